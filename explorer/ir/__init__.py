@@ -1,0 +1,1 @@
+"""Frozen records that every layer shares: types, ops, loop nests, configs and traces."""

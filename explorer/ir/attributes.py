@@ -1,0 +1,62 @@
+"""Configs spelled exactly as the pinned compiler prints them."""
+
+from iree_explorer.ir.config import Config, Copy, PipelineOptions, Tiling
+from iree_explorer.ir.intrinsic import Intrinsic
+
+_LISTS = (
+    "workgroup",
+    "thread",
+    "reduction",
+    "subgroup",
+    "padding",
+    "promote_operands",
+    "partial_reduction",
+    "serial",
+)
+
+
+def translation_info(config: Config) -> str:
+    text = f"pipeline = #iree_gpu.pipeline<{config.pipeline}>"
+    text += f" workgroup_size = {list(config.workgroup_size)}"
+    if config.subgroup_size:
+        text += f" subgroup_size = {config.subgroup_size}"
+    if config.options:
+        text += f", {{gpu_pipeline_options = {_options(config.options)}}}"
+    return f"#iree_codegen.translation_info<{text}>"
+
+
+def lowering_config(tiling: Tiling) -> str:
+    if tiling.tile_sizes is not None:
+        return f"#iree_codegen.lowering_config<tile_sizes = [{list(tiling.tile_sizes)}]>"
+    entries = {key: str(list(sizes)) for key in _LISTS if (sizes := getattr(tiling, key))}
+    for key in ("lane_basis", "subgroup_basis"):
+        if basis := getattr(tiling, key):
+            entries[key] = str([list(basis.counts), list(basis.mapping)])
+    if tiling.intrinsic:
+        entries["mma_kind"] = _mma_kind(tiling.intrinsic)
+    if tiling.promotion_types:
+        entries["promotion_types"] = f"[{', '.join(map(_copy, tiling.promotion_types))}]"
+    body = ", ".join(f"{key} = {entries[key]}" for key in sorted(entries))
+    return f"#iree_gpu.lowering_config<{{{body}}}>"
+
+
+def _options(options: PipelineOptions) -> str:
+    entries = {
+        "prefetch_num_stages": options.prefetch_stages or None,
+        "no_reduce_shared_memory_bank_conflicts": not options.pads_lds_rows,
+        "use_igemm_convolution": options.implicit_gemm,
+    }
+    body = ", ".join(f"{k} = {str(v).lower()}" for k, v in entries.items() if v is not None)
+    return f"#iree_gpu.pipeline_options<{body}>"
+
+
+def _mma_kind(intrinsic: Intrinsic) -> str:
+    return f"#iree_gpu.{'virtual_' if intrinsic.virtual else ''}mma_layout<{intrinsic.name}>"
+
+
+def _copy(copy: Copy) -> str:
+    text = "#iree_gpu.use_global_load_dma" if copy.dma else "#iree_gpu.derived_thread_config"
+    if copy.swizzle is None:
+        return text
+    swizzle = "#iree_codegen.xor_shuffle<{}, {}>".format(*copy.swizzle)
+    return f"#iree_gpu.swizzle_operand<copy_config = {text}, swizzle = {swizzle}>"

@@ -1,0 +1,84 @@
+"""The choice for one kernel, in IREE's own vocabulary."""
+
+from typing import NamedTuple
+
+from iree_explorer.ir.intrinsic import Intrinsic
+from iree_explorer.ir.nest import Nest
+
+Sizes = tuple[int, ...]
+
+
+class Basis(NamedTuple):
+    """How lanes or waves are laid over the loops: counts, and each loop's place among them."""
+
+    counts: Sizes
+    mapping: Sizes
+
+
+class Copy(NamedTuple):
+    """How an operand gets into LDS."""
+
+    dma: bool = False
+    swizzle: tuple[int, int] | None = None  # XOR swizzle: elements a row, elements an access
+
+
+class Tiling(NamedTuple):
+    """A `lowering_config`. Each list has an entry for each loop of `nest`; 0 leaves it whole."""
+
+    nest: Nest
+    workgroup: Sizes | None = None
+    thread: Sizes | None = None
+    reduction: Sizes | None = None
+    subgroup: Sizes | None = None
+    padding: Sizes | None = None
+    intrinsic: Intrinsic | None = None
+    promote_operands: Sizes | None = None
+    promotion_types: tuple[Copy, ...] | None = None
+    partial_reduction: Sizes | None = None
+    serial: Sizes | None = None
+    lane_basis: Basis | None = None
+    subgroup_basis: Basis | None = None
+    tile_sizes: Sizes | None = None  # the one list of the pipelines that predate the others
+
+    @property
+    def uses_dma(self) -> bool:
+        return self.promotion_types is not None and self.promotion_types[0].dma
+
+    def elements(self) -> Sizes:
+        """What a workgroup covers of each loop in one step, in elements."""
+        count = len(self.nest.loops)
+        if self.tile_sizes is not None:
+            return (self.tile_sizes + (0,) * count)[:count]
+        tile = self.workgroup or (0,) * count
+        steps = self.reduction or self.partial_reduction or self.serial
+        if steps is None:
+            return tile
+        merged = [step or size for size, step in zip(tile, steps)]
+        if self.intrinsic and self.subgroup:  # TileAndFuse counts K in instructions
+            merged[self.nest.loops.index(self.nest.roles.k[-1])] *= self.intrinsic.k
+        return tuple(merged)
+
+
+class PipelineOptions(NamedTuple):
+    prefetch_stages: int = 0
+    pads_lds_rows: bool = True  # against bank conflicts
+    implicit_gemm: bool = False
+
+
+class Config(NamedTuple):
+    """A `translation_info`, and the tilings of the nests that get one, the root's first."""
+
+    pipeline: str
+    workgroup_size: tuple[int, int, int]
+    subgroup_size: int | None
+    options: PipelineOptions | None = None
+    tilings: tuple[Tiling, ...] = ()
+
+    @property
+    def threads(self) -> int:
+        x, y, z = self.workgroup_size
+        return x * y * z
+
+    @property
+    def intrinsic(self) -> Intrinsic | None:
+        return self.tilings[0].intrinsic if self.tilings else None

@@ -1,0 +1,37 @@
+"""Element types, named as MLIR names them."""
+
+FNUZ_F8 = ("f8E4M3FNUZ", "f8E5M2FNUZ")
+OCP_F8 = ("f8E4M3FN", "f8E5M2")
+F8 = FNUZ_F8 + OCP_F8
+FLOATS = ("f16", "bf16", "f32", "f64")
+
+BITS = {"f16": 16, "bf16": 16, "f32": 32, "f64": 64, "i8": 8, "i32": 32} | dict.fromkeys(F8, 8)
+
+_SPELLINGS = {name.lower(): name for name in BITS} | {
+    "fp16": "f16",
+    "half": "f16",
+    "float16": "f16",
+    "bfloat16": "bf16",
+    "fp32": "f32",
+    "float": "f32",
+    "float32": "f32",
+    "fp64": "f64",
+    "double": "f64",
+    "float64": "f64",
+    "int8": "i8",
+    "int32": "i32",
+}
+
+
+def canonical(name: str) -> str:
+    """MLIR's spelling of a type; any other word comes back in lower case."""
+    return _SPELLINGS.get(name.lower(), name.lower())
+
+
+def is_integer(dtype: str) -> bool:
+    return dtype.startswith("i")
+
+
+def accumulator(dtype: str) -> str:
+    """The type in which products and sums of `dtype` are accumulated."""
+    return {"i8": "i32", "f64": "f64"}.get(dtype, "f32")

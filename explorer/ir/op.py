@@ -1,0 +1,116 @@
+"""What all ops share: fields that describe themselves, and the problem line."""
+
+import dataclasses
+from collections.abc import Mapping
+from functools import cache
+from math import prod
+from typing import Annotated, Any, ClassVar, NamedTuple, Self, get_type_hints
+
+from iree_explorer.ir.dtypes import BITS
+from iree_explorer.ir.errors import InputError
+from iree_explorer.ir.fields import SIZE, Kind, Size
+
+Extent = Annotated[int, SIZE]
+
+# Past this, IREE's own 64-bit products of sizes overflow and there is no answer to port.
+MAX_WORK = 2**60
+
+
+class Field(NamedTuple):
+    name: str
+    kind: Kind
+    default: Any
+
+    @property
+    def required(self) -> bool:
+        return self.default is dataclasses.MISSING
+
+
+class Tensor(NamedTuple):
+    """An argument or a result of the op's function."""
+
+    name: str
+    shape: tuple[int, ...]
+    dtype: str
+
+    @property
+    def bytes(self) -> int:
+        return prod(self.shape) * BITS[self.dtype] // 8
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
+class Op:
+    """One problem. A field that holds None follows another field, as its docstring says."""
+
+    name: ClassVar[str]
+    example: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        for name, kind, default in self.fields().values():
+            value = getattr(self, name)
+            if value is not default:
+                object.__setattr__(self, name, kind.check(name, value))
+        self._check()
+        if self.flops > MAX_WORK:
+            raise InputError(f"The sizes of this {self.name} multiply to over 2^60 operations.")
+
+    def _check(self) -> None:
+        """Refuse fields that contradict each other."""
+
+    def _follow(self, name: str, value: object) -> None:
+        """Store a field that equals its derived default as None, so that equal ops are equal."""
+        if getattr(self, name) == value:
+            object.__setattr__(self, name, None)
+
+    @property
+    def flops(self) -> int:
+        """The useful arithmetic: padding doesn't count, and a multiply-add is two."""
+        raise NotImplementedError
+
+    @property
+    def arguments(self) -> tuple[Tensor, ...]:
+        raise NotImplementedError
+
+    @property
+    def results(self) -> tuple[Tensor, ...]:
+        raise NotImplementedError
+
+    @classmethod
+    def fields(cls) -> Mapping[str, Field]:
+        return _fields(cls)
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The sizes that a sweep can vary, by name."""
+        return {
+            name: getattr(self, name)
+            for name, kind, _ in self.fields().values()
+            if isinstance(kind, Size)
+        }
+
+    def resized(self, size: str, value: int) -> Self:
+        return dataclasses.replace(self, **{size: value})
+
+    def words(self) -> dict[str, str]:
+        """The fields that the problem line spells out: the type, and all that aren't default."""
+        return {
+            name: kind.write(value)
+            for name, kind, default in self.fields().values()
+            if (value := getattr(self, name)) != default or name == "dtype"
+        }
+
+    def __str__(self) -> str:
+        return " ".join([self.name, *(f"{name}={text}" for name, text in self.words().items())])
+
+    def __repr__(self) -> str:
+        values = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.words())
+        return f"{type(self).__name__}({values})"
+
+
+@cache
+def _fields(cls: type[Op]) -> Mapping[str, Field]:
+    hints = get_type_hints(cls, include_extras=True)
+    return {
+        field.name: Field(field.name, hints[field.name].__metadata__[0], field.default)
+        for field in dataclasses.fields(cls)
+    }

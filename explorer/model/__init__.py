@@ -1,0 +1,1 @@
+"""Our estimates for a configured kernel: LDS, registers, occupancy and latency."""

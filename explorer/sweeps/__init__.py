@@ -1,0 +1,1 @@
+"""Predictions, one at a time and in tables."""

@@ -1,0 +1,1 @@
+"""The GPUs: what IREE believes about them, and what they are."""

@@ -1,0 +1,1 @@
+"""Text that names problems, read into ops."""

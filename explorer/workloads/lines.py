@@ -1,0 +1,106 @@
+"""Problem lines: `matmul m=512 n=8192 k=28672`, where a sweep may give any size as a range."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from math import prod
+from typing import Any
+
+from iree_explorer.ir.catalog import OPS
+from iree_explorer.ir.errors import InputError, shorten, unknown
+from iree_explorer.ir.fields import SIZE, Kind, Size
+from iree_explorer.ir.op import Op
+
+MAX_PROBLEMS = 1_000_000
+
+
+def parse(line: str) -> Op:
+    """The one problem that a line names. `str` of it parses back."""
+    op, values = _read(line)
+    for name, options in values.items():
+        if len(options) > 1:
+            raise InputError(f"{name} has {len(options):,} values; only a sweep takes a range.")
+    return op(**{name: options[0] for name, options in values.items()})
+
+
+def expand(line: str) -> Iterator[Op]:
+    """Every problem of a line with ranges; the last range varies fastest."""
+    op, values = _read(line)
+    check_count(prod(map(len, values.values())))
+    return (op(**dict(zip(values, chosen))) for chosen in itertools.product(*values.values()))
+
+
+def as_op(problem: Op | str) -> Op:
+    if isinstance(problem, Op):
+        return problem
+    if isinstance(problem, str):
+        return parse(problem)
+    raise InputError(f"A problem is an op or a problem line, not {shorten(problem)}.")
+
+
+def check_count(count: int) -> None:
+    if count > MAX_PROBLEMS:
+        raise InputError(
+            f"{count:,} problems are more than a sweep's limit of {MAX_PROBLEMS:,}."
+            " Use a step, as in m=128..8192:128 or m=1..8192:x2."
+        )
+
+
+def size_range(name: str, text: str, kind: Size = SIZE) -> Sequence[int]:
+    """`7`, `1..512`, `128..8192:128`, `1..8192:x2`, or several of them between commas."""
+    if re.fullmatch(r"[0-9]{1,3}(,[0-9]{3})*,0[0-9]{2}(,[0-9]{3})*", text):
+        raise InputError(f"Write {name}={text.replace(',', '')}: a comma separates sizes.")
+    parts = [_one_range(name, part, kind) for part in text.split(",")]
+    if len(parts) == 1:
+        return parts[0]
+    check_count(sum(map(len, parts)))
+    return list(itertools.chain(*parts))
+
+
+def _one_range(name: str, text: str, kind: Size) -> Sequence[int]:
+    start, dots, rest = text.partition("..")
+    first = kind.read(name, start)
+    if not dots:
+        return [first]
+    end, colon, step = rest.partition(":")
+    last = kind.read(name, end)
+    if last < first:
+        raise InputError(f"{name}={text} runs backward; write {last}..{first}.")
+    if not step.lower().startswith("x"):
+        return range(first, last + 1, SIZE.read(f"The step of {name}", step) if colon else 1)
+    factor = Size(least=2).read(f"The factor of {name}", step[1:])
+    if first == 0:
+        raise InputError(f"{name}={text} never grows; start from 1.")
+    return [size for power in range(32) if (size := first * factor**power) <= last]
+
+
+def _read(line: str) -> tuple[type[Op], dict[str, Sequence[Any]]]:
+    words = re.sub(r" ?([=,]) ?", r"\1", " ".join(line.split())).split()
+    if not words:
+        raise InputError(f"The problem is empty. Try: {OPS['matmul'].example}")
+    op = OPS.get(words[0].lower())
+    if op is None:
+        raise unknown("op", words[0], OPS)
+    fields = op.fields()
+    values: dict[str, Sequence[Any]] = {}
+    for word in words[1:]:
+        name, _, text = word.partition("=")
+        name = name.lower()
+        if not text:
+            raise InputError(f"Expected field=value, not {shorten(word)}.")
+        if name not in fields:
+            raise unknown(f"{op.name} field", name, fields)
+        if name in values:
+            raise InputError(f"{name} is given twice.")
+        if "=" in text:
+            raise InputError(f"Separate fields with spaces: {shorten(word)}.")
+        values[name] = _values(name, fields[name].kind, text)
+    if missing := [name for name, field in fields.items() if field.required and name not in values]:
+        raise InputError(f"{op.name} needs {', '.join(missing)}, as in: {op.example}")
+    return op, values
+
+
+def _values(name: str, kind: Kind, text: str) -> Sequence[Any]:
+    if isinstance(kind, Size):
+        return size_range(name, text, kind)
+    return [kind.read(name, text)]
