@@ -1,0 +1,77 @@
+"""IREE's command-line flags, read into a policy."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from iree_explorer.heuristics.policy import Policy
+from iree_explorer.heuristics.select import DEFAULT_POLICY
+from iree_explorer.ir.errors import InputError, shorten
+from iree_explorer.lowering.options import LoweringOptions
+
+_OPT_LEVEL = "iree-opt-level"
+_DIRECT_LOAD = "iree-llvmgpu-use-direct-load"
+_PREFETCH = "iree-llvmgpu-prefetch-num-stages"
+_SPLIT = "iree-dispatch-creation-enable-split-reduction"
+_FUSE_PADDING = "iree-dispatch-creation-enable-fuse-padding-into-linalg-consumer-ops"
+_GENERALIZE = "iree-opt-generalize-matmul"
+
+PORTED = (_OPT_LEVEL, _SPLIT, _FUSE_PADDING, _GENERALIZE, _DIRECT_LOAD, _PREFETCH)
+
+# These report on a compile and leave its result alone.
+_REPORTING = re.compile(r"mlir-(print|timing|elide|disable-threading)|(iree-\w+-)?dump-")
+
+PRESETS: dict[str, tuple[str, ...]] = {
+    "default": (),
+    "O3": (f"--{_OPT_LEVEL}=O3",),
+    "BOO": (f"--{_OPT_LEVEL}=O3", f"--{_SPLIT}", f"--{_FUSE_PADDING}"),
+    "no DMA": (f"--{_DIRECT_LOAD}=false",),
+}
+
+
+@lru_cache(maxsize=256)
+def policy_for(flags: tuple[str, ...]) -> Policy:
+    """The policy under these flags. One that could change the answer and isn't ported is refused."""
+    given = _read(flags)
+
+    def switch(name: str, default: bool) -> bool:
+        if name not in given:
+            return default
+        if given[name] in ("", "1", "true", "True", "TRUE"):
+            return True
+        if given[name] in ("0", "false", "False", "FALSE"):
+            return False
+        raise InputError(f"--{name} takes true or false, not {shorten(given[name])}.")
+
+    level = given.get(_OPT_LEVEL, "O0")
+    if level not in ("O0", "O1", "O2", "O3"):
+        raise InputError(f"--{_OPT_LEVEL} takes O0, O1, O2 or O3, not {shorten(level)}.")
+    stages = given.get(_PREFETCH)
+    if stages is not None and not re.fullmatch("[0-9]{1,2}", stages):
+        raise InputError(f"--{_PREFETCH} takes a number from 0 to 99, not {shorten(stages)}.")
+    return replace(
+        DEFAULT_POLICY,
+        lowering=LoweringOptions(
+            generalize_matmul=switch(_GENERALIZE, level >= "O2"),
+            aggressive_fusion=level >= "O2",
+            split_reduction=switch(_SPLIT, False),
+            fuse_padding=switch(_FUSE_PADDING, False),
+        ),
+        direct_load=switch(_DIRECT_LOAD, True),
+        prefetch_stages=None if stages is None else int(stages),
+    )
+
+
+def _read(flags: Sequence[str]) -> dict[str, str]:
+    given = {}
+    for flag in flags:
+        name, _, value = flag.lstrip("-").partition("=")
+        if name in PORTED:
+            given[name] = value
+        elif not _REPORTING.match(name):
+            raise InputError(
+                f"The flag {shorten(flag, 100)} is not ported, and could change IREE's choice."
+                " It still works for compile and run."
+            )
+    return given

@@ -1,0 +1,158 @@
+"""Reductions across the lanes of a workgroup, in the VectorDistribute pipeline."""
+
+from collections.abc import Mapping
+from math import gcd, prod
+
+from iree_explorer.heuristics.policy import Policy
+from iree_explorer.ir.config import Basis, Config, PipelineOptions, Tiling
+from iree_explorer.ir.dtypes import BITS
+from iree_explorer.ir.nest import Dispatch, Group, Nest
+from iree_explorer.ir.trace import Rule, Trace
+from iree_explorer.targets.known import LANES, LOAD_BITS, MAX_THREADS, SIMDS, Target
+
+RAGGED = Rule(
+    "reduction.ragged",
+    "setReductionConfig",
+    "rejected",
+    "No reduction across lanes: its length, {length}, is not a multiple of 64.",
+)
+VECTOR = Rule(
+    "reduction.vector",
+    "setReductionConfig",
+    "noted",
+    "A thread loads {vector} elements at once, of the {widest} that fit 128 bits: the most that"
+    " shares {length} out among whole waves.",
+)
+ONE_WAVE = Rule(
+    "reduction.one-wave",
+    "setReductionConfig",
+    "noted",
+    "{rows} outputs are more than the {simds} SIMDs that IREE counts on, so a workgroup is one"
+    " wave.",
+)
+FEWER_THREADS = Rule(
+    "reduction.fewer-threads",
+    "setReductionConfig",
+    "noted",
+    "There are over 256 outputs and a thread would make under 8 loads, so {before} threads"
+    " become {after}.",
+)
+ROWS = Rule(
+    "reduction.rows",
+    "getVectorDistributeReductionConfig",
+    "noted",
+    "A workgroup takes {rows} of {loop}: the largest power of two that divides {size} and is"
+    " under a quarter of its {threads} threads.",
+)
+NARROWED = Rule(
+    "reduction.narrowed",
+    "getVectorDistributeReductionConfig",
+    "noted",
+    "In {nest}, {loop} has size {size}, which narrows the thread tile from {before} to {after}.",
+)
+CHOSEN = Rule(
+    "reduction.chosen",
+    "setReductionConfig",
+    "chosen",
+    "VectorDistribute: {threads} threads share each reduction, on a tile of {tile}.",
+)
+
+_UNITS_WITHOUT_CHIP = 512
+
+
+def across_lanes(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
+    group, sizes = dispatch.group, dispatch.sizes
+    root = group.root
+    if not root.reduced:
+        return None
+    length = sizes[root.reduced[-1]]
+    if length % LANES:
+        length = prod([sizes[loop] for loop in root.reduced])
+    if length % LANES:
+        trace(RAGGED, length=length)
+        return None
+
+    widest = LOAD_BITS // _largest_operand_bits(root, sizes)
+    vector = gcd(widest, length // LANES)
+    trace(VECTOR, vector=vector, widest=widest, length=length)
+    rows = prod([sizes[loop] for loop in root.parallel])
+    threads = _threads(length // vector, rows, target, trace)
+
+    shared = dict.fromkeys(root.parallel, 1)
+    if root.kind == "contraction" and root.parallel:
+        _share_rows(shared, sizes, threads, trace)
+    tilings = [
+        _tiling(nest, shared, sizes, threads, vector, trace)
+        for nest in (root, *(other for other in group.nests if other is not root))
+        if _needs_config(nest, group)
+    ]
+    tilings[0] = tilings[0]._replace(workgroup=root.per_loop(shared))
+    trace(CHOSEN, threads=threads, tile=tilings[0].elements())
+    return Config("VectorDistribute", (threads, 1, 1), LANES, PipelineOptions(), tuple(tilings))
+
+
+def _largest_operand_bits(nest: Nest, sizes: Mapping[str, int]) -> int:
+    """Upstream: getBitWidth."""
+    return max((prod([sizes[axis] for axis in x.axes]), BITS[x.dtype]) for x in nest.operands)[1]
+
+
+def _threads(loads: int, rows: int, target: Target, trace: Trace) -> int:
+    simds = SIMDS * (target.chip.compute_units if target.chip else _UNITS_WITHOUT_CHIP)
+    if rows > simds:
+        trace(ONE_WAVE, rows=rows, simds=simds)
+        return LANES
+    before = threads = loads if loads <= MAX_THREADS else gcd(loads, MAX_THREADS)
+    while rows > 256 and threads % (2 * LANES) == 0 and loads // threads < 8:
+        threads //= 2
+        rows //= 2
+    if threads != before:
+        trace(FEWER_THREADS, before=before, after=threads)
+    return threads
+
+
+def _share_rows(
+    shared: dict[str, int], sizes: Mapping[str, int], threads: int, trace: Trace
+) -> None:
+    """A matrix-vector product reuses its vector over several rows of its first real loop."""
+    loop = next((loop for loop in shared if sizes[loop] > 1), None)
+    if loop is not None:
+        ceiling = 1 << (threads // 4 - 1).bit_length() - 1
+        shared[loop] = gcd(sizes[loop], ceiling)
+        trace(ROWS, rows=shared[loop], loop=loop, size=sizes[loop], threads=threads)
+
+
+def _needs_config(nest: Nest, group: Group) -> bool:
+    """A nest can do without if the workgroup tile or a consumer settles all its loops.
+
+    Upstream: populateConfigInfo.
+    """
+    settled = group.root.parallel + (() if nest.output in group.stores else nest.parallel)
+    return any(loop not in settled for loop in nest.loops)
+
+
+def _tiling(
+    nest: Nest,
+    shared: Mapping[str, int],
+    sizes: Mapping[str, int],
+    threads: int,
+    vector: int,
+    trace: Trace,
+) -> Tiling:
+    """Lanes and waves go on the innermost loop that the workgroups don't share out."""
+    own = nest.reduced or tuple(loop for loop in nest.loops if loop not in shared)
+    loop, size = own[-1], sizes[own[-1]]
+    narrow = gcd(vector, size)
+    if narrow != vector:
+        trace(NARROWED, nest=nest.name, loop=loop, size=size, before=vector, after=narrow)
+    step = gcd(threads * narrow, size)
+    lanes = gcd(LANES, step // narrow)
+    steps = nest.per_loop(dict.fromkeys(own, 1) | {loop: step})
+    order = tuple(range(len(nest.loops)))
+    return Tiling(
+        nest,
+        thread=nest.per_loop(dict.fromkeys(nest.reduced, 1) | {loop: narrow}),
+        partial_reduction=steps if nest.reduced else None,
+        serial=None if nest.reduced else steps,
+        lane_basis=Basis(nest.per_loop({loop: lanes}, 1), order),
+        subgroup_basis=Basis(nest.per_loop({loop: step // (lanes * narrow)}, 1), order),
+    )

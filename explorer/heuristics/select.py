@@ -1,0 +1,32 @@
+"""The strategies in IREE's order: the first that accepts a dispatch configures it."""
+
+from iree_explorer.heuristics import default, generic, mma, reduction, simt
+from iree_explorer.heuristics.policy import Policy
+from iree_explorer.ir.config import Config
+from iree_explorer.ir.errors import CompilerFault, Failure
+from iree_explorer.ir.nest import Dispatch
+from iree_explorer.ir.trace import SILENT, Trace
+from iree_explorer.targets.known import Target
+
+# Upstream: setRootConfig.
+DEFAULT_POLICY = Policy(
+    strategies={
+        "scalar": default.scalar,
+        "mma": mma.matmul,
+        "simt": simt.contraction,
+        "outer-reduction": generic.outer_reduction,
+        "reduction": reduction.across_lanes,
+        "generic": generic.over_outputs,
+        "default": default.default,
+    }
+)
+
+
+def select(
+    dispatch: Dispatch, target: Target, policy: Policy, trace: Trace = SILENT
+) -> tuple[str, Config]:
+    """The name of the strategy that decided, and its config."""
+    for name, strategy in policy.strategies.items():
+        if config := strategy(dispatch, target, policy, trace):
+            return name, config
+    raise CompilerFault(Failure("error", "no strategy accepts the dispatch.", ""))

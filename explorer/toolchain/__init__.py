@@ -1,0 +1,1 @@
+"""The real compiler and runtime, always in a child process."""
