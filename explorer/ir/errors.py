@@ -32,7 +32,7 @@ class Failure(NamedTuple):
     workaround: str
 
     def __str__(self) -> str:
-        verb = {"crash": "crashes", "error": "fails", "hang": "does not finish"}[self.kind]
+        verb = {"crash": "crashes", "error": "fails", "hang": "stalls"}[self.kind]
         return f"IREE {verb} here: {self.cause} {self.workaround}".rstrip()
 
 

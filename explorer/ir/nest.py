@@ -100,6 +100,10 @@ class Group:
         return tuple(nest.output for nest in self.nests if nest.output.name not in used)
 
     @cached_property
+    def dtypes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(x.dtype for nest in self.nests for x in nest.operands))
+
+    @cached_property
     def updates_in_place(self) -> bool:
         """Whether the root reads and writes one buffer. Upstream: isValidInPlaceAccumulatingOp."""
         return self.root.accumulates and self.root.output in self.stores

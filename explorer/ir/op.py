@@ -44,6 +44,7 @@ class Op:
 
     name: ClassVar[str]
     example: ClassVar[str]
+    main_size: ClassVar[str]  # the one that people sweep first
 
     def __post_init__(self) -> None:
         for name, kind, default in self.fields().values():
@@ -77,7 +78,7 @@ class Op:
 
     @classmethod
     def fields(cls) -> Mapping[str, Field]:
-        return _fields(cls)
+        return _fields(cls)  # type: ignore[arg-type]
 
     @property
     def sizes(self) -> dict[str, int]:

@@ -1,24 +1,24 @@
 """The GPUs as they are. The model reads this table; where IREE believes otherwise, it differs.
 
 From ROCm's GPU specifications. The clocks of MI325X, MI350X and MI355X follow from their peak
-FLOP/s. MI308X's cache layout is not published: four XCDs are assumed, and MI300X's Infinity Cache.
+FLOP/s.
 """
 
 from dataclasses import dataclass
 
+from iree_explorer.ir.dtypes import BITS
+from iree_explorer.ir.intrinsic import Intrinsic
 from iree_explorer.targets.known import Target
 
 WAVES_PER_SIMD = 8
 REGISTERS_PER_LANE = 512
-L2_BYTES_PER_XCD = 4 * 2**20
-INFINITY_CACHE_BYTES = 256 * 2**20
+VECTOR_POINTS_PER_CLOCK = 16  # a SIMD
 
 
 @dataclass(frozen=True, eq=False)
 class Gpu:
     name: str
     compute_units: int
-    xcds: int
     clock_ghz: float
     hbm_tbps: float
     lds_bytes: int
@@ -26,19 +26,19 @@ class Gpu:
     lds_bytes_per_clock: int
 
 
-def _cdna3(name: str, units: int, xcds: int, clock: float, hbm: float) -> Gpu:
-    return Gpu(name, units, xcds, clock, hbm, 64 * 1024, 512, 128)
+def _cdna3(name: str, units: int, clock: float, hbm: float) -> Gpu:
+    return Gpu(name, units, clock, hbm, 64 * 1024, 512, 128)
 
 
 def _cdna4(name: str, clock: float) -> Gpu:
-    return Gpu(name, 256, 8, clock, 8.0, 160 * 1024, 1280, 256)
+    return Gpu(name, 256, clock, 8.0, 160 * 1024, 1280, 256)
 
 
 _GPUS = {
-    "mi300x": _cdna3("MI300X", 304, 8, 2.1, 5.3),
-    "mi300a": _cdna3("MI300A", 228, 6, 2.1, 5.3),
-    "mi308x": _cdna3("MI308X", 80, 4, 1.42, 5.3),
-    "mi325x": _cdna3("MI325X", 304, 8, 2.1, 6.0),
+    "mi300x": _cdna3("MI300X", 304, 2.1, 5.3),
+    "mi300a": _cdna3("MI300A", 228, 2.1, 5.3),
+    "mi308x": _cdna3("MI308X", 80, 1.42, 5.3),
+    "mi325x": _cdna3("MI325X", 304, 2.1, 6.0),
     "mi350x": _cdna4("MI350X", 2.2),
     "mi355x": _cdna4("MI355X", 2.4),
 }
@@ -48,3 +48,10 @@ _GPUS |= {"gfx942": _GPUS["mi300x"], "gfx950": _GPUS["mi355x"]}
 def gpu_for(target: Target) -> Gpu:
     """The GPU that estimates are for: MI300X or MI355X when only an architecture is named."""
     return _GPUS[target.name]
+
+
+def matrix_points_per_clock(intrinsic: Intrinsic) -> int:
+    """Multiply-adds a clock a SIMD. gfx950's longer-K instructions double the rate."""
+    bits = BITS[intrinsic.dtype]
+    longer_k = intrinsic.m * intrinsic.k * bits > 4096 and not intrinsic.virtual
+    return 32 if bits > 16 else 4096 // bits * (2 if longer_k else 1)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from iree_explorer.ir.dtypes import F8
 from iree_explorer.ir.errors import unknown
 from iree_explorer.ir.intrinsic import Intrinsic
 from iree_explorer.targets.intrinsics import CDNA3, CDNA4
@@ -21,6 +22,10 @@ class Arch:
     lds_bytes: int
     has_dma: bool
     intrinsics: Mapping[str, tuple[Intrinsic, ...]]  # by input type
+
+    @property
+    def f8_types(self) -> tuple[str, ...]:
+        return tuple(dtype for dtype in F8 if dtype in self.intrinsics)
 
 
 @dataclass(frozen=True, eq=False)

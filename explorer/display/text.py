@@ -1,0 +1,50 @@
+"""Blocks for a terminal."""
+
+import textwrap
+from collections.abc import Iterable
+
+from iree_explorer.display.blocks import Bars, Block, Code, Facts, Grid, Note, Steps, Title
+
+_WIDTH = 100
+_STEP_MARKS = {"noted": "-", "rejected": "x", "chosen": ">"}
+_NOTE_MARKS = {"good": "OK: ", "info": "", "warning": "Warning: ", "error": "Error: "}
+
+
+def to_text(blocks: Iterable[Block]) -> str:
+    return "\n\n".join("\n".join(_lines(block)) for block in blocks)
+
+
+def _hanging(lead: str, text: str) -> str:
+    return textwrap.fill(
+        text,
+        _WIDTH,
+        initial_indent=lead,
+        subsequent_indent=" " * len(lead),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _lines(block: Block) -> list[str]:
+    match block:
+        case Title(text, detail):
+            return [f"{text}  ({detail})" if detail else text]
+        case Facts(heading, source, rows):
+            width = max(len(label) for label, _ in rows)
+            return [f"{heading} [{source}]", *(_hanging(f"  {k:{width}}  ", v) for k, v in rows)]
+        case Bars(heading, rows):
+            return [_hanging("", f"{heading}: {', '.join(f'{k} {text}' for k, _, text in rows)}")]
+        case Note(level, text):
+            first, *rest = text.splitlines()
+            mark = _NOTE_MARKS[level]
+            return [_hanging(mark, first), *(_hanging(" " * len(mark), line) for line in rest)]
+        case Steps(heading, steps):
+            return [
+                heading,
+                *(_hanging(f"  {_STEP_MARKS[s.rule.outcome]} ", str(s)) for s in steps),
+            ]
+        case Code(heading, text):
+            return [heading, text]
+        case Grid(header, rows):
+            widths = [max(map(len, column)) for column in zip(header, *rows)]
+            return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows)]

@@ -1,0 +1,113 @@
+"""One call of `iree-compile`, through the cache."""
+
+import hashlib
+import os
+import re
+import shlex
+import tempfile
+from collections.abc import Sequence
+from functools import cache as memoize
+from importlib import metadata
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from iree_explorer.toolchain import cache, dumps
+from iree_explorer.toolchain.diagnosis import diagnose
+from iree_explorer.toolchain.dumps import CompiledKernel
+from iree_explorer.toolchain.process import Limits, Status, run_child
+
+# How far to go: the choice of configs, a binary with its kernels read, or a binary alone.
+Goal = Literal["configs", "kernels", "binary"]
+
+KEEP_F64 = "--iree-input-demote-f64-to-f32=false"
+_READABLE = ("--mlir-print-local-scope", "--mlir-elide-elementsattrs-if-larger=16")
+
+
+class Output(NamedTuple):
+    status: Status
+    kernels: tuple[CompiledKernel, ...]
+    binary: bytes
+    diagnosis: str  # empty on success
+    seconds: float
+    cached: bool = False
+
+
+@memoize
+def compiler_version() -> str:
+    return metadata.version("iree-base-compiler")
+
+
+@memoize
+def compiler_path() -> str:
+    """The native program: the `iree-compile` on PATH is a Python wrapper, four times slower."""
+    from iree.compiler.tools.binaries import find_tool
+
+    return str(find_tool("iree-compile"))
+
+
+def hip_flags(target: str) -> tuple[str, ...]:
+    return ("--iree-hal-target-device=hip", f"--iree-rocm-target={target}", KEEP_F64)
+
+
+def reproducer(source: str, flags: Sequence[str]) -> str:
+    """A shell command that repeats a compile with nothing but IREE installed."""
+    return f"{shlex.join(['iree-compile', '-', *flags, '-o', 'out.vmfb'])} <<'MLIR'\n{source}MLIR"
+
+
+def invoke(source: str, flags: Sequence[str], goal: Goal, limits: Limits, host: str = "") -> Output:
+    """`host` sets apart results that depend on the machine, as code for its own CPU does."""
+    if any(re.match(r"-+[\w-]*(dump|print)", flag) for flag in flags):
+        return _compile(source, flags, goal, limits)  # the user wants the side effect
+    program = Path(compiler_path()).stat()
+    identity = (compiler_version(), compiler_path(), program.st_size, program.st_mtime_ns)
+    key = cache.key_of(source, flags, _named_files(flags), goal, identity, host)
+    if stored := cache.load(key):
+        status, kernels, binary, diagnosis, seconds, _ = stored
+        kernels = tuple(CompiledKernel(*fields) for fields in kernels)
+        return Output(status, kernels, binary, diagnosis, seconds, cached=True)
+    output = _compile(source, flags, goal, limits)
+    # Errors are not kept: they come quickly, and may be the machine's doing, such as a full disk.
+    if output.status in ("ok", "crash"):
+        cache.store(key, output)
+    return output
+
+
+def _named_files(flags: Sequence[str]) -> list[bytes]:
+    """The contents of files that flags name, such as a tuning spec, are part of the input."""
+    values = (flag.partition("=")[2] or flag.removeprefix("@") for flag in flags)
+    return [hashlib.sha256(Path(v).read_bytes()).digest() for v in values if os.path.isfile(v)]
+
+
+def _compile(source: str, flags: Sequence[str], goal: Goal, limits: Limits) -> Output:
+    with tempfile.TemporaryDirectory(prefix="iree-explorer-") as name:
+        folder = Path(name)
+        (folder / "input.mlir").write_text(source, encoding="utf-8")
+        result = folder / "output"
+        extra = {
+            "configs": ("--compile-to=executable-configurations", *_READABLE),
+            "kernels": (
+                f"--dump-compilation-phases-to={folder}",
+                f"--iree-hal-dump-executable-binaries-to={folder}",
+                "--pass-remarks-analysis=kernel-resource-usage",
+                *_READABLE,
+            ),
+            "binary": (),
+        }[goal]
+        command = [compiler_path(), str(folder / "input.mlir"), *flags, *extra, "-o", str(result)]
+        finished = run_child(command, limits)
+
+        def phase(ending: str) -> str:
+            return "".join(path.read_text("utf-8") for path in folder.glob(f"*.{ending}.mlir"))
+
+        kernels = dumps.configured_kernels(phase("executable-configurations"))
+        if finished.status != "ok":
+            diagnosis = diagnose("iree-compile", finished)
+            return Output(finished.status, tuple(kernels), b"", diagnosis, finished.seconds)
+        binary = result.read_bytes() if result.exists() else b""
+        if goal == "configs":
+            kernels, binary = dumps.configured_kernels(binary.decode(errors="replace")), b""
+        elif goal == "kernels":
+            kernels = dumps.with_resources(
+                kernels, phase("executable-targets"), folder, finished.log
+            )
+        return Output("ok", tuple(kernels), binary, "", finished.seconds)

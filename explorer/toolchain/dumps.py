@@ -1,0 +1,91 @@
+"""Reading what the compiler wrote: configs and grids from its IR, resources from the HSACO."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgpack
+
+
+class CompiledKernel(NamedTuple):
+    """What the compiler did. Everything after the configs needs a full compile."""
+
+    name: str
+    translation_info: str
+    lowering_configs: tuple[str, ...]
+    grid: tuple[int, ...] | None = None  # also None if it depends on a dynamic size
+    lds_bytes: int | None = None
+    vgprs: int | None = None  # accumulation registers included
+    sgprs: int | None = None
+    spills: int | None = None  # vector registers
+    scratch_bytes: int | None = None
+    waves_per_simd: int | None = None
+
+    @property
+    def pipeline(self) -> str:
+        found = re.search(r"pipeline<(\w+)>", self.translation_info)
+        return found[1] if found else "none"
+
+
+def configured_kernels(ir: str) -> list[CompiledKernel]:
+    """From IR at `executable-configurations`, printed in local scope."""
+    kernels = []
+    for executable in ir.split("hal.executable private @")[1:]:
+        name = re.search(r"hal\.executable\.export public @([\w$.]+)", executable)
+        info = next(_attributes(executable, "translation_info"), "")
+        configs = tuple(dict.fromkeys(_attributes(executable, "lowering_config")))
+        kernels.append(CompiledKernel(name[1] if name else "", info, configs))
+    return kernels
+
+
+def with_resources(
+    kernels: list[CompiledKernel], translated_ir: str, binaries: Path, log: str
+) -> list[CompiledKernel]:
+    notes = {note[".name"]: note for path in binaries.glob("*.hsaco") for note in _notes(path)}
+    waves = dict(re.findall(r"Function Name: (\S+).*?\[waves/SIMD\]: (\d+)", log, re.DOTALL))
+    return [
+        kernel._replace(
+            grid=_grid(translated_ir, kernel.name),
+            lds_bytes=note[".group_segment_fixed_size"],
+            vgprs=note[".vgpr_count"],
+            sgprs=note[".sgpr_count"],
+            spills=note[".vgpr_spill_count"],
+            scratch_bytes=note[".private_segment_fixed_size"],
+            waves_per_simd=int(waves[kernel.name]) if kernel.name in waves else None,
+        )
+        if (note := notes.get(kernel.name))
+        else kernel
+        for kernel in kernels
+    ]
+
+
+def _attributes(text: str, name: str) -> Iterator[str]:
+    for start in re.finditer(rf"\b{name} = (?=#)", text):
+        depth = 0
+        for bracket in re.compile(r"<|(?<!-)>").finditer(text, start.end()):
+            depth += 1 if bracket[0] == "<" else -1
+            if depth == 0:
+                yield text[start.end() : bracket.end()]
+                break
+
+
+def _grid(ir: str, name: str) -> tuple[int, ...] | None:
+    region = re.search(rf"export public @{re.escape(name)} (.*?)hal\.return ([^:]*)", ir, re.DOTALL)
+    if region is None:
+        return None
+    constants = dict(re.findall(r"(%\w+) = arith\.constant (\d+) : index", region[1]))
+    counts = re.findall(r"%\w+", region[2])
+    return tuple(int(constants[c]) for c in counts) if set(counts) <= set(constants) else None
+
+
+def _notes(path: Path) -> Iterator[dict[str, Any]]:
+    from elftools.elf.elffile import ELFFile
+    from elftools.elf.sections import NoteSection
+
+    with path.open("rb") as file:
+        for section in ELFFile(file).iter_sections():
+            if isinstance(section, NoteSection):
+                for note in section.iter_notes():
+                    if note["n_name"] == "AMDGPU":
+                        yield from msgpack.unpackb(note["n_descdata"])["amdhsa.kernels"]

@@ -1,0 +1,98 @@
+"""A child process with a time limit and a memory cap, which never outlives its call."""
+
+import contextlib
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from threading import Event
+from typing import Literal, NamedTuple
+
+import psutil
+
+Status = Literal["ok", "error", "crash", "timeout", "out of memory", "cancelled"]
+
+TIMEOUT_S = 120.0
+
+_POLL_S = 0.02
+_KEPT_LOG_BYTES = 2**20
+_CGROUP = Path("/sys/fs/cgroup")
+_CGROUP_LIMITS = ("memory.max", "memory/memory.limit_in_bytes")
+# Signals that somebody sent, which say nothing about the child.
+_SENT: dict[str, Status] = {
+    "SIGINT": "cancelled",
+    "SIGTERM": "cancelled",
+    "SIGHUP": "cancelled",
+    "SIGKILL": "out of memory",
+}
+
+
+class Limits(NamedTuple):
+    timeout_s: float = TIMEOUT_S
+    memory_bytes: int | None = None  # None: three quarters of what is available
+    cancel: Event | None = None
+
+    def memory_cap(self) -> int:
+        return self.memory_bytes or available_memory() * 3 // 4
+
+
+class Finished(NamedTuple):
+    status: Status
+    detail: str  # what happened, in words that follow the program's name
+    log: str
+    seconds: float
+
+
+def available_memory() -> int:
+    """Free memory, or this container's limit if that is lower."""
+    limits = [psutil.virtual_memory().available]
+    for name in _CGROUP_LIMITS:
+        with contextlib.suppress(OSError, ValueError):
+            limits.append(int((_CGROUP / name).read_text()))
+    return min(limits)
+
+
+def run_child(command: Sequence[str], limits: Limits) -> Finished:
+    start = time.monotonic()
+    with tempfile.TemporaryFile() as output:
+        child = psutil.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        try:
+            status, detail = _watch(child, limits, start)
+        finally:
+            _kill(child)
+        output.seek(0)
+        log = output.read(_KEPT_LOG_BYTES).decode(errors="replace")
+    return Finished(status, detail, log, time.monotonic() - start)
+
+
+def _watch(child: psutil.Popen, limits: Limits, start: float) -> tuple[Status, str]:
+    cap = limits.memory_cap()
+    while True:
+        with contextlib.suppress(psutil.TimeoutExpired):
+            return _ending(child.wait(_POLL_S) or 0)
+        if limits.cancel and limits.cancel.is_set():
+            return "cancelled", "was cancelled"
+        if time.monotonic() - start > limits.timeout_s:
+            return "timeout", f"was stopped at the time limit of {limits.timeout_s:g} s"
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if child.memory_info().rss > cap:
+                return "out of memory", f"was stopped at the memory cap of {cap / 2**20:,.0f} MiB"
+
+
+def _ending(code: int) -> tuple[Status, str]:
+    if code >= 0:
+        return ("error", f"failed with exit status {code}") if code else ("ok", "finished")
+    name = signal.Signals(-code).name
+    if name in _SENT:
+        return _SENT[name], f"was ended from outside by {name}"
+    return "crash", f"crashed with {name}"
+
+
+def _kill(child: psutil.Popen) -> None:
+    if child.is_running():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            for process in (*child.children(recursive=True), child):
+                process.kill()
+        child.wait()
