@@ -1,1 +1,62 @@
-"""x"""
+"""What IREE's AMD GPU code generation does with an op, and why.
+
+Predictions need only the standard library. The names that need IREE or plotly load on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from iree_explorer.heuristics.flags import PRESETS
+from iree_explorer.heuristics.override import Tile
+from iree_explorer.heuristics.policy import Policy
+from iree_explorer.ir.errors import InputError
+from iree_explorer.ir.matmul import Matmul
+from iree_explorer.ir.op import Op
+from iree_explorer.sweeps.prediction import Kernel, Prediction
+from iree_explorer.sweeps.predictor import predict
+from iree_explorer.sweeps.table import Table, sweep
+from iree_explorer.targets.known import IREE_VERSION, TARGETS
+from iree_explorer.workloads.lines import parse
+
+if TYPE_CHECKING:
+    from iree_explorer.actions import compile, run, to_mlir, verify
+    from iree_explorer.plots.sweep_figure import plot
+    from iree_explorer.report.export import save
+
+_LAZY = dict.fromkeys(("compile", "run", "to_mlir", "verify"), "actions") | {
+    "plot": "plots.sweep_figure",
+    "save": "report.export",
+}
+
+__all__ = [
+    "IREE_VERSION",
+    "PRESETS",
+    "TARGETS",
+    "InputError",
+    "Kernel",
+    "Matmul",
+    "Op",
+    "Policy",
+    "Prediction",
+    "Table",
+    "Tile",
+    "compile",
+    "parse",
+    "plot",
+    "predict",
+    "run",
+    "save",
+    "sweep",
+    "to_mlir",
+    "verify",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

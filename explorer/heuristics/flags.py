@@ -1,7 +1,7 @@
 """IREE's command-line flags, read into a policy."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -30,9 +30,18 @@ PRESETS: dict[str, tuple[str, ...]] = {
 }
 
 
+def as_flags(flags: Iterable[str]) -> tuple[str, ...]:
+    """A list of flags, or one string of them with spaces between."""
+    listed = tuple(flags.split() if isinstance(flags, str) else flags)
+    for flag in listed:
+        if not (isinstance(flag, str) and flag.startswith("-") and flag.isprintable()):
+            raise InputError(f"A flag is written --name or --name=value, not {shorten(flag)}.")
+    return listed
+
+
 @lru_cache(maxsize=256)
 def policy_for(flags: tuple[str, ...]) -> Policy:
-    """The policy under these flags. One that could change the answer and isn't ported is refused."""
+    """The policy under these flags. Any that isn't ported and could matter is refused."""
     given = _read(flags)
 
     def switch(name: str, default: bool) -> bool:

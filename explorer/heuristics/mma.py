@@ -203,7 +203,7 @@ class _Search:
         return next(tile for tile in (4, 2, 1) if gemm.batch[-1] % tile == 0)
 
     def lds_bytes(self, schedule: Schedule, buffers: int) -> int:
-        """IREE's own guess, not what the kernel gets. 
+        """IREE's own guess, not what the kernel gets.
 
         Upstream: calculateTotalSharedMemoryUsedInBytes.
         """

@@ -54,7 +54,9 @@ def contraction(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
     # IREE takes the output's last two axes for M and N, if A and B have them.
     rows, columns = nest.output.axes[-2:]
     k = sizes[nest.reduced[0]] if len(nest.reduced) == 1 else 1
-    known = len(nest.reduced) == 1 and rows in nest.inputs[0].axes and columns in nest.inputs[1].axes
+    known = (
+        len(nest.reduced) == 1 and rows in nest.inputs[0].axes and columns in nest.inputs[1].axes
+    )
     block, why = _block(sizes[rows], sizes[columns], k, known, policy.skinny)
 
     *_, first, second = nest.parallel

@@ -27,7 +27,8 @@ K_STEP = Rule(
     "schedule.k-step",
     "getBestKTileSizes",
     "noted",
-    "K takes {count} instructions and the seed wants {wanted} a step; {chosen} divides both.",
+    "K takes {count} instructions and the seed wants {wanted} a step; it gets {chosen},"
+    " the most that divides both.",
 )
 
 

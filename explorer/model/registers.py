@@ -1,0 +1,56 @@
+"""Vector registers a lane, estimated from what a wave must hold at once."""
+
+from math import prod
+from operator import mul
+from typing import NamedTuple
+
+from iree_explorer.ir.dtypes import BITS
+from iree_explorer.model.constants import RegisterCosts
+from iree_explorer.model.work import Work, operand_bytes
+from iree_explorer.targets.hardware import REGISTERS_PER_LANE
+from iree_explorer.targets.known import LANES, SIMDS
+
+_UNROLLED = 64  # LLVM unrolls a scalar loop to about this many values in flight
+
+
+class Demand(NamedTuple):
+    """What one lane holds, in 32-bit words."""
+
+    base: float
+    accumulators: float
+    fragments: float  # operands on their way from LDS into instructions
+    loads: float  # operands on their way from memory
+    addresses: float  # separate loads, each with an offset and perhaps a mask
+
+
+def demand(work: Work, load_bytes: int) -> tuple[str, Demand]:
+    """The kind of kernel, and its demand. `load_bytes` is the width of one load."""
+    config, tile, root = work.config, work.tile, work.dispatch.group.root
+    words = 4 * config.threads
+    outputs = operand_bytes(root.output, tile)
+    loads = sum([operand_bytes(operand, tile) for operand in root.inputs]) / words
+    if intrinsic := config.intrinsic:
+        counts = dict(zip(root.loops, config.tilings[0].subgroup or ()))
+        _, m, n, k = root.roles
+        side = intrinsic.m * prod([counts[x] for x in m]) + intrinsic.n * prod(
+            [counts[x] for x in n]
+        )
+        fragments = side * prod([tile[x] for x in k]) * BITS[intrinsic.dtype] / (32 * LANES)
+        addresses = 4 * loads / load_bytes
+        return "matrix", Demand(1, outputs / words, fragments, 0 if work.dma else loads, addresses)
+    if config.pipeline == "VectorDistribute":
+        sums = outputs / 4 * prod([tile[x] for x in root.reduced]) / config.threads
+        unrolled = min(work.steps * loads, _UNROLLED) if work.steps > 1 else 0
+        return "lanes", Demand(1, sums, unrolled, loads, 4 * loads / load_bytes)
+    points = prod(tile.values()) / config.threads
+    unrolled = min(work.steps * points, _UNROLLED)
+    return "threads", Demand(1, outputs / words, unrolled, min(points, _UNROLLED), 0)
+
+
+def register_budget(waves: int) -> int:
+    """The most that a lane may have, since a whole workgroup must fit on one compute unit."""
+    return REGISTERS_PER_LANE // -(-waves // SIMDS) // 8 * 8
+
+
+def registers_wanted(need: Demand, costs: RegisterCosts) -> int:
+    return round(sum(map(mul, need, costs)))

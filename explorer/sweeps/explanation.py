@@ -1,0 +1,142 @@
+"""A prediction put into words, and into plain data."""
+
+from collections.abc import Iterator, Sequence
+from math import prod
+
+from iree_explorer.display.blocks import (
+    Bars,
+    Block,
+    Code,
+    Facts,
+    Note,
+    Steps,
+    Title,
+    counted,
+    duration,
+    significant,
+)
+from iree_explorer.ir.arithmetic import round_up
+from iree_explorer.ir.trace import Step
+from iree_explorer.sweeps.prediction import Kernel, Prediction
+from iree_explorer.targets.hardware import WAVES_PER_SIMD, Gpu, gpu_for
+from iree_explorer.targets.known import IREE_VERSION
+
+
+def as_blocks(prediction: Prediction) -> Iterator[Block]:
+    target, kernels = prediction.target, prediction.dispatches
+    gpu = gpu_for(target)
+    yield Title(str(prediction.op), " ".join([target.name, *prediction.flags]))
+    if prediction.failure:
+        yield Note("error", str(prediction.failure))
+    if len(kernels) > 1 and prediction.latency_us:
+        total = f"{duration(prediction.latency_us)} for {len(kernels)} kernels"
+        yield Facts(gpu.name, "estimated", [("Latency", total)])
+    steps = prediction.trace
+    for number, kernel in enumerate(kernels, 1):
+        heading = f"Kernel {number}: {kernel.name}" if len(kernels) > 1 else "Decision"
+        yield Facts(heading, "ported", list(_decision(kernel)))
+        if not prediction.failure:
+            where = gpu.name if target.chip else f"{gpu.name}, assumed for {target}"
+            flops = prediction.op.flops if len(kernels) == 1 else None
+            yield Facts(f"On {where}", "estimated", list(_estimate(kernel, gpu, flops)))
+            yield _terms(kernel)
+        yield Steps("Why", steps + kernel.trace)
+        attributes = "\n".join([kernel.translation_info, *kernel.lowering_configs])
+        yield Code("IREE's attributes", attributes)
+        steps = ()
+    if steps:
+        yield Steps("Why", steps)
+
+
+def _decision(kernel: Kernel) -> Iterator[tuple[str, str]]:
+    config, work = kernel.config, kernel.work
+    yield "Pipeline", config.pipeline
+    yield "MFMA", str(config.intrinsic or "none")
+    if work.tile:
+        yield "Tile", f"{'x'.join(map(str, work.tile.values()))} ({', '.join(work.tile)})"
+    yield "Threads", f"{config.threads:,} in {counted(work.waves, 'wave')}"
+    yield "Grid", f"{counted(work.workgroups, 'workgroup')} of {counted(work.steps, 'step')}"
+    if config.tilings and config.tilings[0].padding:
+        sizes = [work.dispatch.sizes[loop] for loop in work.tile]
+        padded = list(map(round_up, sizes, work.tile.values()))
+        wasted = 1 - prod(sizes) / prod(padded)
+        yield "Padding", f"to {'x'.join(map(str, padded))}: {wasted:.0%} of the work"
+    if config.tilings and config.tilings[0].uses_dma:
+        fallback = "asked for, but these operands will be copied through registers"
+        yield "DMA", "operands go straight into LDS" if work.dma else fallback
+
+
+def _estimate(kernel: Kernel, gpu: Gpu, flops: int | None) -> Iterator[tuple[str, str]]:
+    estimate = kernel.estimate
+    waves, limiter, resident, filled = estimate.occupancy
+    limit = "" if limiter == "none" else f", limited by {limiter}"
+    yield "Occupancy", f"{waves} of {WAVES_PER_SIMD} waves a SIMD{limit}"
+    room = f"room for {counted(resident, 'workgroup')} a CU"
+    yield "Fill", f"{room}; the grid fills {filled:.1f} waves a SIMD"
+    buffers = ", ".join(f"{name} {size:,}" for name, size in estimate.lds_buffers)
+    yield "LDS", f"{estimate.lds_bytes:,} of {gpu.lds_bytes:,} B ({buffers})" if buffers else "none"
+    yield "Registers", f"about {estimate.vgprs}" + ", with spills" * estimate.likely_spills
+    rate = f", {significant(flops / estimate.latency_us / 1e6)} TFLOP/s" if flops else ""
+    yield "Latency", f"{duration(estimate.latency_us)}{rate}"
+
+
+def _terms(kernel: Kernel) -> Bars:
+    names = {"lds": "LDS", "l2": "L2"}
+    terms = sorted(kernel.estimate.terms._asdict().items(), key=lambda term: -term[1])
+    rows = [(names.get(name, name.title()), us, duration(us)) for name, us in terms if us >= 0.01]
+    return Bars("Estimated terms, which partly overlap", rows)
+
+
+def as_dict(prediction: Prediction) -> dict[str, object]:
+    failure = prediction.failure
+    return {
+        "problem": str(prediction.op),
+        "target": prediction.target.name,
+        "flags": list(prediction.flags),
+        "iree_version": IREE_VERSION,
+        "failure": failure._asdict() if failure else None,
+        "estimated": {"gpu": gpu_for(prediction.target).name, "latency_us": prediction.latency_us},
+        "trace": _steps(prediction.trace),
+        "dispatches": [_kernel(kernel) for kernel in prediction.dispatches],
+    }
+
+
+def _kernel(kernel: Kernel) -> dict[str, object]:
+    config, estimate = kernel.config, kernel.estimate
+    return {
+        "name": kernel.name,
+        "ported": {
+            "strategy": kernel.strategy,
+            "pipeline": config.pipeline,
+            "intrinsic": config.intrinsic and config.intrinsic.name,
+            "tile": kernel.tile,
+            "workgroup_size": list(config.workgroup_size),
+            "grid": list(kernel.grid),
+            "translation_info": kernel.translation_info,
+            "lowering_configs": kernel.lowering_configs,
+        },
+        "estimated": {
+            "lds_bytes": estimate.lds_bytes,
+            "vgprs": estimate.vgprs,
+            **estimate.occupancy._asdict(),
+            "latency_us": estimate.latency_us,
+            "terms_us": estimate.terms._asdict(),
+        },
+        "trace": _steps(kernel.trace),
+    }
+
+
+def _steps(steps: Sequence[Step]) -> list[dict[str, object]]:
+    return [
+        {
+            "rule": step.rule.id,
+            "upstream": step.rule.upstream,
+            "outcome": step.rule.outcome,
+            "values": {
+                name: value if isinstance(value, int | float | tuple | list) else str(value)
+                for name, value in step.values.items()
+            },
+            "text": str(step),
+        }
+        for step in steps
+    ]

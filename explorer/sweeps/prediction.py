@@ -1,0 +1,95 @@
+"""What is predicted for one problem: its kernels, each with a config and an estimate."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from iree_explorer.display import Displayable
+from iree_explorer.display.blocks import Block
+from iree_explorer.ir import attributes
+from iree_explorer.ir.config import Config
+from iree_explorer.ir.errors import Failure
+from iree_explorer.ir.op import Op
+from iree_explorer.ir.trace import Step
+from iree_explorer.model.estimate import Estimate
+from iree_explorer.model.work import Work
+from iree_explorer.targets.known import Target
+
+
+class Kernel(NamedTuple):
+    """One dispatch. The config, tile and grid are ported; the resources and time are estimated."""
+
+    strategy: str
+    work: Work
+    estimate: Estimate
+    trace: tuple[Step, ...]
+
+    @property
+    def name(self) -> str:
+        return " + ".join(nest.name for nest in self.work.dispatch.group.nests)
+
+    @property
+    def config(self) -> Config:
+        return self.work.config
+
+    @property
+    def pipeline(self) -> str:
+        return self.work.config.pipeline
+
+    @property
+    def translation_info(self) -> str:
+        return attributes.translation_info(self.config)
+
+    @property
+    def lowering_configs(self) -> list[str]:
+        return list(dict.fromkeys(map(attributes.lowering_config, self.config.tilings)))
+
+    @property
+    def tile(self) -> dict[str, int]:
+        """A workgroup's elements along each loop, in one step."""
+        return dict(self.work.tile)
+
+    @property
+    def grid(self) -> tuple[int, int, int]:
+        return self.work.workgroups, 1, 1
+
+    @property
+    def lds_bytes(self) -> int:
+        return self.estimate.lds_bytes
+
+    @property
+    def vgprs(self) -> int:
+        return self.estimate.vgprs
+
+    @property
+    def waves_per_simd(self) -> int:
+        return self.estimate.occupancy.waves_per_simd
+
+    @property
+    def latency_us(self) -> float:
+        return self.estimate.latency_us
+
+
+@dataclass(frozen=True, repr=False)
+class Prediction(Displayable):
+    op: Op
+    target: Target
+    flags: tuple[str, ...]
+    dispatches: tuple[Kernel, ...]  # none, if IREE fails before it has configured them all
+    failure: Failure | None
+    trace: tuple[Step, ...]  # how the op became dispatches, and what led up to such a failure
+
+    @property
+    def latency_us(self) -> float | None:
+        """Estimated, for all dispatches together. None if there will be no kernel to run."""
+        return None if self.failure else sum([kernel.latency_us for kernel in self.dispatches])
+
+    def to_dict(self) -> dict[str, object]:
+        from iree_explorer.sweeps.explanation import as_dict
+
+        return as_dict(self)
+
+    def blocks(self) -> Iterator[Block]:
+        from iree_explorer.sweeps.explanation import as_blocks
+
+        return as_blocks(self)
