@@ -1,0 +1,3 @@
+from iree_explorer.cli import main
+
+main()

@@ -1,0 +1,74 @@
+"""The public calls that need IREE itself."""
+
+from collections.abc import Iterable
+from threading import Event
+
+from iree_explorer.heuristics.flags import as_flags
+from iree_explorer.ir.errors import InputError
+from iree_explorer.ir.op import Op
+from iree_explorer.sweeps.predictor import predict
+from iree_explorer.targets.known import find_target
+from iree_explorer.toolchain.compilation import Compilation, compile_op
+from iree_explorer.toolchain.emit import emit
+from iree_explorer.toolchain.measurement import Measurement
+from iree_explorer.toolchain.process import TIMEOUT_S, Limits
+from iree_explorer.toolchain.runner import run_op
+from iree_explorer.verification import Verification
+from iree_explorer.workloads.lines import as_op
+
+
+def _limits(timeout_s: float, memory_bytes: int | None, cancel: Event | None) -> Limits:
+    if not timeout_s > 0 or (memory_bytes is not None and not memory_bytes > 0):
+        raise InputError("The time limit and the memory cap must be above zero.")
+    return Limits(timeout_s, memory_bytes, cancel)
+
+
+def to_mlir(op: Op | str) -> str:
+    """The op as a module with one function."""
+    return emit(as_op(op))
+
+
+def compile(
+    op: Op | str,
+    target: str,
+    flags: Iterable[str] = (),
+    *,
+    config_only: bool = False,
+    timeout_s: float = TIMEOUT_S,
+    memory_bytes: int | None = None,
+    cancel: Event | None = None,
+) -> Compilation:
+    """Compile for an AMD target, with any of IREE's flags. No GPU is needed."""
+    limits = _limits(timeout_s, memory_bytes, cancel)
+    return compile_op(as_op(op), find_target(target), as_flags(flags), config_only, limits)
+
+
+def verify(
+    op: Op | str,
+    target: str,
+    flags: Iterable[str] = (),
+    *,
+    full: bool = False,
+    timeout_s: float = TIMEOUT_S,
+    memory_bytes: int | None = None,
+    cancel: Event | None = None,
+) -> Verification:
+    """Compare the port with the compiler. `full` builds the kernel, for its grid and resources."""
+    prediction = predict(op, target, flags)
+    limits = _limits(timeout_s, memory_bytes, cancel)
+    compilation = compile_op(prediction.op, prediction.target, prediction.flags, not full, limits)
+    return Verification(prediction, compilation)
+
+
+def run(
+    op: Op | str,
+    target: str,
+    flags: Iterable[str] = (),
+    *,
+    timeout_s: float = TIMEOUT_S,
+    memory_bytes: int | None = None,
+    cancel: Event | None = None,
+) -> Measurement:
+    """Check and time the op on the best device present: a HIP GPU, else CUDA, else the CPU."""
+    limits = _limits(timeout_s, memory_bytes, cancel)
+    return run_op(as_op(op), find_target(target), as_flags(flags), limits)
