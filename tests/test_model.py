@@ -1,0 +1,71 @@
+import pytest
+from hypothesis import assume, given
+from strategies import cases
+
+import iree_explorer as ix
+from iree_explorer.model.occupancy import occupancy
+from iree_explorer.targets.hardware import gpu_for
+
+MI300X = gpu_for(ix.TARGETS["mi300x"])
+
+
+@pytest.mark.parametrize(
+    ("waves", "vgprs", "lds", "expected"),
+    [
+        (4, 64, 0, (8, "none", 8)),
+        (4, 65, 0, (7, "registers", 7)),
+        (4, 130, 50_688, (1, "LDS", 1)),
+        (2, 40, 12_672, (3, "LDS", 5)),
+        (11, 6, 104, (6, "workgroup size", 2)),
+        (16, 72, 0, (7, "registers", 1)),
+    ],
+)
+def test_occupancy(waves, vgprs, lds, expected):
+    assert occupancy(MI300X, waves, vgprs, lds, 10**6)[:3] == expected
+
+
+def test_a_small_grid_fills_little():
+    assert occupancy(MI300X, 4, 32, 0, 152).filled_waves_per_simd == 0.5
+
+
+@given(cases())
+def test_estimates_respect_the_hardware(case):
+    prediction = ix.predict(*case)
+    assume(not prediction.failure)
+    gpu = gpu_for(prediction.target)
+    for kernel in prediction.dispatches:
+        assert 1 <= kernel.waves_per_simd <= 8
+        assert 0 < kernel.vgprs <= 512
+        assert kernel.lds_bytes <= gpu.lds_bytes
+        terms = kernel.estimate.terms
+        assert max(terms) <= kernel.latency_us <= sum(terms) * (1 + 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("problem", "target"),
+    [
+        ("matmul m=512 n=8192 k=28672 layout=nt", "mi300x"),  # padded rows
+        ("matmul m=100 n=8192 k=512 layout=nt", "mi355x"),  # DMA, double-buffered
+        ("matmul m=64 n=1024 k=1001 layout=nt", "mi355x"),  # DMA that falls back
+        ("matmul m=8192 n=512 k=112 epilogue=accumulate", "gfx942"),  # the accumulator too
+        ("matmul m=210 n=1 k=4096", "mi300x"),  # sums across waves
+    ],
+)
+def test_lds_and_grid_match_the_compiled_kernel(problem, target):
+    check = ix.verify(problem, target, full=True)
+    [ours], [theirs] = check.prediction.dispatches, check.compilation.kernels
+    assert (ours.lds_bytes, ours.grid) == (theirs.lds_bytes, theirs.grid)
+
+
+@pytest.mark.parametrize(
+    ("problem", "target", "advice"),
+    [
+        ("matmul m=256 n=256 k=256 dtype=f8E4M3FN", "mi300x", "Use f8E4M3FNUZ"),
+        ("matmul m=64 n=700 k=2048 dtype=f32 epilogue=accumulate", "mi308x", "epilogue=residual"),
+    ],
+)
+def test_failures_after_configuring_are_foreseen(problem, target, advice):
+    check = ix.verify(problem, target, full=True)
+    assert advice in str(check.prediction.failure)
+    assert check.compilation.status == "error"
+    assert check.ok

@@ -1,0 +1,105 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from strategies import cases
+
+import iree_explorer as ix
+from iree_explorer.heuristics.seeds import Seeds
+from iree_explorer.sweeps.table import row_of
+
+LLAMA = "matmul m=512 n=8192 k=28672 layout=nt"
+CUBE = "matmul m=4096 n=4096 k=4096 layout=nt"
+
+
+def test_regimes_of_an_llm_matmul():
+    table = ix.sweep("matmul m=1..512 n=8192 k=28672 layout=nt", "mi300x")
+    assert table["pipeline"] == ["VectorDistribute"] * 4 + ["TileAndFuse"] * 508
+    assert [regime.rows[0].op.m for regime in table.regimes[4:]] == [5, 9, 17, 65, 129, 257]
+    last = table.rows[-1]
+    assert (last.tile, last.lds_bytes, last.waves_per_simd) == ("64x128x128", 50_688, 1)
+    assert last.limiter == "LDS"
+
+
+def test_a_crash_is_a_row_with_its_workaround():
+    table = ix.sweep("matmul m=4,8,9 n=8192 k=28672 layout=nt", "mi355x")
+    assert table["status"] == ["ok", "crash", "ok"]
+    assert table["latency_us"][1] is None
+    assert "--iree-llvmgpu-use-direct-load=false" in table["failure"][1]
+    assert ix.predict(table.rows[1].op, "mi355x", ix.PRESETS["no DMA"]).failure is None
+
+
+def test_the_trace_holds_the_numbers_compared():
+    steps = {step.rule.id: step for step in ix.predict(LLAMA, "mi300x").dispatches[0].trace}
+    assert steps["seeds.size-class"].values["intensity"] == 947
+    assert steps["intrinsic.outranked"].rule.outcome == "rejected"
+    assert "64x128x128" in str(steps["mma.chosen"])
+
+
+@given(cases())
+def test_a_sweep_gives_what_a_prediction_gives(case):
+    op, target, flags = case
+    assert ix.sweep([op], target, flags).rows == [row_of(ix.predict(*case))]
+
+
+@given(cases())
+def test_every_prediction_can_be_shown_and_ends_in_a_choice(case):
+    prediction = ix.predict(*case)
+    assert str(prediction.op) in str(prediction)
+    assert str(prediction.op) in prediction._repr_html_()
+    data = json.loads(json.dumps(prediction.to_dict(), allow_nan=False))
+    assert all(kernel["trace"][-1]["outcome"] == "chosen" for kernel in data["dispatches"])
+
+
+def test_flags_that_are_not_ported_are_refused_by_name():
+    with pytest.raises(ix.InputError, match="--iree-opt-data-tiling"):
+        ix.predict(LLAMA, "mi300x", ["--iree-opt-data-tiling"])
+    with pytest.raises(ix.InputError, match="true or false"):
+        ix.predict(LLAMA, "mi300x", ["--iree-llvmgpu-use-direct-load=no"])
+    assert ix.predict(LLAMA, "MI300X", ["--iree-hal-dump-executable-files-to=out"]).dispatches
+
+
+def test_a_patch_derives_a_policy_and_leaves_the_default_alone():
+    def two_waves(policy):
+        table = dict(policy.seeds["gfx942", "gemm"], medium=Seeds(2, 8, 2048))
+        return replace(policy, seeds={**policy.seeds, ("gfx942", "gemm"): table})
+
+    assert ix.predict(LLAMA, "mi300x", patches=[two_waves]).dispatches[0].config.threads == 128
+    assert ix.predict(LLAMA, "mi300x").dispatches[0].config.threads == 256
+
+
+def test_giving_the_heuristics_own_tile_changes_nothing():
+    tile = "m=64 n=128 k=128 mfma=16x16x16 subgroups=2x2"
+    [given_], [own] = (ix.predict(LLAMA, "mi300x", tile=t).dispatches for t in (tile, None))
+    assert (given_.config, given_.estimate) == (own.config, own.estimate)
+
+
+@pytest.mark.parametrize(
+    ("tile", "message"),
+    [
+        ("m=128", "is written like"),
+        ("m=48 n=128 k=64 mfma=16x16x16 subgroups=2x2", "m must be a multiple of 32"),
+        ("m=128 n=128 k=64 mfma=16x16x32 subgroups=2x2", "Unknown f16 mfma on gfx942"),
+        ("m=128 n=128 k=64 mfma=16x16x16 subgroups=8x8", "4,096 threads"),
+    ],
+)
+def test_impossible_tiles(tile, message):
+    with pytest.raises(ix.InputError, match=message):
+        ix.predict(CUBE, "mi300x", tile=tile)
+
+
+def test_a_tile_too_large_for_lds_is_a_failure():
+    tile = "m=256 n=256 k=128 mfma=16x16x16 subgroups=2x2"
+    assert "131,072 B of LDS" in str(ix.predict(CUBE, "mi300x", tile=tile).failure)
+
+
+def test_predictions_need_no_third_party_package():
+    script = (
+        "import sys; sys.modules.update(dict.fromkeys(['iree', 'plotly', 'ipywidgets', 'numpy']));"
+        f"import iree_explorer as ix; print(ix.predict('{LLAMA}', 'gfx942'));"
+        f"print(ix.sweep('{LLAMA}', 'gfx950'))"
+    )
+    assert b"TileAndFuse" in subprocess.check_output([sys.executable, "-c", script])

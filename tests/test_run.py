@@ -1,0 +1,87 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import iree_explorer as ix
+from iree_explorer.toolchain import compiler, reference, runner
+from iree_explorer.toolchain.devices import Device, best_device
+from iree_explorer.toolchain.process import Limits
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        "matmul m=33 n=70 k=100 layout=nt out=f16 epilogue=bias_gelu",
+        "matmul m=33 n=70 k=100 batch=3 dtype=bf16 layout=tn epilogue=residual",
+        "matmul m=33 n=70 k=100 dtype=f64 layout=tt epilogue=accumulate",
+        "matmul m=33 n=70 k=100 dtype=i8 out=i8 epilogue=bias",
+        "matmul m=33 n=70 k=100 dtype=f8E4M3FNUZ",
+    ],
+)
+def test_a_run_matches_numpy_and_names_its_device(problem):
+    result = ix.run(problem, "mi300x")
+    assert result.ok, str(result)
+    low, high = result.quartiles_us
+    assert 0 < low <= result.median_us <= high
+    assert result.device.name in str(result)
+
+
+def test_a_wrong_result_gets_no_time(monkeypatch):
+    emit = runner.emit
+    monkeypatch.setattr(runner, "emit", lambda op: emit(op).replace("arith.addf", "arith.subf"))
+    result = ix.run("matmul m=16 n=16 k=16 epilogue=bias", "mi300x")
+    assert (result.status, result.median_us) == ("wrong result", None)
+
+
+def test_a_nan_is_never_close():
+    assert reference.error(np.array([1, np.nan]), np.ones(2)) == np.inf
+
+
+@pytest.mark.parametrize(
+    ("problem", "limits", "reason"),
+    [
+        ("matmul m=1000000 n=1000000 k=8", {}, "GiB of memory"),
+        ("matmul m=8192 n=8192 k=8192", {"memory_bytes": 2**40, "timeout_s": 5}, "limit is 5 s"),
+    ],
+)
+def test_a_hopeless_run_is_refused_before_compiling(problem, limits, reason, own_cache):
+    result = ix.run(problem, "mi300x", **limits)
+    assert result.status == "refused"
+    assert reason in result.diagnosis
+    assert not own_cache.exists()
+
+
+def fake_runtime(**info):
+    def get_driver(name):
+        if name not in info:
+            raise RuntimeError("no such hardware")
+        devices = [{"device_id": 1, "name": "card"}]
+        return SimpleNamespace(
+            query_available_devices=lambda: devices, dump_device_info={1: info[name]}.get
+        )
+
+    return SimpleNamespace(get_driver=get_driver)
+
+
+def test_hip_is_preferred_to_cuda_and_cuda_to_the_cpu():
+    hip, cuda = "- gpu-arch-name: gfx942:sramecc+:xnack-", "- gpu-compute-capability: 9.0"
+    assert best_device(fake_runtime(hip=hip, cuda=cuda)) == Device("hip", "card", "gfx942")
+    assert best_device(fake_runtime(cuda=cuda)) == Device("cuda", "card", "9.0")
+    assert best_device(fake_runtime()).is_cpu
+
+
+@pytest.mark.parametrize(
+    ("device", "flag"),
+    [
+        (Device("hip", "card", "gfx942"), "--iree-rocm-target=mi300x"),
+        (Device("hip", "card", "gfx1100"), "--iree-rocm-target=gfx1100"),
+        (Device("cuda", "card", "9.0"), "--iree-cuda-target=sm_89"),
+        (Device("cuda", "card", "7.5"), "--iree-cuda-target=sm_60"),
+    ],
+)
+def test_the_compiler_accepts_each_gpus_flags(device, flag):
+    flags = device.flags(ix.TARGETS["mi300x"])
+    assert flag in flags
+    built = compiler.invoke(ix.to_mlir("matmul m=64 n=64 k=64"), flags, "binary", Limits())
+    assert built.status == "ok", built.diagnosis
