@@ -1,10 +1,12 @@
 """The first and the last resort: scalar kernels, and the rule for whatever is left."""
 
+from math import prod
+
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.ir.config import Config, Tiling
 from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.trace import Rule, Trace
-from iree_explorer.targets.known import Target
+from iree_explorer.targets.known import LANES, Target
 
 SCALAR = Rule(
     "default.scalar",
@@ -18,19 +20,65 @@ SERIAL = Rule(
     "chosen",
     "Distribute with one thread: there is no parallel loop to share out.",
 )
+SPREAD = Rule(
+    "default.small-inner-sizes",
+    "setRootDefaultConfig",
+    "noted",
+    "The innermost size, {size}, is too small for 128 threads with vectors, so they spread"
+    " outward as {threads}.",
+)
+CHOSEN = Rule(
+    "default.chosen",
+    "setRootDefaultConfig",
+    "chosen",
+    "Distribute, the rule for whatever is left: {threads} threads on a tile of {tile}.",
+)
+
+_THREADS = 2 * LANES
 
 
 def scalar(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
-    for loop in dispatch.group.root.loops:
-        if dispatch.sizes[loop] > 1:
-            return None
+    root = dispatch.group.root
+    if not all(map(dispatch.is_unit, root.loops)) or root.kind in ("scan", "argmax", "copy"):
+        return None
+    if not all(operand.regular for operand in root.inputs):  # it picks from a larger tensor
+        return None
     trace(SCALAR)
     return Config("BaseLowering", (1, 1, 1), None)
 
 
 def default(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
+    """A loop's tile is 0 where it isn't shared out among workgroups."""
     nest = dispatch.group.root
-    if nest.parallel:
-        return None
-    trace(SERIAL)
-    return Config("Distribute", (1, 1, 1), None, None, (Tiling(nest, tile_sizes=()),))
+    copy = nest.kind == "copy"
+    shared = [loop for loop in nest.parallel if not (copy and dispatch.is_unit(loop))]
+    if not shared:
+        trace(SERIAL)
+        return Config("Distribute", (1, 1, 1), None, None, (Tiling(nest, tile_sizes=()),))
+
+    threads, whole = [_THREADS], 0
+    if copy:
+        threads, whole = _over_small_sizes([dispatch.sizes[loop] for loop in nest.loops], trace)
+    tile = dict.fromkeys(shared, 1)
+    for loop, extent in zip(reversed(shared), [0] * whole + (threads + [1] * 3)[whole:3][:1]):
+        tile[loop] = extent
+    tiling = Tiling(nest, tile_sizes=nest.per_loop(tile)[: nest.loops.index(shared[-1]) + 1])
+    x, y, z, *_ = *threads, 1, 1
+    trace(CHOSEN, threads=(x, y, z), tile=tiling.tile_sizes)
+    return Config("Distribute", (x, y, z), LANES, None, (tiling,))
+
+
+def _over_small_sizes(shape: list[int], trace: Trace) -> tuple[list[int], int]:
+    """Threads along x, y and z, and how many inner axes they cover whole."""
+    vector = 2 if shape[-1] % (4 * _THREADS) == 2 * _THREADS else 4
+    if prod(shape) < 64 * LANES * vector or shape[-1] >= vector * _THREADS:
+        return [_THREADS], 0
+    threads: list[int] = []
+    free, whole = _THREADS, 0
+    for size in reversed(shape):
+        if size > 1 and free > 1 and len(threads) < 3:
+            threads.append(min(size, free))
+            whole += size < free
+            free //= size
+    trace(SPREAD, size=shape[-1], threads=threads)
+    return threads, whole

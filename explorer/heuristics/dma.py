@@ -1,12 +1,13 @@
 """gfx950's direct loads from memory into LDS, and the swizzles that go with them."""
 
-from iree_explorer.heuristics.gemm import Gemm
+from iree_explorer.heuristics.gemm import Gemm, Schedule
 from iree_explorer.ir.arithmetic import ceil_div
 from iree_explorer.ir.config import Copy
+from iree_explorer.ir.dtypes import BITS, OCP_F8
 from iree_explorer.ir.errors import CompilerFault, Failure
 from iree_explorer.ir.intrinsic import Intrinsic
 from iree_explorer.ir.trace import Rule, Trace
-from iree_explorer.targets.known import Target
+from iree_explorer.targets.known import LANES, Target
 
 UNSUITED = Rule(
     "dma.unsuited", "shouldRejectDirectLoadDMA", "rejected", "No DMA: it is not used for {what}."
@@ -26,16 +27,29 @@ USED = Rule(
 )
 
 _SWIZZLE = (64, 8)
+_SCALED_SWIZZLE = (256, 32)
+_BANK_ROW_BITS = 64 * 32
 
 
-def suits(gemm: Gemm, trace: Trace) -> bool:
-    if gemm.lhs_transposed and not gemm.rhs_transposed:
+def suits(gemm: Gemm, kind: str, trace: Trace) -> bool:
+    if kind == "convolution":
+        trace(UNSUITED, what="convolutions")
+    elif gemm.lhs_transposed and not gemm.rhs_transposed:
         trace(UNSUITED, what="the tn layout")
-    elif gemm.dtype not in ("f16", "bf16"):
+    elif gemm.dtype not in (OCP_F8 if kind == "scaled" else ("f16", "bf16")):
         trace(UNSUITED, what=gemm.dtype)
     else:
         return True
     return False
+
+
+def fits_scales(schedule: Schedule, trace: Trace) -> bool:
+    """A tile's scales must come in whole transfers of a word a lane. Upstream: isScaledDMAAligned."""
+    rows, _, k = schedule.extents()
+    if schedule.intrinsic.block > 1 and rows[-1] * k[-2] % (4 * LANES):
+        trace(UNSUITED, what=f"a tile of {rows[-1] * k[-2]} scales, which is no multiple of 256")
+        return False
+    return True
 
 
 def costs_occupancy(
@@ -51,8 +65,11 @@ def costs_occupancy(
     return False
 
 
-def copies(gemm: Gemm, intrinsic: Intrinsic, trace: Trace) -> tuple[Copy, Copy]:
+def copies(gemm: Gemm, intrinsic: Intrinsic, trace: Trace) -> tuple[Copy, ...]:
     """An operand whose K is contiguous is swizzled, if the instruction has a tuned swizzle."""
+    if intrinsic.block > 1:
+        trace(USED, swizzled=())
+        return (Copy(dma=True),) * 4
     k_contiguous = {"A": not gemm.lhs_transposed, "B": gemm.rhs_transposed}
     if intrinsic.sparse:
         raise CompilerFault(
@@ -67,3 +84,11 @@ def copies(gemm: Gemm, intrinsic: Intrinsic, trace: Trace) -> tuple[Copy, Copy]:
     trace(USED, swizzled=swizzled)
     a, b = (Copy(True, _SWIZZLE if name in swizzled else None) for name in k_contiguous)
     return a, b
+
+
+def scaled_copies(schedule: Schedule) -> tuple[Copy, ...]:
+    """Without DMA, a scaled matmul's operands are still swizzled, and their scales are not."""
+    intrinsic, swizzle = schedule.intrinsic, _SCALED_SWIZZLE
+    if intrinsic.m != 16:  # no tuned swizzle: a row is the K step, or all the banks if that is less
+        swizzle = min(_BANK_ROW_BITS // BITS[intrinsic.dtype], schedule.tile()[2]), intrinsic.block
+    return Copy(swizzle=swizzle), Copy(swizzle=swizzle), Copy(), Copy()

@@ -16,8 +16,18 @@ _PREFETCH = "iree-llvmgpu-prefetch-num-stages"
 _SPLIT = "iree-dispatch-creation-enable-split-reduction"
 _FUSE_PADDING = "iree-dispatch-creation-enable-fuse-padding-into-linalg-consumer-ops"
 _GENERALIZE = "iree-opt-generalize-matmul"
+_PAD_CONVOLUTION = "iree-codegen-llvmgpu-igemm-pad-convolution"
 
-PORTED = (_OPT_LEVEL, _SPLIT, _FUSE_PADDING, _GENERALIZE, _DIRECT_LOAD, _PREFETCH)
+# The strategies that each of these switches turns off.
+_STRATEGIES = {
+    "iree-codegen-llvmgpu-use-tile-and-fuse-matmul": ("mma",),
+    "iree-codegen-llvmgpu-use-igemm": ("implicit-gemm",),
+    "iree-codegen-llvmgpu-use-vector-distribution": ("distributed-mma", "attention-mma", "attention-lanes"),
+    "iree-codegen-llvmgpu-use-reduction-vector-distribution": ("reduction",),
+    "iree-codegen-llvmgpu-enable-outer-reduction-tile-and-fuse": ("outer-reduction",),
+}
+
+PORTED = (_OPT_LEVEL, _SPLIT, _FUSE_PADDING, _GENERALIZE, _DIRECT_LOAD, _PREFETCH, _PAD_CONVOLUTION, *_STRATEGIES)
 
 # These report on a compile and leave its result alone.
 _REPORTING = re.compile(r"mlir-(print|timing|elide|disable-threading)|(iree-\w+-)?dump-")
@@ -59,8 +69,11 @@ def policy_for(flags: tuple[str, ...]) -> Policy:
     stages = given.get(_PREFETCH)
     if stages is not None and not re.fullmatch("[0-9]{1,2}", stages):
         raise InputError(f"--{_PREFETCH} takes a number from 0 to 99, not {shorten(stages)}.")
+    off = [name for flag, names in _STRATEGIES.items() if not switch(flag, True) for name in names]
     return replace(
         DEFAULT_POLICY,
+        strategies={name: s for name, s in DEFAULT_POLICY.strategies.items() if name not in off},
+        pad_convolution=switch(_PAD_CONVOLUTION, True),
         lowering=LoweringOptions(
             generalize_matmul=switch(_GENERALIZE, level >= "O2"),
             aggressive_fusion=level >= "O2",

@@ -4,6 +4,7 @@ from math import prod
 from typing import NamedTuple
 
 from iree_explorer.ir.config import Sizes
+from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.intrinsic import Intrinsic
 
 
@@ -40,7 +41,8 @@ class Schedule(NamedTuple):
         k = list(self.k_tiles)
         m[-1] *= self.intrinsic.m
         n[-1] *= self.intrinsic.n
-        k[-1] *= self.intrinsic.k
+        for place, size in enumerate(self.intrinsic.k_shape[::-1], 1):
+            k[-place] *= size
         return m, n, k
 
     def tile(self) -> tuple[int, int, int]:
@@ -51,3 +53,9 @@ class Schedule(NamedTuple):
             intrinsic.n * prod(n_tiles) * prod(n_waves),
             intrinsic.k * prod(k_tiles),
         )
+
+    def operand_bytes(self) -> int:
+        """One step's tiles of A and B, and of their scales."""
+        m, n, k = self.tile()
+        block = self.intrinsic.block
+        return (m + n) * (k * BITS[self.intrinsic.dtype] // 8 + (k // block if block > 1 else 0))

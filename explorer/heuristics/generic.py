@@ -1,6 +1,7 @@
 """Any nest with a parallel loop: one wave's threads laid over the outputs, in TileAndFuse."""
 
-from collections.abc import Mapping
+from functools import cache
+from math import prod
 from typing import NamedTuple
 
 from iree_explorer.heuristics.policy import Policy
@@ -34,34 +35,35 @@ CHOSEN = Rule(
 
 _STEPS = (4, 2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 1)
 _MOST_UNROLLED = 32
+_NOT_LINALG = ("attention", "argmax", "scan", "copy")  # on tensors, that is
 
 
 class _Layout(NamedTuple):
     tile: dict[str, int]
-    vector: int  # elements a thread, along the innermost loop
+    thread: dict[str, int]
     threads: int
 
 
-def outer_reduction(
-    dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
-) -> Config | None:
+def outer_reduction(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
     nest = dispatch.group.root
-    for operand in nest.inputs:
-        if nest.parallel and nest.spans(operand) and operand.axes[0] in nest.reduced:
+    for operand in nest.inputs if nest.parallel and nest.kind not in _NOT_LINALG else ():
+        if nest.spans(operand) and operand.axes[0] in nest.reduced:
             trace(OUTER, operand=operand.name)
             return over_outputs(dispatch, target, policy, trace)
     return None
 
 
 def over_outputs(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
-    nest, sizes = dispatch.group.root, dispatch.sizes
-    loops = nest.parallel
-    if not loops:
+    nest = dispatch.group.root
+    if not nest.parallel or nest.kind in _NOT_LINALG:
         return None
-    layout = _lay_out(loops, sizes, _vector(nest, sizes[loops[-1]]), None)
+    if nest.parallel == (dispatch.dynamic,):
+        layout = _Layout({nest.parallel[0]: LANES}, {nest.parallel[0]: 1}, LANES)
+    else:
+        layout = _lay_out(dispatch, None)
     if layout.threads < LANES:
         for loss in (32, 16, 8, 4, 2, 1):
-            layout = _lay_out(loops, sizes, 1, loss)
+            layout = _lay_out(dispatch, loss)
             if layout.threads == LANES:
                 break
         trace(IDLE, loss=loss)
@@ -69,65 +71,74 @@ def over_outputs(dispatch: Dispatch, target: Target, policy: Policy, trace: Trac
     tiling = Tiling(
         nest,
         workgroup=nest.per_loop(layout.tile),
-        thread=nest.per_loop(dict.fromkeys(loops, 1) | {loops[-1]: layout.vector}),
-        reduction=nest.per_loop(_reduction_steps(nest, sizes)) if nest.reduced else None,
-        promote_operands=(0, 1) if _is_real_matmul(nest, sizes) else None,
+        thread=nest.per_loop(layout.thread),
+        reduction=nest.per_loop(_reduction_steps(dispatch)) if nest.reduced else None,
+        promote_operands=(0, 1) if _is_real_matmul(dispatch) else None,
     )
-    trace(CHOSEN, threads=layout.threads, tile=tiling.elements(), vector=layout.vector)
+    trace(CHOSEN, threads=layout.threads, tile=tiling.elements(), vector=prod(layout.thread.values()))
     return Config("TileAndFuse", (layout.threads, 1, 1), LANES, None, (tiling,))
 
 
-def _vector(nest: Nest, innermost: int) -> int:
-    """128 bits of the widest input that isn't broadcast; less if a wave wouldn't fill with it.
+@cache
+def _granularity(nest: Nest) -> tuple[int, int]:
+    """The elements in a full vector, or 1 if the nest won't vectorise; and those in a byte.
 
-    Upstream: getRepresentativeBitWidth.
+    A vector is 128 bits of the widest input that isn't broadcast. Upstream: collectOpDistributionInfo.
     """
     bits = max([BITS[x.dtype] for x in nest.inputs if nest.spans(x)] or [BITS[nest.output.dtype]])
-    vector = max(4, LOAD_BITS // bits)
-    while vector > 4 and vector * LANES > innermost:
-        vector //= 2
-    return vector
+    vector = max(4, LOAD_BITS // bits) if all(x.regular for x in nest.operands) else 1
+    return vector, max(1, 8 // min(BITS[x.dtype] for x in nest.operands))
 
 
-def _lay_out(loops: Loops, sizes: Mapping[str, int], vector: int, loss: int | None) -> _Layout:
+def _lay_out(dispatch: Dispatch, loss: int | None) -> _Layout:
     """Give each loop, innermost first, the most threads that leave at most 1/loss of them idle."""
-    tile = dict.fromkeys(loops, 1)
-    free, chosen = LANES, 1
+    loops = dispatch.group.root.parallel
+    vector, packed = _granularity(dispatch.group.root)
+    vector = 1 if loss else vector
+    tile, thread, free = dict.fromkeys(loops, 1), dict.fromkeys(loops, 1), LANES
     for loop in reversed(loops):
-        size = sizes[loop]
-        if loss is None:
-            extent = min(free, size & -size)
+        if loop == dispatch.dynamic:
+            continue
+        size = dispatch.sizes[loop]
+        while vector > 4 and vector * LANES > size:
+            vector //= 2
+        wide = vector * LANES * packed
+        # A lone loop takes whole vectors only if that leaves it three workgroups.
+        if vector > 1 and size % wide == 0 and (len(loops) > 1 or size > 2 * wide):
+            extent = vector * LANES
         else:
             extent = free
-            while size % extent and extent - size % extent > extent // loss:
+            while extent and not _tolerable(size % (extent * packed), extent, loss):
                 extent //= 2
-        if vector > 1 and loop == loops[-1]:
-            wide = vector * LANES
-            # A lone loop keeps to single elements unless that leaves it three wide workgroups.
-            if size % wide == 0 and (len(loops) > 1 or ceil_div(size, wide) > 2):
-                extent, chosen = wide, vector
-            elif extent >= vector and len(loops) > 1:
-                chosen = vector
-            free *= chosen
-        tile[loop] = extent
-        free //= extent
+            if extent < vector or len(loops) == 1:
+                vector = 1
+        if extent:
+            tile[loop], thread[loop] = extent * packed, vector * packed
+            free //= extent // vector
         if free == 1:
             break
-    return _Layout(tile, chosen, LANES // free)
+        vector = 1  # only the innermost loop has vectors
+    return _Layout(tile, thread, LANES // free)
 
 
-def _reduction_steps(nest: Nest, sizes: Mapping[str, int]) -> dict[str, int]:
+def _tolerable(last_tile: int, extent: int, loss: int | None) -> bool:
+    return not last_tile or (loss is not None and extent - last_tile <= extent // loss)
+
+
+def _reduction_steps(dispatch: Dispatch) -> dict[str, int]:
     """Unroll each reduction by a small factor of it. Upstream: getReductionTilingFactor."""
     steps, unrolled = {}, 1
-    for loop in reversed(nest.reduced):
-        step = next(step for step in _STEPS if sizes[loop] % step == 0)
+    for loop in reversed(dispatch.group.root.reduced):
+        size = 0 if loop == dispatch.dynamic else dispatch.sizes[loop]
+        step = next(step for step in _STEPS if size % step == 0)
         steps[loop] = step if unrolled * step <= _MOST_UNROLLED else 1
         unrolled *= steps[loop]
     return steps
 
 
-def _is_real_matmul(nest: Nest, sizes: Mapping[str, int]) -> bool:
+def _is_real_matmul(dispatch: Dispatch) -> bool:
     """Upstream: isNonMatvecContraction."""
-    return nest.kind == "contraction" and all(
-        any(sizes[loop] > 1 for loop in side) for side in (nest.roles.m, nest.roles.n)
+    nest = dispatch.group.root
+    return nest.kind == "contraction" and not any(
+        all(map(dispatch.is_unit, side)) for side in (nest.roles.m, nest.roles.n)
     )

@@ -16,7 +16,8 @@ OUTRANKED = Rule(
 
 def divides(intrinsic: Intrinsic, gemm: Gemm) -> bool:
     """Upstream: canTargetIntrinsic, when alignment is required."""
-    return not (gemm.m[-1] % intrinsic.m or gemm.n[-1] % intrinsic.n or gemm.k[-1] % intrinsic.k)
+    m, n, k = gemm.m[-1], gemm.n[-1], gemm.k[-1]
+    return not (m % intrinsic.m or n % intrinsic.n or k % intrinsic.k_shape[0])
 
 
 def best(candidates: Sequence[Intrinsic], gemm: Gemm, very_large: bool, trace: Trace) -> Intrinsic:
@@ -37,7 +38,7 @@ def compare(a: Intrinsic, b: Intrinsic, gemm: Gemm, very_large: bool) -> tuple[f
         if use_a >= 2 * use_b or use_b >= 2 * use_a:
             return use_a - use_b, "has at least twice the share of real outputs"
     margin: int
-    if margin := (k % a.k == 0) - (k % b.k == 0):
+    if margin := (k % a.k_shape[-1] == 0) - (k % b.k_shape[-1] == 0):
         return margin, "divides K"
     if margin := (m % a.m == n % a.n == 0) - (m % b.m == n % b.n == 0):
         return margin, "divides M and N"

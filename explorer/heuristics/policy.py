@@ -21,6 +21,7 @@ class Policy:
     seeds: Mapping[tuple[str, str], SeedTable] = field(default_factory=lambda: SEEDS)
     skinny: int = 4  # a side of at most this makes a matmul a matrix-vector product
     direct_load: bool = True
+    pad_convolution: bool = True
     prefetch_stages: int | None = None  # None leaves each strategy its own default
 
     def stages(self, default: int) -> int:

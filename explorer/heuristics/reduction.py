@@ -6,7 +6,7 @@ from math import gcd, prod
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.ir.config import Basis, Config, PipelineOptions, Tiling
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.nest import Dispatch, Group, Nest
+from iree_explorer.ir.nest import Dispatch, Group, Nest, Operand
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import LANES, LOAD_BITS, MAX_THREADS, SIMDS, Target
 
@@ -58,13 +58,18 @@ CHOSEN = Rule(
 )
 
 _UNITS_WITHOUT_CHIP = 512
+_LENGTH_IF_DYNAMIC = 2**31
 
 
 def across_lanes(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
     group, sizes = dispatch.group, dispatch.sizes
     root = group.root
-    if not root.reduced:
+    if not root.reduced or root.kind in ("convolution", "attention", "scan"):
         return None
+    if root.kind == "argmax" and root.partial:
+        return None
+    if dispatch.dynamic in root.reduced:
+        sizes = sizes.changed({dispatch.dynamic: _LENGTH_IF_DYNAMIC})
     length = sizes[root.reduced[-1]]
     if length % LANES:
         length = prod([sizes[loop] for loop in root.reduced])
@@ -72,14 +77,15 @@ def across_lanes(dispatch: Dispatch, target: Target, policy: Policy, trace: Trac
         trace(RAGGED, length=length)
         return None
 
-    widest = LOAD_BITS // _largest_operand_bits(root, sizes)
+    widest = LOAD_BITS // _largest_operand_bits(dispatch)
     vector = gcd(widest, length // LANES)
     trace(VECTOR, vector=vector, widest=widest, length=length)
-    rows = prod([sizes[loop] for loop in root.parallel])
+    # An unknown number of outputs counts as few.
+    rows = 0 if dispatch.dynamic in root.parallel else prod([sizes[x] for x in root.parallel])
     threads = _threads(length // vector, rows, target, trace)
 
     shared = dict.fromkeys(root.parallel, 1)
-    if root.kind == "contraction" and root.parallel:
+    if root.kind == "contraction" and dispatch.dynamic not in root.loops:
         _share_rows(shared, sizes, threads, trace)
     tilings = [
         _tiling(nest, shared, sizes, threads, vector, trace)
@@ -91,9 +97,14 @@ def across_lanes(dispatch: Dispatch, target: Target, policy: Policy, trace: Trac
     return Config("VectorDistribute", (threads, 1, 1), LANES, PipelineOptions(), tuple(tilings))
 
 
-def _largest_operand_bits(nest: Nest, sizes: Mapping[str, int]) -> int:
-    """Upstream: getBitWidth."""
-    return max((prod([sizes[axis] for axis in x.axes]), BITS[x.dtype]) for x in nest.operands)[1]
+def _largest_operand_bits(dispatch: Dispatch) -> int:
+    """One with a dynamic axis is larger than any without. Upstream: getBitWidth."""
+
+    def size(operand: Operand) -> tuple[bool, int, int]:
+        static = prod([dispatch.sizes[x] for x in operand.axes if x != dispatch.dynamic])
+        return dispatch.dynamic in operand.axes, static, BITS[operand.dtype]
+
+    return max(map(size, dispatch.group.root.operands))[2]
 
 
 def _threads(loads: int, rows: int, target: Target, trace: Trace) -> int:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from iree_explorer.ir.arithmetic import float32, round_up
 from iree_explorer.ir.dtypes import F8
+from iree_explorer.ir.intrinsic import Intrinsic
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import Chip
 
@@ -56,10 +57,21 @@ _GEMM = {
     "very large": Seeds(4, 16, 512),
 }
 
+_SCALED = _GEMM | dict.fromkeys(("medium", "large", "very large"), Seeds(8, 32, 512))
+_CONVOLUTION = {
+    "small": Seeds(2, 2, 1024),
+    "medium": Seeds(8, 4, 2048),
+    "large": Seeds(8, 8, 512),
+    "very large": Seeds(8, 8, 512),
+}
+
 # By architecture and kind of op. Upstream: getArchSeedSet.
 SEEDS: Mapping[tuple[str, str], SeedTable] = {
     ("gfx942", "gemm"): _GEMM,
     ("gfx950", "gemm"): _GEMM | {"large": Seeds(4, 16, 512, 0.5, 32)},
+    ("gfx950", "scaled"): _SCALED,
+    ("gfx942", "convolution"): _CONVOLUTION,
+    ("gfx950", "convolution"): _CONVOLUTION,
 }
 
 
@@ -72,9 +84,12 @@ def _cutoffs(chip: Chip | None, dtype: str) -> tuple[float, ...]:
     return tuple(float32(float32(factor) * ridge) for factor in (0.05, 5, 22))
 
 
-def size_class(m: int, n: int, k: int, dtype: str, chip: Chip | None, trace: Trace) -> str:
-    intensity = 2 * m * n * k // (m * n + n * k + m * k)
-    small, large, very_large = _cutoffs(chip, dtype)
+def size_class(m: int, n: int, k: int, intrinsic: Intrinsic, chip: Chip | None, trace: Trace) -> str:
+    """`intrinsic` is any of the candidates: it tells the type, and whether there are scales."""
+    scaled = intrinsic.block > 1
+    scales = (m + n) * k // intrinsic.block if scaled else 0
+    intensity = 2 * m * n * k // (m * n + n * k + m * k + scales)
+    small, large, very_large = (100, 10_000, 70_000) if scaled else _cutoffs(chip, intrinsic.dtype)
     if intensity <= small:
         size = "small"
     elif intensity < large:

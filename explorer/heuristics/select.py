@@ -1,6 +1,6 @@
 """The strategies in IREE's order: the first that accepts a dispatch configures it."""
 
-from iree_explorer.heuristics import default, generic, mma, reduction, simt
+from iree_explorer.heuristics import argmax, attention_lanes, attention_mma, distributed_mma, igemm, transpose, default, generic, mma, reduction, simt
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.ir.config import Config
 from iree_explorer.ir.errors import CompilerFault, Failure
@@ -13,10 +13,16 @@ DEFAULT_POLICY = Policy(
     strategies={
         "scalar": default.scalar,
         "mma": mma.matmul,
+        "implicit-gemm": igemm.convolution,
+        "distributed-mma": distributed_mma.matmul_or_convolution,
+        "attention-mma": attention_mma.on_matrix_instructions,
+        "attention-lanes": attention_lanes.across_lanes,
         "simt": simt.contraction,
         "outer-reduction": generic.outer_reduction,
         "reduction": reduction.across_lanes,
+        "transpose": transpose.through_lds,
         "generic": generic.over_outputs,
+        "argmax": argmax.thread_per_row,
         "default": default.default,
     }
 )

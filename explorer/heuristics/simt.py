@@ -53,16 +53,16 @@ def contraction(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
 
     # IREE takes the output's last two axes for M and N, if A and B have them.
     rows, columns = nest.output.axes[-2:]
-    k = sizes[nest.reduced[0]] if len(nest.reduced) == 1 else 1
-    known = (
-        len(nest.reduced) == 1 and rows in nest.inputs[0].axes and columns in nest.inputs[1].axes
-    )
+    k = 1 if nest.reduced[1:] or dispatch.dynamic in nest.reduced else sizes[nest.reduced[0]]
+    static = dispatch.dynamic not in (rows, columns, *nest.reduced)
+    named = rows in nest.inputs[0].axes and columns in nest.inputs[1].axes
+    known = len(nest.reduced) == 1 and static and named
     block, why = _block(sizes[rows], sizes[columns], k, known, policy.skinny)
 
     *_, first, second = nest.parallel
     tile = {first: block.m, second: block.n}
     x, y = block.threads
-    untiled = {loop: 0 for loop in nest.parallel if sizes[loop] == 1}
+    untiled = {loop: 0 for loop in nest.parallel if dispatch.is_unit(loop)}
     thread = {first: max(block.m // x, 1), second: max(block.n // y, 1)}
     tiling = Tiling(
         nest,
@@ -78,7 +78,7 @@ def contraction(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
 def _is_matvec(dispatch: Dispatch, skinny: int) -> bool:
     nest = dispatch.group.root
     batch, m, n, k = nest.roles
-    sides = [dispatch.sizes[loop] for loop in m + n]
+    sides = [dispatch.sizes[loop] for loop in m + n if loop != dispatch.dynamic]
     if sum(side > 1 for side in sides) < 2 or any(map(nest.spans, nest.operands)):
         return True
     plain = not batch and len(m) == len(n) == len(k) == 1

@@ -133,7 +133,8 @@ def _overhanging(count: int, budget: int) -> int:
 
 
 def k_step(gemm: Gemm, intrinsic: Intrinsic, wanted: int, trace: Trace) -> Sizes:
-    counts = instruction_counts(gemm.k, intrinsic.k)
+    shape = intrinsic.k_shape
+    counts = gemm.k[: -len(shape)] + tuple(map(ceil_div, gemm.k[-len(shape) :], shape))
     tiles: Sizes = ()
     for count in reversed(counts):
         tiles = (gcd(count, wanted // prod(tiles)), *tiles)

@@ -9,6 +9,7 @@ _LISTS = (
     "reduction",
     "subgroup",
     "padding",
+    "padding_conv",
     "promote_operands",
     "partial_reduction",
     "serial",
@@ -22,6 +23,9 @@ def translation_info(config: Config) -> str:
         text += f" subgroup_size = {config.subgroup_size}"
     if config.options:
         text += f", {{gpu_pipeline_options = {_options(config.options)}}}"
+    if config.flushes_denormals:
+        mode = '#iree_codegen.denormal_fp_math<"preserve-sign">'
+        text += f", {{iree_codegen.denormal_fp_math_f32 = {mode}}}"
     return f"#iree_codegen.translation_info<{text}>"
 
 
@@ -33,7 +37,7 @@ def lowering_config(tiling: Tiling) -> str:
         if basis := getattr(tiling, key):
             entries[key] = str([list(basis.counts), list(basis.mapping)])
     if tiling.intrinsic:
-        entries["mma_kind"] = _mma_kind(tiling.intrinsic)
+        entries["mma_kind"] = _mma_kind(tiling.intrinsic, tiling.column_major)
     if tiling.promotion_types:
         entries["promotion_types"] = f"[{', '.join(map(_copy, tiling.promotion_types))}]"
     body = ", ".join(f"{key} = {entries[key]}" for key in sorted(entries))
@@ -50,8 +54,12 @@ def _options(options: PipelineOptions) -> str:
     return f"#iree_gpu.pipeline_options<{body}>"
 
 
-def _mma_kind(intrinsic: Intrinsic) -> str:
-    return f"#iree_gpu.{'virtual_' if intrinsic.virtual else ''}mma_layout<{intrinsic.name}>"
+def _mma_kind(intrinsic: Intrinsic, column_major: bool) -> str:
+    if intrinsic.block > 1:
+        types = f"lhs_elem_type = {intrinsic.dtype}, rhs_elem_type = {intrinsic.dtype}"
+        return f"#iree_gpu.scaled_mma_layout<intrinsic = {intrinsic}, {types}, acc_elem_type = f32>"
+    body = f"{intrinsic}, col_major = true" if column_major else intrinsic.name
+    return f"#iree_gpu.{'virtual_' if intrinsic.virtual else ''}mma_layout<{body}>"
 
 
 def _copy(copy: Copy) -> str:

@@ -39,6 +39,8 @@ class Tiling(NamedTuple):
     lane_basis: Basis | None = None
     subgroup_basis: Basis | None = None
     tile_sizes: Sizes | None = None  # the one list of the pipelines that predate the others
+    padding_conv: Sizes | None = None  # for each loop of the convolution that `nest` stands for
+    column_major: bool = False
 
     @property
     def uses_dma(self) -> bool:
@@ -55,7 +57,8 @@ class Tiling(NamedTuple):
             return tile
         merged = [step or size for size, step in zip(tile, steps)]
         if self.intrinsic and self.subgroup:  # TileAndFuse counts K in instructions
-            merged[self.nest.loops.index(self.nest.roles.k[-1])] *= self.intrinsic.k
+            for loop, size in zip(self.nest.roles.k[::-1], self.intrinsic.k_shape[::-1]):
+                merged[self.nest.loops.index(loop)] *= size
         return tuple(merged)
 
 
@@ -73,6 +76,7 @@ class Config(NamedTuple):
     subgroup_size: int | None
     options: PipelineOptions | None = None
     tilings: tuple[Tiling, ...] = ()
+    flushes_denormals: bool = False
 
     @property
     def threads(self) -> int:
@@ -81,4 +85,5 @@ class Config(NamedTuple):
 
     @property
     def intrinsic(self) -> Intrinsic | None:
-        return self.tilings[0].intrinsic if self.tilings else None
+        """Attention has two: this is the second product's."""
+        return self.tilings[-1].intrinsic if self.tilings else None

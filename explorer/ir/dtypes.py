@@ -5,7 +5,11 @@ OCP_F8 = ("f8E4M3FN", "f8E5M2")
 F8 = FNUZ_F8 + OCP_F8
 FLOATS = ("f16", "bf16", "f32", "f64")
 
-BITS = {"f16": 16, "bf16": 16, "f32": 32, "f64": 64, "i8": 8, "i32": 32} | dict.fromkeys(F8, 8)
+F4 = "f4E2M1FN"
+MX_SCALE = "f8E8M0FNU"
+
+BITS = {"f16": 16, "bf16": 16, "f32": 32, "f64": 64, "i1": 8, "i8": 8, "i32": 32, F4: 4}
+BITS |= dict.fromkeys((*F8, MX_SCALE), 8)
 
 _SPELLINGS = {name.lower(): name for name in BITS} | {
     "fp16": "f16",
@@ -34,4 +38,4 @@ def is_integer(dtype: str) -> bool:
 
 def accumulator(dtype: str) -> str:
     """The type in which products and sums of `dtype` are accumulated."""
-    return {"i8": "i32", "f64": "f64"}.get(dtype, "f32")
+    return {"i8": "i32", "i32": "i32", "f64": "f64"}.get(dtype, "f32")

@@ -2,13 +2,15 @@
 
 import operator
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from iree_explorer.ir import dtypes
 from iree_explorer.ir.errors import InputError, shorten, unknown
 
 MAX_SIZE = 2**31 - 1
+MAX_RANK = 6
 
 
 class Kind:
@@ -55,3 +57,70 @@ class Choice(Kind):
 
 
 SIZE = Size()
+
+
+@dataclass(frozen=True)
+class Numbers(Kind):
+    """A shape, or a list of axes."""
+
+    separator: str
+    element: Size
+
+    def check(self, name: str, value: Any) -> tuple[int, ...]:
+        if isinstance(value, str):
+            return self.read(name, value)
+        values = tuple(value) if isinstance(value, Iterable) else (value,)
+        if not 1 <= len(values) <= MAX_RANK:
+            raise InputError(f"{name} takes 1 to {MAX_RANK} numbers, not {len(values)}.")
+        return tuple(self.element.check(name, number) for number in values)
+
+    def read(self, name: str, text: str) -> tuple[int, ...]:
+        parts = text.lower().split(self.separator)
+        return self.check(name, [self.element.read(name, part) for part in parts])
+
+    def write(self, value: Any) -> str:
+        return self.separator.join(map(str, value))
+
+
+class Axes(Numbers):
+    """Counted from 0; negative ones from the end."""
+
+    def read(self, name: str, text: str) -> tuple[int, ...]:
+        return super().read(name, "-1" if text.lower() == "last" else text)
+
+
+class Switch(Kind):
+    options = ("false", "true")
+
+    def check(self, name: str, value: Any) -> bool:
+        if str(value).lower() not in self.options:
+            raise unknown(name, value, self.options)
+        return str(value).lower() == "true"
+
+    def write(self, value: Any) -> str:
+        return str(value).lower()
+
+
+class Dynamic(NamedTuple):
+    """A size that the compiler isn't told, except that it is a multiple of `multiple`."""
+
+    size: str
+    multiple: int = 1
+
+    def __str__(self) -> str:
+        return self.size if self.multiple == 1 else f"{self.size}/{self.multiple}"
+
+
+@dataclass(frozen=True)
+class DynamicSize(Kind):
+    sizes: tuple[str, ...]
+
+    def check(self, name: str, value: Any) -> Dynamic:
+        size, slash, multiple = str(value).lower().partition("/")
+        if size not in self.sizes:
+            raise unknown("dynamic size", size, self.sizes)
+        return Dynamic(size, SIZE.read("The multiple of a dynamic size", multiple) if slash else 1)
+
+
+SHAPE = Numbers("x", SIZE)
+AXES = Axes(",", Size(least=-MAX_RANK))

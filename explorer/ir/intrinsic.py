@@ -1,6 +1,7 @@
 """Matrix instructions."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +18,19 @@ class Intrinsic:
     # sparse matrix instruction to multiply only eight rows.
     virtual: bool = False
     sparse: bool = False
+    batch: int = 1  # a block instruction multiplies this many small matrices at once
+    block: int = 1  # a scaled instruction has one scale for this many elements of K
+    interleaved: bool = False  # a lane's K elements come in runs of four
 
     def __str__(self) -> str:
         return self.name
+
+    @cached_property
+    def k_shape(self) -> tuple[int, ...]:
+        """What it covers of the innermost K loops."""
+        return (self.k // self.block, self.block) if self.block > 1 else (self.k,)
+
+    @property
+    def takes_accumulator_layout(self) -> bool:
+        """Whether a result of this size can be its operand as it lies in registers."""
+        return not self.sparse and (self.interleaved or self.m * self.k == 256)

@@ -18,6 +18,15 @@ class Operand(NamedTuple):
     name: str
     dtype: str
     axes: Loops
+    # Pairs of loops among `axes` that index one axis together: a convolution's sliding windows.
+    windows: tuple[tuple[str, str], ...] = ()
+    # "slice": a strided view of a larger tensor. "irregular": some axis is not indexed by a loop.
+    access: Literal["whole", "slice", "irregular"] = "whole"
+
+    @property
+    def regular(self) -> bool:
+        """Whether each axis is indexed by just one loop: a projected permutation."""
+        return not self.windows and self.access != "irregular"
 
 
 class Roles(NamedTuple):
@@ -29,25 +38,44 @@ class Roles(NamedTuple):
     k: Loops
 
 
+class AttentionRoles(NamedTuple):
+    """Q is batch x m x k1, K is batch x k2 x k1, and V is batch x k2 x n."""
+
+    batch: Loops
+    m: Loops
+    n: Loops
+    k1: Loops
+    k2: Loops
+
+
+# A "copy" works on buffers, not tensors. "softmax" marks the nests that one such op expands to.
+Kind = Literal[
+    "generic", "contraction", "scaled", "convolution", "attention", "softmax", "argmax", "scan", "copy"
+]
+
+
 @dataclass(frozen=True, eq=False)
 class Nest:
     """One compute op. Its loops that the output lacks are reductions."""
 
     name: str
-    kind: Literal["contraction", "generic"]
+    kind: Kind
     loops: Loops
     inputs: tuple[Operand, ...]
     output: Operand
     accumulates: bool = False  # starts from a tensor in memory, not from a constant
     cost: int = 1  # vector instructions a point, for the model
+    scanned: str | None = None  # a scan's loop: sequential, though the output has it
+    partial: bool = False  # one piece of a split reduction
+    strided: bool = False  # a convolution with a stride or a dilation
 
     @cached_property
     def parallel(self) -> Loops:
-        return tuple(loop for loop in self.loops if loop in self.output.axes)
+        return tuple(loop for loop in self.loops if loop not in self.reduced)
 
     @cached_property
     def reduced(self) -> Loops:
-        return tuple(loop for loop in self.loops if loop not in self.output.axes)
+        return tuple(x for x in self.loops if x not in self.output.axes or x == self.scanned)
 
     @cached_property
     def operands(self) -> tuple[Operand, ...]:
@@ -56,21 +84,38 @@ class Nest:
     @cached_property
     def roles(self) -> Roles:
         """Upstream: linalg::inferContractionDims."""
-        lhs, rhs = self.inputs[0].axes, self.inputs[1].axes
-
-        def among(loops: Loops, in_lhs: bool, in_rhs: bool) -> Loops:
-            return tuple(x for x in loops if (x in lhs) == in_lhs and (x in rhs) == in_rhs)
-
         return Roles(
-            batch=among(self.parallel, True, True),
-            m=among(self.parallel, True, False),
-            n=among(self.parallel, False, True),
-            k=among(self.reduced, True, True),
+            batch=self._among(self.parallel, True, True),
+            m=self._among(self.parallel, True, False),
+            n=self._among(self.parallel, False, True),
+            k=self._among(self.reduced, True, True),
+        )
+
+    @cached_property
+    def attention_roles(self) -> AttentionRoles:
+        """Upstream: AttentionOpDetail."""
+        return AttentionRoles(
+            batch=tuple(loop for loop in self.parallel if loop in self.inputs[1].axes),
+            m=self._among(self.parallel, True, False),
+            n=self._among(self.parallel, False, False),
+            k1=self._among(self.reduced, True, True),
+            k2=self._among(self.reduced, False, True),
+        )
+
+    def _among(self, loops: Loops, in_first: bool, in_second: bool) -> Loops:
+        """Those that index the first two inputs as asked; a window's loops have no role."""
+        first, second = self.inputs[:2]
+        windowed = sum(first.windows, ())
+        return tuple(
+            loop
+            for loop in loops
+            if (loop in first.axes, loop in second.axes) == (in_first, in_second)
+            and loop not in windowed
         )
 
     def spans(self, operand: Operand) -> bool:
-        """Whether every loop indexes the operand, so that nothing of it is broadcast."""
-        return len(operand.axes) == len(self.loops)
+        """Whether each loop has an axis of the operand to itself, so that nothing is broadcast."""
+        return operand.regular and len(operand.axes) == len(self.loops)
 
     def per_loop(self, values: Mapping[str, int], default: int = 0) -> tuple[int, ...]:
         return tuple([values.get(loop, default) for loop in self.loops])
@@ -86,6 +131,10 @@ class Group:
     def root(self) -> Nest:
         """The last reduction, or else the last nest. Upstream: initGPULaunchConfig."""
         return next((nest for nest in reversed(self.nests) if nest.reduced), self.nests[-1])
+
+    @cached_property
+    def loops(self) -> frozenset[str]:
+        return frozenset(loop for nest in self.nests for loop in nest.loops)
 
     @cached_property
     def loads(self) -> tuple[Operand, ...]:
@@ -109,10 +158,28 @@ class Group:
         return self.root.accumulates and self.root.output in self.stores
 
 
+class LoopSizes(dict[str, int]):
+    """The size of each loop. Loops that were merged are named "a*b", and their size follows."""
+
+    def __missing__(self, loop: str) -> int:
+        first, _, rest = loop.partition("*")
+        if not rest:
+            raise KeyError(loop)
+        size = self[loop] = self[first] * self[rest]
+        return size
+
+    def changed(self, sizes: Mapping[str, int]) -> "LoopSizes":
+        return LoopSizes({loop: size for loop, size in self.items() if "*" not in loop} | dict(sizes))
+
+
 class Dispatch(NamedTuple):
     """One kernel before any choice is made."""
 
     group: Group
-    sizes: Mapping[str, int]
+    sizes: LoopSizes
+    dynamic: str | None = None  # the loop whose size the compiler doesn't know
     splits: int = 1  # the reduction is cut into this many pieces; `sizes` are one piece's
-    dynamic: frozenset[str] = frozenset()  # loops whose size the compiler doesn't know
+
+    def is_unit(self, loop: str) -> bool:
+        """Whether the compiler knows the loop to run once."""
+        return self.sizes[loop] == 1 and loop != self.dynamic

@@ -1,14 +1,14 @@
 """What all ops share: fields that describe themselves, and the problem line."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from math import prod
 from typing import Annotated, Any, ClassVar, NamedTuple, Self, get_type_hints
 
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.errors import InputError
-from iree_explorer.ir.fields import SIZE, Kind, Size
+from iree_explorer.ir.fields import SIZE, Dynamic, Kind, Size
 
 Extent = Annotated[int, SIZE]
 
@@ -32,6 +32,7 @@ class Tensor(NamedTuple):
     name: str
     shape: tuple[int, ...]
     dtype: str
+    axes: tuple[str, ...] = ()  # the op's name for each axis, where one may be dynamic
 
     @property
     def bytes(self) -> int:
@@ -52,6 +53,8 @@ class Op:
             if value is not default:
                 object.__setattr__(self, name, kind.check(name, value))
         self._check()
+        if (dynamic := self.dynamic_size) and getattr(self, dynamic.size) % dynamic.multiple:
+            raise InputError(f"dynamic={dynamic} needs {dynamic.size} to be such a multiple.")
         if self.flops > MAX_WORK:
             raise InputError(f"The sizes of this {self.name} multiply to over 2^60 operations.")
 
@@ -75,6 +78,15 @@ class Op:
     @property
     def results(self) -> tuple[Tensor, ...]:
         raise NotImplementedError
+
+    @property
+    def dynamic_size(self) -> Dynamic | None:
+        return getattr(self, "dynamic", None)
+
+    def _tensor(self, name: str, dtype: str, axes: Iterable[str]) -> Tensor:
+        """A tensor whose axes are named after this op's sizes."""
+        names = tuple(axes)
+        return Tensor(name, tuple(getattr(self, axis) for axis in names), dtype, names)
 
     @classmethod
     def fields(cls) -> Mapping[str, Field]:

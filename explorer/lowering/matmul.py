@@ -1,53 +1,33 @@
-"""The dispatches of a matmul."""
+"""The dispatches of a matmul, plain or scaled."""
 
 from functools import cache
 
-from iree_explorer.ir.dtypes import accumulator
-from iree_explorer.ir.matmul import Matmul
-from iree_explorer.ir.nest import Dispatch, Group, Loops, Nest, Operand
-from iree_explorer.ir.trace import Rule, Trace
+from iree_explorer.ir.dtypes import MX_SCALE, accumulator
+from iree_explorer.ir.matmul import MX_BLOCK, Matmul, ScaledMatmul
+from iree_explorer.ir.nest import Dispatch, Group, Loops, LoopSizes, Nest, Operand
+from iree_explorer.ir.trace import Trace
+from iree_explorer.lowering.forming import form, with_epilogue
 from iree_explorer.lowering.options import LoweringOptions
-from iree_explorer.lowering.rewrites import UNIT_LOOPS, fused, unit_loops, without
-from iree_explorer.lowering.split import split_reduction
+from iree_explorer.lowering.rewrites import unit_loops, without
 
-SCALAR_EPILOGUE = Rule(
-    "lowering.scalar-epilogue",
-    "FormScalarDispatchesPass",
-    "noted",
-    "The result is one element, so its epilogue becomes a scalar kernel of its own.",
-)
-
-_GELU_COST = 24
+GELU_COST = 24
 
 
 def lower_matmul(op: Matmul, options: LoweringOptions, trace: Trace) -> list[Dispatch]:
-    sizes = {"m": op.m, "n": op.n, "k": op.k}
-    if op.batch > 1:
+    batch, unknown = op.batch_axes, op.dynamic and op.dynamic.size
+    sizes = LoopSizes(m=op.m, n=op.n, k=op.k)
+    if batch:
         sizes["batch"] = op.batch
-    dropped = unit_loops(sizes) if options.generalize_matmul else ()
-    if dropped:
-        trace(UNIT_LOOPS, loops=dropped)
-    scalar = op.batch == op.m == op.n == 1
-    groups = _groups(op.batch > 1, op.layout, op.dtype, op.out, op.epilogue, dropped, scalar)
-    if len(groups) > 1:
-        trace(SCALAR_EPILOGUE)
-    dispatches = [Dispatch(group, sizes) for group in groups]
-    if options.split_reduction:
-        dispatches[:1] = split_reduction(dispatches[0], trace)
-    return dispatches
+    dropped = unit_loops(sizes, trace, keep=(unknown,)) if options.generalize_matmul else ()
+    scalar = not batch and op.m == op.n == 1 and unknown in (None, "k")
+    groups = _groups(batch, op.layout, op.dtype, op.out, op.epilogue, dropped, scalar)
+    return form(groups, sizes, options, trace, op.dynamic)
 
 
 @cache
 def _groups(
-    batched: bool,
-    layout: str,
-    dtype: str,
-    out: str | None,
-    epilogue: str,
-    dropped: Loops,
-    scalar: bool,
+    batch: Loops, layout: str, dtype: str, out: str | None, epilogue: str, dropped: Loops, scalar: bool
 ) -> tuple[Group, ...]:
-    batch = ("batch",) if batched else ()
     axes = (*batch, "m", "n")
     a = Operand("A", dtype, batch + (("m", "k") if layout[0] == "n" else ("k", "m")))
     b = Operand("B", dtype, batch + (("k", "n") if layout[1] == "n" else ("n", "k")))
@@ -63,8 +43,24 @@ def _groups(
         inputs.append(result._replace(name="residual"))
     elif out is None:
         return (Group((product,)),)
-    cost = _GELU_COST if epilogue == "bias_gelu" else 1
-    tail = without(Nest("epilogue", "generic", axes, tuple(inputs), result, cost=cost), dropped)
-    if not product.reduced:
-        return (Group((fused(product, tail),)),)
-    return (Group((product,)), Group((tail,))) if scalar else (Group((product, tail)),)
+    cost = GELU_COST if epilogue == "bias_gelu" else 1
+    tail = Nest("epilogue", "generic", axes, tuple(inputs), result, cost=cost)
+    return with_epilogue(product, without(tail, axes if scalar else dropped))
+
+
+def lower_scaled_matmul(op: ScaledMatmul, options: LoweringOptions, trace: Trace) -> list[Dispatch]:
+    sizes = LoopSizes(m=op.m, n=op.n, blocks=op.k // MX_BLOCK, k=MX_BLOCK)
+    return form([_scaled_group(op.dtype, unit_loops(sizes, trace))], sizes, options, trace)
+
+
+@cache
+def _scaled_group(dtype: str, dropped: Loops) -> Group:
+    inputs = (
+        Operand("A", dtype, ("m", "blocks", "k")),
+        Operand("B", dtype, ("n", "blocks", "k")),
+        Operand("A scales", MX_SCALE, ("m", "blocks")),
+        Operand("B scales", MX_SCALE, ("n", "blocks")),
+    )
+    output = Operand("C", "f32", ("m", "n"))
+    nest = Nest("matmul", "scaled", ("m", "n", "blocks", "k"), inputs, output, cost=4)
+    return Group((without(nest, dropped),))

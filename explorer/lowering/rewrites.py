@@ -1,10 +1,11 @@
 """Rewrites of loop nests that depend on structure alone."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import replace
+from itertools import pairwise
 
 from iree_explorer.ir.nest import Loops, Nest, Operand
-from iree_explorer.ir.trace import Rule
+from iree_explorer.ir.trace import Rule, Trace
 
 UNIT_LOOPS = Rule(
     "lowering.unit-loops",
@@ -14,25 +15,29 @@ UNIT_LOOPS = Rule(
 )
 
 
-def unit_loops(sizes: Mapping[str, int]) -> Loops:
-    return tuple([loop for loop, size in sizes.items() if size == 1])
+def unit_loops(sizes: Mapping[str, int], trace: Trace, keep: Container[str | None] = ()) -> Loops:
+    loops = tuple([loop for loop, size in sizes.items() if size == 1 and loop not in keep])
+    if loops:
+        trace(UNIT_LOOPS, loops=loops)
+    return loops
 
 
-def without(nest: Nest, loops: Container[str]) -> Nest:
-    """The nest less some loops. A contraction that loses its reduction is elementwise."""
+def renamed(nest: Nest, names: Mapping[str, Loops]) -> Nest:
+    """The nest with some loops replaced, each by any number of others."""
 
-    def kept(axes: Loops) -> Loops:
-        return tuple(axis for axis in axes if axis not in loops)
+    def swapped(axes: Loops) -> Loops:
+        return tuple(new for axis in axes for new in names.get(axis, (axis,)))
 
-    def trimmed(operand: Operand) -> Operand:
-        return operand._replace(axes=kept(operand.axes))
+    def reindexed(operand: Operand) -> Operand:
+        return operand._replace(axes=swapped(operand.axes))
 
-    smaller = replace(
-        nest,
-        loops=kept(nest.loops),
-        inputs=tuple(map(trimmed, nest.inputs)),
-        output=trimmed(nest.output),
-    )
+    inputs = tuple(map(reindexed, nest.inputs))
+    return replace(nest, loops=swapped(nest.loops), inputs=inputs, output=reindexed(nest.output))
+
+
+def without(nest: Nest, loops: Iterable[str]) -> Nest:
+    """The nest less some loops. One that loses its reduction is elementwise."""
+    smaller = renamed(nest, dict.fromkeys(loops, ()))
     if smaller.reduced or not nest.reduced:
         return smaller
     start = (smaller.output._replace(name="init"),) if nest.accumulates else ()
@@ -46,3 +51,30 @@ def fused(producer: Nest, consumer: Nest) -> Nest:
         inlined = producer.inputs if operand.name == producer.output.name else (operand,)
         inputs.update((x.name, x) for x in inlined)
     return replace(consumer, inputs=tuple(inputs.values()), cost=producer.cost + consumer.cost)
+
+
+def reordered(nest: Nest) -> Nest:
+    """Reductions go innermost; an elementwise nest follows its inputs, if they agree.
+
+    Upstream: TransposeGenericOpsPass and ElementwiseOpInterchangePattern.
+    """
+    if nest.reduced:
+        return replace(nest, loops=nest.parallel + nest.reduced)
+    if len({x.axes for x in nest.inputs}) == 1 and all(map(nest.spans, nest.inputs)):
+        return replace(nest, loops=nest.inputs[0].axes)
+    return nest
+
+
+def merge_loops(nests: tuple[Nest, ...], allowed: Callable[[str, str], bool]) -> tuple[Nest, ...]:
+    """Loops that lie side by side in every operand, or are absent together, become one.
+
+    Upstream: CollapseDimensionsPass.
+    """
+    indices = [operand.axes for nest in nests for operand in nest.operands]
+    for a, b in (pair for axes in indices for pair in pairwise(axes)):
+        adjacent = all((a, b) in pairwise(axes) or not {a, b} & set(axes) for axes in indices)
+        alike = all((a in nest.reduced) == (b in nest.reduced) for nest in nests)
+        if adjacent and alike and allowed(a.split("*")[-1], b.split("*")[0]):
+            names = {a: (f"{a}*{b}",), b: ()}
+            return merge_loops(tuple(renamed(nest, names) for nest in nests), allowed)
+    return nests

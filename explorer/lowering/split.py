@@ -1,6 +1,6 @@
 """Split reduction: a long reduction becomes many partial ones, and a kernel that adds them up."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 from math import isqrt, prod, sqrt
@@ -22,42 +22,60 @@ _OUTER_PIECE = 1024
 
 
 def split_reduction(dispatch: Dispatch, trace: Trace) -> list[Dispatch]:
-    """The dispatch itself, or its partial reduction and the merge, which takes the consumers."""
-    root, sizes = dispatch.group.root, dispatch.sizes
-    if not root.reduced or not dispatch.dynamic.isdisjoint(root.reduced):
-        return [dispatch]
-    pieces = None
-    if root.loops[0] in root.reduced:
-        pieces = _outer_pieces(root.reduced, sizes)
-    if pieces is None and root.kind == "contraction" and not dispatch.dynamic:
-        pieces = _contraction_pieces(root, sizes)
-    if not pieces:
-        return [dispatch]
-    counts = {f"{loop} pieces": sizes[loop] // pieces[loop] for loop in root.reduced}
+    """The partial reduction and the merge, if the reduction is split.
+
+    The merge takes the consumers, unless they have more real loops than it has; then they follow
+    as a third dispatch. Upstream, for that: isFusableWithConsumer.
+    """
+    pieces = pieces_of(dispatch)
+    if pieces is None:
+        return []
+    group, sizes, dynamic, _ = dispatch
+    counts = {f"{loop} pieces": sizes[loop] // pieces[loop] for loop in group.root.reduced}
     splits, piece = prod(counts.values()), prod(pieces.values())
     trace(SPLIT, length=splits * piece, splits=splits, piece=piece)
-    partial, merge = _halves(dispatch.group, tuple(counts))
+    consumer = group.nests[-1]
+    own_loops = sum(not dispatch.is_unit(x) for x in consumer.parallel if x in group.root.reduced)
+    apart = own_loops > sum(count > 1 for count in counts.values())
+    partial, *rest = _parts(group, tuple(counts), apart)
     return [
-        Dispatch(partial, {**sizes, **pieces}, splits),
-        Dispatch(merge, {**sizes, **counts}),
+        Dispatch(partial, sizes.changed(pieces), dynamic, splits),
+        *(Dispatch(later, sizes.changed(counts), dynamic) for later in rest),
     ]
 
 
+def pieces_of(dispatch: Dispatch) -> dict[str, int] | None:
+    """The size of one piece along each reduction loop, if the reduction is to be split."""
+    root, sizes = dispatch.group.root, dispatch.sizes
+    if not root.reduced or root.kind == "attention" or dispatch.dynamic in root.reduced:
+        return None
+    pieces = _outer_pieces(root.reduced, sizes) if root.loops[0] in root.reduced else None
+    if pieces is None and root.kind == "convolution":
+        pieces = _convolution_pieces(root, sizes)
+    if pieces is None and len(root.inputs) == 2 and not dispatch.dynamic:
+        pieces = _contraction_pieces(root, sizes)
+    if pieces is None and root.kind == "argmax" and (length := sizes[root.reduced[0]]) >= _OUTER_PIECE:
+        pieces = {root.reduced[0]: _least_divisor(length, _OUTER_PIECE) or length}
+    return pieces
+
+
 @cache
-def _halves(group: Group, piece_loops: Loops) -> tuple[Group, Group]:
+def _parts(group: Group, piece_loops: Loops, apart: bool) -> list[Group]:
     root = group.root
     index = group.nests.index(root)
-    partial = replace(root, output=root.output._replace(name="partial"), accumulates=False)
+    partial = replace(root, output=root.output._replace(name="partial"), accumulates=False, partial=True)
     loops = root.output.axes + piece_loops
     merge = Nest(
         "merge",
-        "generic",
+        "argmax" if root.kind == "argmax" else "generic",
         loops,
         (partial.output._replace(axes=loops),),
         root.output,
         root.accumulates,
     )
-    return Group((*group.nests[:index], partial)), Group((merge, *group.nests[index + 1 :]))
+    consumers = group.nests[index + 1 :]
+    later = [(merge,), consumers] if apart else [(merge, *consumers)]
+    return list(map(Group, [(*group.nests[:index], partial), *later]))
 
 
 def _least_divisor(size: int, at_least: int) -> int | None:
@@ -76,6 +94,37 @@ def _outer_pieces(loops: Loops, sizes: Mapping[str, int]) -> dict[str, int] | No
         lacking = ceil_div(wanted, prod(pieces.values()))
         pieces[loop] = _least_divisor(sizes[loop], lacking) or sizes[loop]
     return pieces
+
+
+def _convolution_pieces(root: Nest, sizes: Mapping[str, int]) -> dict[str, int] | None:
+    """Upstream: getConvolutionReductionSizes."""
+    _, batch, channels, _ = root.roles
+    if not (batch and channels):
+        return None
+
+    def size(loops: Iterable[str]) -> int:
+        return prod([sizes[loop] for loop in loops])
+
+    batch_first = root.output.axes[0] in batch
+    positions = (x for x in sum(root.inputs[0].windows, ()) if x in root.parallel)
+    spread = size(channels) * size(positions if batch_first else batch)
+    outputs, k = size(root.parallel), size(root.reduced)
+    short = k < 8192 and int(k / sqrt(spread)) <= 64
+    if spread >= 640_000 or short or (outputs >= 2**21 and k < 50_000):
+        return None
+    loops = root.reduced[::-1] if batch_first else root.reduced
+    return _cut(loops, sizes, _most_convolution_splits(outputs, k, sizes[loops[0]]))
+
+
+def _most_convolution_splits(outputs: int, k: int, first_size: int) -> int:
+    """Upstream: getConvolutionLimitParallelLoops."""
+    if outputs < 128**2:
+        return 2048 if outputs < 32**2 else 128
+    if outputs < 256**2:
+        return 16 if k < 50_000 else 32 if k < 200_000 else 64
+    if outputs < 512**2:
+        return 16 if k < 800_000 else 64
+    return 16 if outputs >= 1024**2 and k >= 200_000 else min(8, first_size)
 
 
 def _contraction_pieces(root: Nest, sizes: Mapping[str, int]) -> dict[str, int] | None:

@@ -39,17 +39,18 @@ class Predictor:
         target, policy = self.target, self.policy
         lowering = Trace() if record else SILENT
         kernels, failure = [], None
-        for dispatch in lower(op, policy.lowering, lowering):
-            trace = Trace() if record else SILENT
-            try:
+        trace: Trace = SILENT
+        try:
+            for dispatch in lower(op, policy.lowering, lowering):
+                trace = Trace() if record else SILENT
                 strategy, config = select(dispatch, target, policy, trace)
-            except CompilerFault as fault:
-                steps = (*lowering.steps, *trace.steps)
-                return Prediction(op, target, self.flags, (), fault.failure, steps)
-            work = work_of(dispatch, config)
-            estimated = estimate(work, self.gpu)
-            failure = failure or foresee(work, estimated.lds_bytes, target.arch)
-            kernels.append(Kernel(strategy, work, estimated, tuple(trace.steps)))
+                work = work_of(dispatch, config)
+                estimated = estimate(work, self.gpu)
+                failure = failure or foresee(work, estimated.lds_bytes, target.arch)
+                kernels.append(Kernel(strategy, work, estimated, tuple(trace.steps)))
+        except CompilerFault as fault:
+            steps = (*lowering.steps, *trace.steps)
+            return Prediction(op, target, self.flags, (), fault.failure, steps)
         return Prediction(op, target, self.flags, tuple(kernels), failure, tuple(lowering.steps))
 
 

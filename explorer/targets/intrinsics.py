@@ -1,13 +1,18 @@
-"""The matrix instructions of each architecture, in the order that IREE lists them."""
+"""The matrix instructions of each architecture, in the order in which IREE meets them."""
 
-from iree_explorer.ir.dtypes import FNUZ_F8, OCP_F8, accumulator
+from dataclasses import replace
+
+from iree_explorer.ir.dtypes import F4, FNUZ_F8, OCP_F8, accumulator
 from iree_explorer.ir.intrinsic import Intrinsic
 
+Intrinsics = dict[str, tuple[Intrinsic, ...]]  # by input type
 
-def _mfma(dtype: str, side: int, k: int) -> Intrinsic:
+
+def _mfma(dtype: str, side: int, k: int, batch: int = 1) -> Intrinsic:
     result = accumulator(dtype)
-    name = f"MFMA_{result.upper()}_{side}x{side}x{k}_{dtype.upper()}"
-    return Intrinsic(name, side, side, k, dtype, result)
+    shape = f"{side}x{side}x{k}" + (f"x{batch}B" if batch > 1 else "")
+    name = f"MFMA_{result.upper()}_{shape}_{dtype.upper()}"
+    return Intrinsic(name, side, side, k, dtype, result, batch=batch)
 
 
 def _both_sides(dtype: str, k: int) -> tuple[Intrinsic, Intrinsic]:
@@ -15,23 +20,46 @@ def _both_sides(dtype: str, k: int) -> tuple[Intrinsic, Intrinsic]:
     return _mfma(dtype, 16, k), _mfma(dtype, 32, k // 2)
 
 
+def _blocks(dtype: str, k: int) -> tuple[Intrinsic, ...]:
+    return tuple(_mfma(dtype, side, k, 64 // side) for side in (4, 16, 32))
+
+
+def _virtual(dtype: str, side: int) -> Intrinsic:
+    plain = _mfma(dtype, side, 512 // side)
+    return replace(plain, name=f"V{plain.name}", virtual=True, interleaved=dtype in FNUZ_F8)
+
+
 def _sparse(dtype: str) -> Intrinsic:
     name = f"VDMFMA_F32_8x16x64x2_{dtype.upper()}"
     return Intrinsic(name, 8, 16, 64, dtype, "f32", virtual=True, sparse=True)
 
 
-_SHARED = {
-    "f16": (*_both_sides("f16", 16), _sparse("f16")),
-    "bf16": (*_both_sides("bf16", 16), _sparse("bf16")),
-    "f32": (_mfma("f32", 16, 4),),
-    "f64": (_mfma("f64", 16, 4),),
-    "i8": _both_sides("i8", 32),
+def _scaled(dtype: str, side: int, k: int) -> Intrinsic:
+    return Intrinsic(f"MFMA_SCALE_F32_{side}x{side}x{k}_B32", side, side, k, dtype, "f32", block=32)
+
+
+_SHARED: Intrinsics = {
+    "f16": (
+        *(_mfma("f16", 16, 16), _virtual("f16", 16), _sparse("f16")),
+        *(_mfma("f16", 32, 8), _virtual("f16", 32)),
+        *_blocks("f16", 4),
+    ),
+    "bf16": (_mfma("bf16", 16, 16), _sparse("bf16"), _mfma("bf16", 32, 8), *_blocks("bf16", 4)),
+    "f32": (_mfma("f32", 16, 4), *_blocks("f32", 1)),
+    "f64": (_mfma("f64", 16, 4), _mfma("f64", 4, 4, 4)),
+    "i8": (*_both_sides("i8", 32), *_blocks("i8", 4)),
 }
 
-CDNA3: dict[str, tuple[Intrinsic, ...]] = _SHARED | {f8: _both_sides(f8, 32) for f8 in FNUZ_F8}
+_E4, _E5 = FNUZ_F8
+CDNA3: Intrinsics = _SHARED | {
+    _E4: (_mfma(_E4, 16, 32), _virtual(_E4, 16), _mfma(_E4, 32, 16), _virtual(_E4, 32)),
+    _E5: _both_sides(_E5, 32),
+}
 
-CDNA4: dict[str, tuple[Intrinsic, ...]] = (
+CDNA4: Intrinsics = (
     _SHARED
     | {t: _both_sides(t, k) + _SHARED[t] for t, k in (("f16", 32), ("bf16", 32), ("i8", 64))}
     | {f8: _both_sides(f8, 128) + _both_sides(f8, 32) for f8 in OCP_F8}
 )
+
+SCALED: Intrinsics = {t: (_scaled(t, 16, 128), _scaled(t, 32, 64)) for t in (F4, *OCP_F8)}

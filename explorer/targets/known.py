@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from iree_explorer.ir.dtypes import F8
 from iree_explorer.ir.errors import unknown
 from iree_explorer.ir.intrinsic import Intrinsic
-from iree_explorer.targets.intrinsics import CDNA3, CDNA4
+from iree_explorer.targets.intrinsics import CDNA3, CDNA4, SCALED
 
 IREE_VERSION = "3.14.0"
 
@@ -22,6 +22,7 @@ class Arch:
     lds_bytes: int
     has_dma: bool
     intrinsics: Mapping[str, tuple[Intrinsic, ...]]  # by input type
+    scaled_intrinsics: Mapping[str, tuple[Intrinsic, ...]]
 
     @property
     def f8_types(self) -> tuple[str, ...]:
@@ -49,8 +50,8 @@ def _chip(units: int, bandwidth: float, f32: float, f16: float, eight_bit: float
     return Chip(units, bandwidth, {"f32": f32, "f16": f16, "f8": eight_bit, "i8": eight_bit})
 
 
-GFX942 = Arch("gfx942", 64 * 1024, False, CDNA3)
-GFX950 = Arch("gfx950", 160 * 1024, True, CDNA4)
+GFX942 = Arch("gfx942", 64 * 1024, False, CDNA3, {})
+GFX950 = Arch("gfx950", 160 * 1024, True, CDNA4, SCALED)
 
 TARGETS = {
     target.name: target

@@ -8,7 +8,7 @@ from typing import Any
 
 from iree_explorer.ir.catalog import OPS
 from iree_explorer.ir.errors import InputError, shorten, unknown
-from iree_explorer.ir.fields import SIZE, Kind, Size
+from iree_explorer.ir.fields import SHAPE, SIZE, Kind, Size
 from iree_explorer.ir.op import Op
 
 MAX_PROBLEMS = 1_000_000
@@ -103,4 +103,8 @@ def _read(line: str) -> tuple[type[Op], dict[str, Sequence[Any]]]:
 def _values(name: str, kind: Kind, text: str) -> Sequence[Any]:
     if isinstance(kind, Size):
         return size_range(name, text, kind)
+    if kind is SHAPE:
+        sides = [size_range(name, side) for side in re.split("(?<!:)x", text.lower())]
+        check_count(prod(map(len, sides)))
+        return list(itertools.product(*sides))
     return [kind.read(name, text)]

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from iree_explorer.ir.dtypes import BITS, is_integer
-from iree_explorer.ir.op import Op
+from iree_explorer.ir.fields import MAX_SIZE
+from iree_explorer.ir.op import Op, Tensor
 
 
 class Scalar(NamedTuple):
@@ -14,12 +15,13 @@ class Scalar(NamedTuple):
 
 class Value(NamedTuple):
     ssa: str
-    shape: tuple[int, ...]
+    shape: tuple[int | str, ...]  # a dynamic size is the name of the value that holds it
     dtype: str
 
     @property
     def type(self) -> str:
-        return f"tensor<{''.join(f'{size}x' for size in self.shape)}{self.dtype}>"
+        sizes = "".join("?x" if isinstance(size, str) else f"{size}x" for size in self.shape)
+        return f"tensor<{sizes}{self.dtype}>"
 
 
 # A tensor, and the affine expression that indexes each of its axes.
@@ -39,10 +41,30 @@ class Function:
     """The function of one op: its arguments are the op's, in order."""
 
     def __init__(self, op: Op) -> None:
-        self.arguments = [Value(f"%{t.name}", t.shape, t.dtype) for t in op.arguments]
         self._lines: list[str] = []
         self._indent = "  "
         self._count = 0
+        self._dynamic, self._size = op.dynamic_size, ""
+        self._parameters = [Value(f"%{t.name}", self.shape(t), t.dtype) for t in op.arguments]
+        self.arguments = list(map(self._tied, self._parameters))
+
+    def shape(self, tensor: Tensor) -> tuple[int | str, ...]:
+        unknown = self._dynamic and self._dynamic.size
+        axes = tensor.axes or ("",) * len(tensor.shape)
+        return tuple("%size" if x == unknown else size for x, size in zip(axes, tensor.shape))
+
+    def _tied(self, parameter: Value) -> Value:
+        """Say that the dynamic size is the same in every argument, and what divides it."""
+        if self._dynamic is None or "%size" not in parameter.shape:
+            return parameter
+        if not self._size:
+            axis = self.assign(f"arith.constant {parameter.shape.index('%size')} : index")
+            self._size = self.assign(f"tensor.dim {parameter.ssa}, {axis} : {parameter.type}")
+            multiple = self._dynamic.multiple
+            bounds = f"umin = {multiple}, umax = {MAX_SIZE // multiple * multiple}, udiv = {multiple}"
+            self.line(f"%size = util.assume.int {self._size}<{bounds}> : index")
+        tied = self.assign(f"flow.tensor.tie_shape {parameter.ssa} : {parameter.type}{{%size}}")
+        return parameter._replace(ssa=tied)
 
     def line(self, text: str) -> None:
         self._lines.append(self._indent + text)
@@ -57,7 +79,7 @@ class Function:
         return name
 
     def finish(self, *results: Value) -> str:
-        arguments = ", ".join(f"{v.ssa}: {v.type}" for v in self.arguments)
+        arguments = ", ".join(f"{v.ssa}: {v.type}" for v in self._parameters)
         types = ", ".join(v.type for v in results)
         self.line(f"return {operands(*results)}")
         return "\n".join([f"func.func @main({arguments}) -> ({types}) {{", *self._lines, "}\n"])
@@ -92,14 +114,42 @@ class Function:
         half = self.multiply(x, self.constant(0.5, x.dtype))
         return self.multiply(half, self.add(erf, self.constant(1, x.dtype)))
 
-    def empty(self, shape: Sequence[int], dtype: str) -> Value:
+    def empty(self, shape: Sequence[int | str], dtype: str) -> Value:
         value = Value("", tuple(shape), dtype)
-        return value._replace(ssa=self.assign(f"tensor.empty() : {value.type}"))
+        dynamic = ", ".join(size for size in shape if isinstance(size, str))
+        return value._replace(ssa=self.assign(f"tensor.empty({dynamic}) : {value.type}"))
 
-    def filled(self, shape: Sequence[int], fill: Scalar) -> Value:
+    def filled(self, shape: Sequence[int | str], fill: Scalar) -> Value:
         return self.structured(
             f"linalg.fill ins({fill.ssa} : {fill.dtype})", self.empty(shape, fill.dtype)
         )
+
+    def zeros(self, shape: Sequence[int | str], dtype: str) -> Value:
+        return self.filled(shape, self.constant(0, dtype))
+
+    def lowest(self, dtype: str) -> Scalar:
+        """Where a running maximum starts."""
+        least = {"f16": -65504, "f64": -1.7976931348623157e308, "i8": -128, "i32": -(2**31)}
+        return self.constant(least.get(dtype, -3.3895313892515355e38), dtype)
+
+    def index(self, loop: int) -> Scalar:
+        return Scalar(self.assign(f"linalg.index {loop} : index"), "index")
+
+    def multiply_add(self, a: Scalar, b: Scalar, total: Scalar) -> Scalar:
+        return self.add(total, self.multiply(self.cast(a, total.dtype), self.cast(b, total.dtype)))
+
+    def converted(self, value: Value, dtype: str) -> Value:
+        if value.dtype == dtype:
+            return value
+        loops = [f"d{axis}" for axis in range(len(value.shape))]
+        output = (self.empty(value.shape, dtype), loops)
+        return self.generic(loops, [(value, loops)], output, lambda x, _: self.cast(x, dtype))
+
+    def several(self, text: str, *inits: Value) -> list[Value]:
+        """Start an op that has a result for each of `inits`."""
+        name = self.name()
+        self.line(f"{name}:{len(inits)} = {text}")
+        return [init._replace(ssa=f"{name}#{index}") for index, init in enumerate(inits)]
 
     def structured(self, head: str, init: Value) -> Value:
         """A named op that writes into `init`; `head` is its text up to the outputs."""

@@ -1,0 +1,71 @@
+"""Memory-bound attention: a workgroup for each query, with its lanes and waves over the keys."""
+
+from collections.abc import Mapping
+from math import gcd, prod
+
+from iree_explorer.heuristics.attention_mma import attention_config, products
+from iree_explorer.heuristics.policy import Policy
+from iree_explorer.ir.arithmetic import ceil_div, power_of_two_above
+from iree_explorer.ir.config import Basis, Config, Tiling
+from iree_explorer.ir.dtypes import BITS
+from iree_explorer.ir.nest import Dispatch, Loops, Nest
+from iree_explorer.ir.trace import Rule, Trace
+from iree_explorer.targets.known import LANES, LOAD_BITS, Target
+
+LANE_SPLIT = Rule(
+    "attention.lane-split",
+    "setAttentionReductionConfig",
+    "noted",
+    "A head is {vectors} loads of 128 bits and a lane takes up to 8, which leaves {lanes} lanes"
+    " for the keys; {used} of them divide the KV length.",
+)
+CHOSEN = Rule(
+    "attention.lanes-chosen",
+    "setAttentionReductionConfig",
+    "chosen",
+    "VectorDistribute without MFMA: one query by {n} values a workgroup, {k2} keys a step; waves:"
+    " {waves}.",
+)
+
+_KEY_LOADS, _VALUE_LOADS, _WAVES = 8, 2, 8
+
+
+def across_lanes(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
+    nest, sizes = dispatch.group.root, dispatch.sizes
+    if nest.kind != "attention":
+        return None
+    batch, m, [n], [k1], k2 = nest.attention_roles
+    vector = LOAD_BITS // BITS[nest.inputs[0].dtype]
+    head_loads, value_loads = ceil_div(sizes[k1], vector), ceil_div(sizes[n], vector)
+    head_lanes = min(LANES, power_of_two_above(ceil_div(head_loads, _KEY_LOADS)))
+
+    # Everything divides an unknown length. With one key, there is no loop over keys.
+    keys = 0 if dispatch.dynamic in k2 else prod([sizes[loop] for loop in k2])
+    key_lanes = gcd(LANES // head_lanes, keys)
+    waves = gcd(_WAVES, keys // key_lanes)
+    value_lanes = gcd(head_lanes, value_loads)
+    trace(LANE_SPLIT, vectors=head_loads, lanes=LANES // head_lanes, used=key_lanes)
+
+    def inner(product: Nest, own: str, lanes: int, other: str) -> Tiling:
+        return Tiling(
+            product,
+            thread=product.per_loop({own: vector}),
+            lane_basis=_basis(product, (*m, *batch, other, own, *k2), dict.fromkeys(k2, key_lanes) | {own: lanes}),
+            subgroup_basis=_basis(product, (*batch, *m, k1, n, *k2), dict.fromkeys(k2, waves)),
+        )
+
+    width = value_lanes * _VALUE_LOADS * vector
+    outer = Tiling(
+        nest,
+        workgroup=nest.per_loop(dict.fromkeys(nest.parallel, 1) | {n: width}),
+        partial_reduction=nest.per_loop(dict.fromkeys(k2, key_lanes * waves)),
+    )
+    qk, pv = products(nest)
+    trace(CHOSEN, n=width, k2=key_lanes * waves, waves=waves)
+    tilings = outer, inner(qk, k1, gcd(head_lanes, head_loads), n), inner(pv, n, value_lanes, k1)
+    return attention_config(waves, tilings)
+
+
+def _basis(product: Nest, order: Loops, counts: Mapping[str, int]) -> Basis:
+    """`order` has all of the attention's loops; neighbouring lanes differ in the last."""
+    return Basis(tuple([counts.get(x, 1) for x in order]), tuple(map(order.index, product.loops)))

@@ -1,0 +1,172 @@
+"""Online attention on matrix instructions: a schedule for PV, from which QK's follows."""
+
+from dataclasses import replace
+from functools import cache
+from math import gcd, prod
+
+from iree_explorer.heuristics.attention_pairs import Pair, best_pair
+from iree_explorer.heuristics.fit import fit, flaw
+from iree_explorer.heuristics.gemm import Gemm, Schedule
+from iree_explorer.heuristics.intrinsic_choice import divides
+from iree_explorer.heuristics.policy import Policy
+from iree_explorer.heuristics.spread import instruction_counts, k_step
+from iree_explorer.ir.config import Basis, Config, Copy, Sizes, Tiling
+from iree_explorer.ir.dtypes import BITS
+from iree_explorer.ir.errors import CompilerFault, Failure
+from iree_explorer.ir.intrinsic import Intrinsic
+from iree_explorer.ir.nest import Dispatch, Nest, Operand
+from iree_explorer.ir.trace import Rule, Trace
+from iree_explorer.targets.known import LANES, Target
+
+_UPSTREAM = "setAttentionIntrinsicBasedVectorDistributionConfig"
+FEW_QUERIES = Rule(
+    "attention.few-queries",
+    _UPSTREAM,
+    "rejected",
+    "No MFMA: the query rows for each KV head number {rows}; up to {skinny} count as decoding.",
+)
+DYNAMIC = Rule(
+    "attention.dynamic", _UPSTREAM, "rejected", "No MFMA: the size of {loop} is unknown when compiling."
+)
+UNALIGNED = Rule(
+    "attention.unaligned",
+    "deduceAttentionSchedule",
+    "rejected",
+    "No MFMA: attention is never padded, and no pair of instructions divides {m} queries, {k2}"
+    " keys, a head of {k1} and values of {n}.",
+)
+PAIRED = Rule(
+    "attention.pair",
+    "deduceAttentionSchedule",
+    "noted",
+    "QK gets {qk} and PV gets {pv}; the scores pass between them {how}.",
+)
+NO_FIT = Rule(
+    "attention.no-fit",
+    "deduceAttentionSchedule",
+    "rejected",
+    "No MFMA: even the smallest tile of that pair is invalid, and no other pair is tried.",
+)
+CHOSEN = Rule(
+    "attention.chosen",
+    _UPSTREAM,
+    "chosen",
+    "VectorDistribute with MFMA: {m} queries by {n} values a workgroup, {k2} keys a step; waves:"
+    " {waves}.",
+)
+
+_WAVES, _TILES, _K_TILES = 4, 4, 4
+
+
+def on_matrix_instructions(
+    dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
+) -> Config | None:
+    nest, dynamic = dispatch.group.root, dispatch.dynamic
+    if nest.kind != "attention":
+        return None
+    roles = nest.attention_roles
+    _, m, n, k1, k2 = [tuple([dispatch.sizes[x] for x in role if x != dynamic]) for role in roles]
+    if dynamic not in roles.m and prod(m) <= policy.skinny:
+        trace(FEW_QUERIES, rows=prod(m), skinny=policy.skinny)
+        return None
+    if not roles.k2:
+        cause = "a KV length of 1 is dropped as a unit loop, whose size its MFMA rule then reads."
+        raise CompilerFault(Failure("crash", cause, "With one key the result is V itself."))
+    if dynamic in (roles.m[-1], roles.k2[-1]):
+        trace(DYNAMIC, loop=dynamic)
+        return None
+
+    dtype = nest.inputs[0].dtype
+    qk, pv = Gemm(m, k2, k1, (), dtype), Gemm(m, n, k2, (), dtype, rhs_transposed=True)
+    offered = [x for x in target.arch.intrinsics.get(dtype, ()) if x.batch == 1]
+    pair = best_pair(*(tuple([x for x in offered if divides(x, gemm)]) for gemm in (qk, pv)))
+    if pair is None:
+        trace(UNALIGNED, m=m[-1], k2=k2[-1], k1=k1[-1], n=n[-1])
+        return None
+    trace(PAIRED, qk=pair.qk, pv=pair.pv, how="in registers" if pair.chains else "through LDS")
+
+    def find_flaw(schedule: Schedule) -> str | None:
+        if schedule.tile()[2] % pair.qk.n:
+            return "has a key step that QK's instruction doesn't divide"
+        return flaw(qk, _qk_schedule(qk, pair, schedule), True) or flaw(pv, schedule, True)
+
+    def lds_bytes(schedule: Schedule) -> int:
+        rows, width, keys = schedule.tile()
+        scores = 0 if pair.chains else rows
+        return ((rows + keys) * prod(k1) + (scores + width) * keys) * BITS[dtype] // 8
+
+    schedule = fit(_pv_schedule(pv, pair.pv, trace), find_flaw, lds_bytes, target.arch.lds_bytes, trace)
+    if schedule is None:
+        trace(NO_FIT)
+        return None
+    rows, width, keys = schedule.tile()
+    trace(CHOSEN, m=rows, n=width, k2=keys, waves=schedule.waves)
+    return attention_config(schedule.waves, _tilings(dispatch, pair, schedule))
+
+
+def attention_config(waves: int, tilings: tuple[Tiling, ...]) -> Config:
+    size = (LANES * waves, 1, 1)
+    return Config("VectorDistribute", size, LANES, None, tilings, flushes_denormals=True)
+
+
+@cache
+def products(nest: Nest) -> tuple[Nest, Nest]:
+    """The QK and the PV contraction that an attention is decomposed into."""
+    roles, (q, k, v, *_) = nest.attention_roles, nest.inputs
+    qk_loops = tuple(loop for loop in nest.loops if loop not in roles.n)
+    pv_loops = tuple(loop for loop in nest.loops if loop not in roles.k1)
+    scores = Operand("scores", "f32", tuple(loop for loop in qk_loops if loop not in roles.k1))
+    weights = scores._replace(dtype=v.dtype)
+    return (
+        Nest("QK", "contraction", qk_loops, (q, k), scores),
+        replace(nest, name="PV", kind="contraction", loops=pv_loops, inputs=(weights, v), cost=1),
+    )
+
+
+def _pv_schedule(pv: Gemm, intrinsic: Intrinsic, trace: Trace) -> Schedule:
+    """Instructions go to the values first; waves only to queries.
+
+    Upstream: getOptimalAttentionPVSchedule.
+    """
+    [n_count] = instruction_counts(pv.n, intrinsic.n)
+    n_tiles = gcd(n_count, _TILES)
+    waves: Sizes = ()
+    tiles: Sizes = ()
+    for count in reversed(instruction_counts(pv.m, intrinsic.m)):
+        waves = (gcd(count, _WAVES // prod(waves)), *waves)
+        tiles = (gcd(count // waves[0], _TILES // n_tiles // prod(tiles)), *tiles)
+    return Schedule(intrinsic, tiles, (n_tiles,), k_step(pv, intrinsic, _K_TILES, trace), waves, (1,))
+
+
+def _qk_schedule(qk: Gemm, pair: Pair, pv: Schedule) -> Schedule:
+    """The same queries and keys as PV, over the whole head."""
+    n_tiles, k_tiles = (pv.tile()[2] // pair.qk.n,), instruction_counts(qk.k, pair.qk.k)
+    return Schedule(pair.qk, pv.m_tiles, n_tiles, k_tiles, pv.m_waves, (1,))
+
+
+def _tilings(dispatch: Dispatch, pair: Pair, schedule: Schedule) -> tuple[Tiling, ...]:
+    nest = dispatch.group.root
+    roles = nest.attention_roles
+    rows = tuple(loop for loop in roles.m if loop != dispatch.dynamic)
+    m, n, k2 = schedule.extents()
+    waves = nest.per_loop(dict(zip(rows, schedule.m_waves)), 1)
+
+    def inner(product: Nest, intrinsic: Intrinsic, promoted: Sizes) -> Tiling:
+        return Tiling(
+            product,
+            intrinsic=intrinsic,
+            column_major=pair.chains,
+            promote_operands=promoted,
+            promotion_types=(Copy(),) * len(promoted),
+            subgroup_basis=Basis(waves, tuple(map(nest.loops.index, product.loops))),
+        )
+
+    qk, pv = products(nest)
+    outer = Tiling(
+        nest,
+        workgroup=nest.per_loop(dict.fromkeys(nest.parallel, 1) | dict(zip(rows + roles.n, m + n))),
+        reduction=nest.per_loop(dict(zip(roles.k2, k2))),
+        promote_operands=(0, 1, 2),
+        promotion_types=(Copy(),) * 3,
+    )
+    return outer, inner(qk, pair.qk, (0, 1)), inner(pv, pair.pv, (1,))

@@ -1,0 +1,89 @@
+"""The older way onto matrix instructions, in VectorDistribute. It never pads, and is reached only
+when a flag turns the TileAndFuse way off."""
+
+from iree_explorer.heuristics import intrinsic_choice
+from iree_explorer.heuristics.fit import fit, flaw
+from iree_explorer.heuristics.gemm import Gemm, Schedule
+from iree_explorer.heuristics.igemm import window_loops
+from iree_explorer.heuristics.policy import Policy
+from iree_explorer.heuristics.spread import first_schedule
+from iree_explorer.ir.config import Basis, Config, Copy, PipelineOptions, Tiling
+from iree_explorer.ir.nest import Dispatch, Loops, Nest
+from iree_explorer.ir.trace import Rule, Trace
+from iree_explorer.targets.known import LANES, Target
+
+CHOSEN = Rule(
+    "distributed-mma.chosen",
+    "setMatmulVectorDistributionConfig",
+    "chosen",
+    "VectorDistribute with {intrinsic} on a tile of {tile}; waves: {waves}.",
+)
+
+_SMALL_OUTPUT = 512 * 512
+
+
+def matmul_or_convolution(
+    dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
+) -> Config | None:
+    nest = dispatch.group.root
+    loops = _tiled_loops(nest)
+    if not loops or dispatch.dynamic in loops:
+        return None
+    m, n, k = (dispatch.sizes[loop] for loop in loops)
+
+    gemm = Gemm((m,), (n,), (k,), (), nest.inputs[0].dtype)
+    is_matmul = nest.kind == "contraction"
+    seeds = (8, 2) if not is_matmul else (4, 8) if m * n <= _SMALL_OUTPUT else (8, 4)
+    schedule = _schedule(gemm, seeds, target, trace)
+    if schedule is None:
+        return None
+
+    tile_m, tile_n, tile_k = schedule.tile()
+    waves = dict(zip(loops, schedule.m_waves + schedule.n_waves))
+    workgroup = dict.fromkeys(nest.parallel, 1) | dict(zip(loops, (tile_m, tile_n)))
+    tiling = Tiling(
+        nest,
+        workgroup=nest.per_loop(workgroup),
+        reduction=nest.per_loop(dict.fromkeys(nest.reduced, 1) | {loops[2]: tile_k}),
+        intrinsic=schedule.intrinsic,
+        promote_operands=(0, 1),
+        promotion_types=(Copy(), Copy()) if is_matmul else None,
+        subgroup_basis=Basis(nest.per_loop(waves, 1), tuple(range(len(nest.loops)))),
+    )
+    trace(CHOSEN, intrinsic=schedule.intrinsic, tile=tiling.elements(), waves=schedule.waves)
+    options = PipelineOptions(policy.stages(0))
+    return Config("VectorDistribute", (LANES * schedule.waves, 1, 1), LANES, options, (tiling,))
+
+
+def _tiled_loops(nest: Nest) -> Loops:
+    """The one M, N and K loop that get instructions; the others get tiles of 1.
+
+    Upstream, for convolutions: setConvolutionVectorDistributionConfig.
+    """
+    if nest.kind not in ("contraction", "convolution"):
+        return ()
+    batch, m, n, k = nest.roles
+    if nest.kind == "convolution":
+        m = (window_loops(nest)[-1][0],)
+        channels_last = n and nest.loops.index(m[0]) < nest.loops.index(n[-1])
+        if batch or nest.strided or not channels_last:
+            return ()
+    return (m[-1], n[-1], k[-1]) if m and n and k else ()
+
+
+def _schedule(gemm: Gemm, seeds: tuple[int, int], target: Target, trace: Trace) -> Schedule | None:
+    candidates = [
+        x
+        for x in target.arch.intrinsics.get(gemm.dtype, ())
+        if not x.virtual and x.batch == 1 and intrinsic_choice.divides(x, gemm)
+    ]
+    if not candidates:
+        return None
+    intrinsic = intrinsic_choice.best(candidates, gemm, False, trace)
+    return fit(
+        first_schedule(gemm, intrinsic, 4, *seeds, trace),
+        lambda schedule: flaw(gemm, schedule, aligned=True),
+        Schedule.operand_bytes,
+        target.arch.lds_bytes,
+        trace,
+    )

@@ -1,0 +1,47 @@
+"""Transposes through LDS, so that both the loads and the stores are contiguous."""
+
+from iree_explorer.heuristics.policy import Policy
+from iree_explorer.ir.config import Config, PipelineOptions, Tiling
+from iree_explorer.ir.nest import Dispatch
+from iree_explorer.ir.trace import Rule, Trace
+from iree_explorer.targets.known import LANES, Target
+
+RAGGED = Rule(
+    "transpose.ragged",
+    "setTransposeConfig",
+    "rejected",
+    "No transpose through LDS: the innermost sizes, {a} and {b}, aren't both multiples of 32.",
+)
+CHOSEN = Rule(
+    "transpose.chosen",
+    "setTransposeConfig",
+    "chosen",
+    "TileAndFuse, transposing {operands} through LDS in tiles of 32x32.",
+)
+
+_SIDE = 32
+
+
+def through_lds(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
+    nest = dispatch.group.root
+    if nest.kind != "generic" or nest.reduced or len(nest.loops) not in (2, 3) or dispatch.dynamic:
+        return None
+    if not all(operand.regular for operand in nest.inputs):
+        return None
+    last = nest.loops[-1]
+    across = {i: x for i, x in enumerate(nest.operands) if nest.spans(x) and x.axes[-1] != last}
+    innermost = {operand.axes[-1] for operand in across.values()}
+    if len(innermost) != 1:
+        return None
+    [other] = innermost
+    if dispatch.sizes[last] % _SIDE or dispatch.sizes[other] % _SIDE:
+        trace(RAGGED, a=dispatch.sizes[last], b=dispatch.sizes[other])
+        return None
+    tiling = Tiling(
+        nest,
+        workgroup=nest.per_loop({last: _SIDE, other: _SIDE}, 1),
+        thread=nest.per_loop({last: 4}, 1),
+        promote_operands=tuple(across),
+    )
+    trace(CHOSEN, operands=[operand.name for operand in across.values()])
+    return Config("TileAndFuse", (8, _SIDE, 1), LANES, PipelineOptions(policy.stages(0)), (tiling,))

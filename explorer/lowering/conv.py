@@ -1,0 +1,141 @@
+"""The dispatches of a convolution: copies that prepare its operands, then the convolution."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+from iree_explorer.ir.conv import Conv2d
+from iree_explorer.ir.dtypes import accumulator
+from iree_explorer.ir.errors import CompilerFault, Failure
+from iree_explorer.ir.nest import Dispatch, Group, Loops, LoopSizes, Nest, Operand
+from iree_explorer.ir.trace import Rule, Trace
+from iree_explorer.lowering.forming import form, with_epilogue
+from iree_explorer.lowering.options import LoweringOptions
+from iree_explorer.lowering.rewrites import unit_loops, without
+
+COPIED = Rule(
+    "lowering.padding-copy",
+    "TensorPadToTensorInsertSlicePass",
+    "noted",
+    "{tensor} is first copied into a larger tensor of zeros, by a kernel of its own.",
+)
+NO_WINDOW = Rule(
+    "lowering.no-window",
+    "ConvertStridedContractionToContractionPass",
+    "noted",
+    "No window slides, so this is no longer a convolution.",
+)
+
+
+class _Window(NamedTuple):
+    """An axis of the windowed input is indexed by first * first_step + second * second_step."""
+
+    axis: str
+    first: str
+    first_step: int
+    second: str
+    second_step: int
+    size: int  # of the axis, with padding
+
+
+def lower_conv(op: Conv2d, options: LoweringOptions, trace: Trace) -> list[Dispatch]:
+    sizes, axes = LoopSizes(op.extents), op.axes
+    image_axes, other_axes, result_axes = (axes[name] for name in op.operands)
+    windows = [_window(op, side, sizes) for side in "hw"]
+    loops = (*result_axes, *(axis for axis in other_axes if axis not in result_axes))
+    dropped = unit_loops({loop: sizes[loop] for loop in loops}, trace)
+    image = _image(op, image_axes, windows, sizes)
+    other = Operand(op.operands[1], op.dtype, other_axes)
+    if not image.windows:
+        trace(NO_WINDOW)
+    strided = any(w.first_step * w.second_step > 1 for w in windows if (w.first, w.second) in image.windows)
+    groups = _groups(loops, image, other, result_axes, op.out, dropped, strided)
+
+    before = []
+    fused_pad = options.fuse_padding and groups[0].root.kind == "convolution"
+    if copy := _padding_copy(op, image_axes, windows, sizes, fused_pad):
+        trace(COPIED, tensor=image.name)
+        before.append(copy)
+    if op.direction == "backward_data" and op.kh * op.kw > 1:
+        before += form([_flip(other, dropped)], sizes, options, trace)
+    return before + form(groups, sizes, options, trace)
+
+
+def _window(op: Conv2d, side: str, sizes: Mapping[str, int]) -> _Window:
+    position, within = f"o{side}", f"k{side}"
+    if op.direction == "backward_data":
+        size = sizes[side] + op.dilation * (sizes[within] - 1)
+        return _Window(position, side, 1, within, op.dilation, size)
+    return _Window(side, position, op.stride, within, op.dilation, sizes[side] + 2 * op.pad)
+
+
+def _image(op: Conv2d, axes: Loops, windows: list[_Window], sizes: Mapping[str, int]) -> Operand:
+    """The windowed input, once a loop of size 1 has fallen out of each index that has one."""
+    indexed = {window.axis: (window.first, window.second) for window in windows}
+    image = Operand(op.operands[0], op.dtype, sum((indexed.get(x, (x,)) for x in axes), ()))
+    for _, first, first_step, second, second_step, size in windows:
+        live = [(x, step) for x, step in ((first, first_step), (second, second_step)) if sizes[x] > 1]
+        if len(live) == 2:
+            image = image._replace(windows=(*image.windows, (first, second)))
+        elif not live:
+            image = image._replace(access="irregular") if size > 1 else image
+        elif live[0][1] > 1:
+            image = image._replace(access="slice") if image.access == "whole" else image
+        elif sizes[live[0][0]] != size:
+            cause = "it drops a loop of size 1, and then rejects the input rows that no window reads."
+            raise CompilerFault(Failure("error", cause, "Crop those rows and columns off the input."))
+    return image
+
+
+@cache
+def _groups(
+    loops: Loops,
+    image: Operand,
+    other: Operand,
+    axes: Loops,
+    out: str | None,
+    dropped: Loops,
+    strided: bool,
+) -> tuple[Group, ...]:
+    sums = Operand("sums", accumulator(image.dtype), axes)
+    conv = without(Nest("conv", "contraction", loops, (image, other), sums, strided=strided), dropped)
+    if image.access == "slice" and not conv.reduced:  # only contractions get their strides sliced
+        inputs = (conv.inputs[0]._replace(access="irregular"), conv.inputs[1])
+        conv = replace(conv, inputs=inputs)
+    if image.access == "irregular":
+        conv = replace(conv, kind="generic")
+    elif image.windows:
+        conv = replace(conv, kind="convolution")
+    if out is None:
+        return (Group((conv,)),)
+    convert = Nest("convert", "generic", axes, (sums,), Operand("result", out, axes))
+    return with_epilogue(conv, without(convert, dropped))
+
+
+@cache
+def _flip(weights: Operand, dropped: Loops) -> Group:
+    return Group((without(Nest("flip", "generic", weights.axes, (), weights, cost=8), dropped),))
+
+
+def _padding_copy(
+    op: Conv2d, axes: Loops, windows: list[_Window], sizes: LoopSizes, fused_pad: bool
+) -> Dispatch | None:
+    """No kernel is needed if the tensor lands in one contiguous piece."""
+    grown = {window.axis: window.size for window in windows if window.size > sizes[window.axis]}
+    spread = op.direction == "backward_data" and op.stride > 1
+    if not grown or (fused_pad and not spread):
+        return None
+    if spread:
+        return Dispatch(_copy(op.dtype, tuple(axis for axis in axes if sizes[axis] > 1)), sizes)
+    kept = tuple(axis for axis in axes if sizes[axis] > 1 or axis in grown)
+    innermost = max(map(kept.index, grown))
+    if all(sizes[axis] == 1 for axis in kept[:innermost]):
+        return None
+    return Dispatch(_copy(op.dtype, kept), sizes)
+
+
+@cache
+def _copy(dtype: str, axes: Loops) -> Group:
+    source = Operand("source", dtype, axes)
+    return Group((Nest("pad", "copy", axes, (source,), source._replace(name="padded")),))

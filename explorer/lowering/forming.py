@@ -1,0 +1,108 @@
+"""The last steps from fused nests to dispatches, the same for every op."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from iree_explorer.ir.fields import Dynamic
+from iree_explorer.ir.nest import Dispatch, Group, Loops, LoopSizes, Nest
+from iree_explorer.ir.trace import Rule, Trace
+from iree_explorer.lowering.options import LoweringOptions
+from iree_explorer.lowering.rewrites import fused, merge_loops, renamed, reordered
+from iree_explorer.lowering.split import split_reduction
+
+MERGED = Rule(
+    "lowering.merged-loops",
+    "CollapseDimensionsPass",
+    "noted",
+    "Loops that are adjacent in every tensor are merged: {loops}.",
+)
+BLOCKED = Rule(
+    "lowering.blocked",
+    "BlockDynamicDimensionsPass",
+    "noted",
+    "{loop} is a multiple of {multiple}, so it becomes an unknown number of blocks of that size.",
+)
+
+_NEVER_MERGED = ("softmax", "argmax", "scan", "copy")
+
+
+def with_epilogue(producer: Nest, epilogue: Nest) -> tuple[Group, ...]:
+    """An epilogue joins its producer's kernel, unless it is scalar: those are formed first.
+
+    Upstream: FormScalarDispatchesPass.
+    """
+    if not producer.reduced:
+        return (Group((fused(producer, epilogue),)),)
+    if not epilogue.loops:
+        return Group((producer,)), Group((epilogue,))
+    return (Group((producer, epilogue)),)
+
+
+def form(
+    groups: Iterable[Group],
+    sizes: LoopSizes,
+    options: LoweringOptions,
+    trace: Trace,
+    dynamic: Dynamic | None = None,
+) -> list[Dispatch]:
+    dispatches = []
+    for group in groups:
+        unknown = dynamic.size if dynamic and dynamic.size in group.loops else None
+        whole = Dispatch(group, sizes, unknown)
+        if options.split_reduction and (parts := split_reduction(whole, trace)):
+            dispatches += _after_split(parts[0], parts[1], sizes)
+            dispatches += form([part.group for part in parts[2:]], sizes, options, trace, dynamic)
+            continue
+        merged = _merged(group)
+        if merged.loops != group.loops:
+            trace(MERGED, loops=sorted(merged.loops - group.loops))
+        dispatch = Dispatch(merged, sizes)
+        dispatches.append(_blocked(dispatch, dynamic, trace) if dynamic and unknown else dispatch)
+    return dispatches
+
+
+def _after_split(partial: Dispatch, merge: Dispatch, whole: LoopSizes) -> list[Dispatch]:
+    """Only reduction loops still merge, and only where a piece is contiguous across both."""
+    loops, piece = partial.group.root.reduced, partial.sizes
+    pairs = frozenset((a, b) for a in loops for b in loops if piece[a] == 1 or piece[b] == whole[b])
+    return [
+        partial._replace(group=_merged(partial.group, pairs)),
+        merge._replace(group=_reordered(merge.group)),
+    ]
+
+
+@cache
+def _reordered(group: Group) -> Group:
+    if group.root.kind in _NEVER_MERGED:
+        return group
+    return Group(tuple(map(reordered, group.nests)))
+
+
+@cache
+def _merged(group: Group, only: frozenset[tuple[str, str]] | None = None) -> Group:
+    group = _reordered(group)
+    whole = all(x.regular and x.access == "whole" for nest in group.nests for x in nest.inputs)
+    if group.root.kind in _NEVER_MERGED or not whole:
+        return group
+    return Group(merge_loops(group.nests, lambda *pair: only is None or pair in only))
+
+
+def _blocked(dispatch: Dispatch, dynamic: Dynamic, trace: Trace) -> Dispatch:
+    """Whatever was merged with a dynamic size is a known factor of it too."""
+    group, sizes, *_ = dispatch
+    root = group.root
+    [loop] = (loop for loop in group.loops if dynamic.size in loop.split("*"))
+    blocks = sizes[dynamic.size] // dynamic.multiple
+    multiple = sizes[loop] // blocks
+    suitable = root.kind in ("contraction", "attention") or not root.reduced
+    if multiple == 1 or not suitable or loop not in root.parallel:
+        return Dispatch(group, sizes, loop)
+    trace(BLOCKED, loop=loop, multiple=multiple)
+    outer, inner = f"{dynamic.size} blocks", f"{dynamic.size} in block"
+    sizes = sizes.changed({outer: blocks, inner: multiple})
+    return Dispatch(_with_loops(group, loop, (outer, inner)), sizes, outer)
+
+
+@cache
+def _with_loops(group: Group, old: str, new: Loops) -> Group:
+    return Group(tuple(renamed(nest, {old: new}) for nest in group.nests))
