@@ -9,9 +9,20 @@ from typing import TYPE_CHECKING, Any
 from iree_explorer.heuristics.flags import PRESETS
 from iree_explorer.heuristics.override import Tile
 from iree_explorer.heuristics.policy import Policy
+from iree_explorer.ir.attention import Attention
+from iree_explorer.ir.conv import Conv2d
 from iree_explorer.ir.errors import InputError
-from iree_explorer.ir.matmul import Matmul
+from iree_explorer.ir.matmul import Matmul, ScaledMatmul
 from iree_explorer.ir.op import Op
+from iree_explorer.ir.shaped import (
+    Elementwise,
+    Layernorm,
+    Reduce,
+    Rmsnorm,
+    Scan,
+    Softmax,
+    Transpose,
+)
 from iree_explorer.sweeps.prediction import Kernel, Prediction
 from iree_explorer.sweeps.predictor import predict
 from iree_explorer.sweeps.table import Table, sweep
@@ -32,14 +43,24 @@ __all__ = [
     "IREE_VERSION",
     "PRESETS",
     "TARGETS",
+    "Attention",
+    "Conv2d",
+    "Elementwise",
     "InputError",
     "Kernel",
+    "Layernorm",
     "Matmul",
     "Op",
     "Policy",
     "Prediction",
+    "Reduce",
+    "Rmsnorm",
+    "ScaledMatmul",
+    "Scan",
+    "Softmax",
     "Table",
     "Tile",
+    "Transpose",
     "compile",
     "parse",
     "plot",

@@ -51,6 +51,17 @@ def test_ranges(text, sizes):
         ("matmul m=4,096 n=1 k=1", "Write m=4096"),
         ("matmul m=1 n=1 k=1 layot=nt", "Did you mean layout"),
         ("matmul m=1 n=1 k=1 dtype=i8 out=f16", "both must be integers"),
+        ("matmul m=100 n=1 k=1 dynamic=m/64", "such a multiple"),
+        ("scaled_matmul m=1 n=1 k=48", "multiple of the MX block"),
+        (
+            "attention batch=1 heads=6 kv_heads=4 q_len=1 kv_len=8 head_dim=8",
+            "multiple of kv_heads",
+        ),
+        ("conv2d n=1 h=2 w=9 c=1 f=1 kh=3 kw=3", "spans 3, and h is 2"),
+        ("reduce shape=4x4 axes=2", "from 0 to 1"),
+        ("reduce shape=4x4 axes=1,-1", "twice"),
+        ("transpose shape=4x4x4 perm=1,0", "each of the shape's 3 axes"),
+        ("softmax shape=4x", "whole number"),
         ("matmul m=9..1 n=1 k=1", "backward"),
         ("matmul m=1..9:0 n=1 k=1", "step of m"),
         ("matmul m=1..9:x1 n=1 k=1", "factor of m"),
@@ -69,6 +80,16 @@ def test_a_damaged_line_is_a_problem_or_an_input_error(case, place, junk):
     with contextlib.suppress(ix.InputError):
         op = ix.parse(line[:place] + junk + line[place:])
         assert ix.parse(str(op)) == op
+
+
+def test_ranges_in_a_shape():
+    assert [op.shape for op in expand("softmax shape=2,3x4..8:x2")] == [
+        (2, 4),
+        (2, 8),
+        (3, 4),
+        (3, 8),
+    ]
+    assert ix.parse("softmax shape=2X4 axis=last") == ix.Softmax(shape=[2, 4], axis=1)
 
 
 def test_problem_file(tmp_path):

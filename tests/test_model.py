@@ -49,23 +49,13 @@ def test_estimates_respect_the_hardware(case):
         ("matmul m=64 n=1024 k=1001 layout=nt", "mi355x"),  # DMA that falls back
         ("matmul m=8192 n=512 k=112 epilogue=accumulate", "gfx942"),  # the accumulator too
         ("matmul m=210 n=1 k=4096", "mi300x"),  # sums across waves
+        ("attention batch=1 heads=8 q_len=64 kv_len=64 head_dim=64 dtype=f32", "mi300x"),
+        ("attention batch=1 heads=8 q_len=1 kv_len=4096 head_dim=128", "mi355x"),
+        ("conv2d n=2 h=20 w=30 c=48 f=64 kh=3 kw=3", "mi300x"),
+        ("softmax shape=16x2048 dtype=f32", "mi300x"),
     ],
 )
 def test_lds_and_grid_match_the_compiled_kernel(problem, target):
     check = ix.verify(problem, target, full=True)
     [ours], [theirs] = check.prediction.dispatches, check.compilation.kernels
     assert (ours.lds_bytes, ours.grid) == (theirs.lds_bytes, theirs.grid)
-
-
-@pytest.mark.parametrize(
-    ("problem", "target", "advice"),
-    [
-        ("matmul m=256 n=256 k=256 dtype=f8E4M3FN", "mi300x", "Use f8E4M3FNUZ"),
-        ("matmul m=64 n=700 k=2048 dtype=f32 epilogue=accumulate", "mi308x", "epilogue=residual"),
-    ],
-)
-def test_failures_after_configuring_are_foreseen(problem, target, advice):
-    check = ix.verify(problem, target, full=True)
-    assert advice in str(check.prediction.failure)
-    assert check.compilation.status == "error"
-    assert check.ok

@@ -9,6 +9,9 @@ from strategies import cases
 
 import iree_explorer as ix
 from iree_explorer.heuristics.seeds import Seeds
+from iree_explorer.heuristics.select import DEFAULT_POLICY, select
+from iree_explorer.ir.nest import Dispatch, Group, LoopSizes, Nest, Operand
+from iree_explorer.ir.trace import Trace
 from iree_explorer.sweeps.table import row_of
 
 LLAMA = "matmul m=512 n=8192 k=28672 layout=nt"
@@ -103,3 +106,29 @@ def test_predictions_need_no_third_party_package():
         f"print(ix.sweep('{LLAMA}', 'gfx950'))"
     )
     assert b"TileAndFuse" in subprocess.check_output([sys.executable, "-c", script])
+
+
+def test_the_trace_names_the_op_that_narrows_the_thread_tile():
+    """Three channels: the reductions run over merged loops, but the last op's innermost is 3."""
+    loops, row = ("b", "p", "c"), ("b",)
+    x, sums = Operand("x", "f32", loops), Operand("sums", "f32", row)
+    total = Nest("total", "generic", ("b", "p*c"), (x._replace(axes=("b", "p*c")),), sums)
+    scale = Nest("normalise", "generic", loops, (x, sums), x._replace(name="y"))
+    trace = Trace()
+    dispatch = Dispatch(Group((total, scale)), LoopSizes(b=2, p=16384, c=3))
+    _, config = select(dispatch, ix.TARGETS["mi300x"], DEFAULT_POLICY, trace)
+    assert [tiling.thread for tiling in config.tilings] == [(0, 4), (0, 0, 1)]
+    assert "In normalise, c has size 3, which narrows the thread tile from 4 to 1." in map(
+        str, trace.steps
+    )
+
+
+def test_an_op_shows_all_its_kernels_or_that_it_has_none():
+    padded = ix.predict("conv2d n=2 h=20 w=30 c=48 f=64 kh=3 kw=3 pad=1", "mi300x")
+    assert [kernel.name for kernel in padded.dispatches] == ["pad", "conv"]
+    assert padded.main.name == "conv"
+    assert padded.latency_us == sum(kernel.latency_us for kernel in padded.dispatches)
+    reshape = ix.sweep("transpose shape=1..2x8 perm=1,0", "mi300x")
+    assert reshape["kernels"] == [0, 1]
+    assert "no kernel" in str(reshape)
+    assert ix.plot(reshape).data

@@ -4,9 +4,29 @@ import numpy as np
 import pytest
 
 import iree_explorer as ix
-from iree_explorer.toolchain import compiler, reference, runner
+from iree_explorer.toolchain import checking, compiler, runner
 from iree_explorer.toolchain.devices import Device, best_device
 from iree_explorer.toolchain.process import Limits
+
+ATTENTION = "attention batch=2 heads=4 q_len=20 kv_len=48 head_dim=16"
+CONV = "conv2d n=2 h=9 w=8 c=4 f=6 kh=3 kw=2 stride=2 pad=1"
+FLOAT_PROBLEMS = [
+    "matmul m=33 n=70 k=100",
+    f"{ATTENTION} kv_heads=2 mask=dense dynamic=kv_len",
+    f"{ATTENTION} state=true",
+    f"{ATTENTION} kv_splits=4 mask=causal state=true v_dim=8",
+    f"{CONV} dilation=2",
+    f"{CONV} groups=2 layout=nhwc_hwcf direction=backward_data",
+    f"{CONV} layout=nchw_fchw direction=backward_weight",
+    "reduce shape=5x6x100 axes=0,2",
+    "reduce shape=6x100 axes=1 kind=argmax",
+    "softmax shape=7x300",
+    "layernorm shape=7x5x60 axes=1,2",
+    "rmsnorm shape=7x300",
+    "elementwise shape=6x7x8 fn=mul broadcast=1",
+    "transpose shape=4x5x6 perm=2,0,1",
+    "scan shape=30x7 axis=0",
+]
 
 
 @pytest.mark.parametrize(
@@ -17,6 +37,9 @@ from iree_explorer.toolchain.process import Limits
         "matmul m=33 n=70 k=100 dtype=f64 layout=tt epilogue=accumulate",
         "matmul m=33 n=70 k=100 dtype=i8 out=i8 epilogue=bias",
         "matmul m=33 n=70 k=100 dtype=f8E4M3FNUZ",
+        "matmul m=64 n=70 k=100 dynamic=m/32",
+        "scaled_matmul m=8 n=16 k=64",
+        *(f"{line} dtype={dtype}" for line in FLOAT_PROBLEMS for dtype in ("f32", "f16")),
     ],
 )
 def test_a_run_matches_numpy_and_names_its_device(problem):
@@ -35,7 +58,7 @@ def test_a_wrong_result_gets_no_time(monkeypatch):
 
 
 def test_a_nan_is_never_close():
-    assert reference.error(np.array([1, np.nan]), np.ones(2)) == np.inf
+    assert checking.error(np.array([1, np.nan]), np.ones(2)) == np.inf
 
 
 @pytest.mark.parametrize(

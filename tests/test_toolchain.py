@@ -15,6 +15,12 @@ from iree_explorer.verification import Difference, Verification
 
 LLAMA = "matmul m=512 n=8192 k=28672 layout=nt"
 SMALL = "matmul m=64 n=64 k=64"
+EMPTY_SPEC = """module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__kernel_config(%op: !transform.any_op {transform.readonly})
+      -> !transform.any_op attributes {iree_codegen.tuning_spec_entrypoint} {
+    transform.yield %op : !transform.any_op
+  }
+}"""
 
 
 def test_compile_reads_the_real_kernel():
@@ -86,7 +92,7 @@ def test_the_cache_is_keyed_by_source_flags_and_version(monkeypatch):
 def test_a_file_named_by_a_flag_is_part_of_the_key(tmp_path):
     spec = tmp_path / "spec.mlir"
     flags = [f"--iree-codegen-tuning-spec-path={spec}"]
-    spec.write_text("module attributes {transform.with_named_sequence} {}")
+    spec.write_text(EMPTY_SPEC)
     assert ix.compile(SMALL, "mi300x", flags, config_only=True).ok
     spec.write_text("not MLIR")
     assert ix.compile(SMALL, "mi300x", flags, config_only=True).status == "error"

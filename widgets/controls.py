@@ -7,7 +7,7 @@ from typing import Any
 import ipywidgets
 
 from iree_explorer import Op
-from iree_explorer.ir.fields import Choice, Size
+from iree_explorer.ir.fields import Choice, Size, Switch
 from iree_explorer.ir.op import Field
 
 # A slider's stops: powers of two, and the sizes halfway between them.
@@ -43,14 +43,16 @@ class OpControls:
 
     def _add(self, field: Field) -> None:
         name, kind, default = field
-        if isinstance(kind, Choice):
+        if isinstance(kind, Choice | Switch):
             automatic = [("auto", "")] if default is None else []
             control = dropdown(name, automatic + [(option, option) for option in kind.options])
             self.choices.append(control)
         else:
-            digits = 7 if isinstance(kind, Size) else 16
+            digits = (
+                7 if isinstance(kind, Size) else 18 if field.required and name == "shape" else 11
+            )
             control = text_box(name, f"calc({len(name) + digits}ch + 26px)")
-            control.placeholder = "auto"
+            control.placeholder = "none" if name in ("dynamic", "broadcast") else "auto"
             parts = [control]
             if isinstance(kind, Size) and field.required:
                 parts.append(self._slider(name, control))

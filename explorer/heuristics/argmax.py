@@ -17,7 +17,9 @@ CHOSEN = Rule(
 )
 
 
-def thread_per_row(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
+def thread_per_row(
+    dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
+) -> Config | None:
     nest = dispatch.group.root
     if nest.kind != "argmax":
         return None

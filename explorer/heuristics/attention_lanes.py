@@ -17,14 +17,14 @@ LANE_SPLIT = Rule(
     "setAttentionReductionConfig",
     "noted",
     "A head is {vectors} loads of 128 bits and a lane takes up to 8, which leaves {lanes} lanes"
-    " for the keys; {used} of them divide the KV length.",
+    " for the keys; the KV length lets it use {used}.",
 )
 CHOSEN = Rule(
     "attention.lanes-chosen",
     "setAttentionReductionConfig",
     "chosen",
-    "VectorDistribute without MFMA: one query by {n} values a workgroup, {k2} keys a step; waves:"
-    " {waves}.",
+    "VectorDistribute without MFMA: one query by {n} values a workgroup, keys in steps of {k2};"
+    " waves: {waves}.",
 )
 
 _KEY_LOADS, _VALUE_LOADS, _WAVES = 8, 2, 8
@@ -39,31 +39,42 @@ def across_lanes(dispatch: Dispatch, target: Target, policy: Policy, trace: Trac
     head_loads, value_loads = ceil_div(sizes[k1], vector), ceil_div(sizes[n], vector)
     head_lanes = min(LANES, power_of_two_above(ceil_div(head_loads, _KEY_LOADS)))
 
-    # Everything divides an unknown length. With one key, there is no loop over keys.
-    keys = 0 if dispatch.dynamic in k2 else prod([sizes[loop] for loop in k2])
-    key_lanes = gcd(LANES // head_lanes, keys)
-    waves = gcd(_WAVES, keys // key_lanes)
+    keys = {loop: 0 if loop == dispatch.dynamic else sizes[loop] for loop in k2}
+    lanes, waves = _dealt(LANES // head_lanes, keys), _dealt(_WAVES, keys)
+    steps = {loop: lanes[loop] * waves[loop] for loop in k2}
     value_lanes = gcd(head_lanes, value_loads)
-    trace(LANE_SPLIT, vectors=head_loads, lanes=LANES // head_lanes, used=key_lanes)
+    trace(LANE_SPLIT, vectors=head_loads, lanes=LANES // head_lanes, used=prod(lanes.values()))
 
-    def inner(product: Nest, own: str, lanes: int, other: str) -> Tiling:
+    def inner(product: Nest, own: str, count: int, other: str) -> Tiling:
         return Tiling(
             product,
             thread=product.per_loop({own: vector}),
-            lane_basis=_basis(product, (*m, *batch, other, own, *k2), dict.fromkeys(k2, key_lanes) | {own: lanes}),
-            subgroup_basis=_basis(product, (*batch, *m, k1, n, *k2), dict.fromkeys(k2, waves)),
+            lane_basis=_basis(product, (*m, *batch, other, own, *k2), lanes | {own: count}),
+            subgroup_basis=_basis(product, (*batch, *m, k1, n, *k2), waves),
         )
 
     width = value_lanes * _VALUE_LOADS * vector
     outer = Tiling(
         nest,
         workgroup=nest.per_loop(dict.fromkeys(nest.parallel, 1) | {n: width}),
-        partial_reduction=nest.per_loop(dict.fromkeys(k2, key_lanes * waves)),
+        partial_reduction=nest.per_loop(steps),
     )
     qk, pv = products(nest)
-    trace(CHOSEN, n=width, k2=key_lanes * waves, waves=waves)
+    trace(CHOSEN, n=width, k2=prod(steps.values()), waves=prod(waves.values()))
     tilings = outer, inner(qk, k1, gcd(head_lanes, head_loads), n), inner(pv, n, value_lanes, k1)
-    return attention_config(waves, tilings)
+    return attention_config(prod(waves.values()), tilings)
+
+
+def _dealt(count: int, left: dict[str, int]) -> dict[str, int]:
+    """Deal lanes or waves over the key loops, innermost first, using up their sizes in `left`.
+
+    An unknown size is given as 0, which everything divides. With one key there is no loop.
+    """
+    dealt: dict[str, int] = {}
+    for loop in reversed(left):
+        dealt[loop] = gcd(count // prod(dealt.values()), left[loop])
+        left[loop] //= dealt[loop]
+    return dealt
 
 
 def _basis(product: Nest, order: Loops, counts: Mapping[str, int]) -> Basis:

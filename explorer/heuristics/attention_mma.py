@@ -26,7 +26,10 @@ FEW_QUERIES = Rule(
     "No MFMA: the query rows for each KV head number {rows}; up to {skinny} count as decoding.",
 )
 DYNAMIC = Rule(
-    "attention.dynamic", _UPSTREAM, "rejected", "No MFMA: the size of {loop} is unknown when compiling."
+    "attention.dynamic",
+    _UPSTREAM,
+    "rejected",
+    "No MFMA: the size of {loop} is unknown when compiling.",
 )
 UNALIGNED = Rule(
     "attention.unaligned",
@@ -95,7 +98,9 @@ def on_matrix_instructions(
         scores = 0 if pair.chains else rows
         return ((rows + keys) * prod(k1) + (scores + width) * keys) * BITS[dtype] // 8
 
-    schedule = fit(_pv_schedule(pv, pair.pv, trace), find_flaw, lds_bytes, target.arch.lds_bytes, trace)
+    schedule = fit(
+        _pv_schedule(pv, pair.pv, trace), find_flaw, lds_bytes, target.arch.lds_bytes, trace
+    )
     if schedule is None:
         trace(NO_FIT)
         return None
@@ -135,7 +140,9 @@ def _pv_schedule(pv: Gemm, intrinsic: Intrinsic, trace: Trace) -> Schedule:
     for count in reversed(instruction_counts(pv.m, intrinsic.m)):
         waves = (gcd(count, _WAVES // prod(waves)), *waves)
         tiles = (gcd(count // waves[0], _TILES // n_tiles // prod(tiles)), *tiles)
-    return Schedule(intrinsic, tiles, (n_tiles,), k_step(pv, intrinsic, _K_TILES, trace), waves, (1,))
+    return Schedule(
+        intrinsic, tiles, (n_tiles,), k_step(pv, intrinsic, _K_TILES, trace), waves, (1,)
+    )
 
 
 def _qk_schedule(qk: Gemm, pair: Pair, pv: Schedule) -> Schedule:
@@ -165,7 +172,7 @@ def _tilings(dispatch: Dispatch, pair: Pair, schedule: Schedule) -> tuple[Tiling
     outer = Tiling(
         nest,
         workgroup=nest.per_loop(dict.fromkeys(nest.parallel, 1) | dict(zip(rows + roles.n, m + n))),
-        reduction=nest.per_loop(dict(zip(roles.k2, k2))),
+        reduction=nest.per_loop(dict.fromkeys(roles.k2, 1) | {roles.k2[-1]: k2[-1]}),
         promote_operands=(0, 1, 2),
         promotion_types=(Copy(),) * 3,
     )

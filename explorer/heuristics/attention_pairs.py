@@ -14,7 +14,9 @@ from iree_explorer.heuristics.intrinsic_choice import compare
 from iree_explorer.ir.intrinsic import Intrinsic
 
 _INSERTION_SORTED = 16
-_ALIGNED = Gemm((1024,), (1024,), (1024,), (), "")  # among instructions that fit, sizes don't matter
+_ALIGNED = Gemm(
+    (1024,), (1024,), (1024,), (), ""
+)  # among instructions that fit, sizes don't matter
 
 
 class Pair(NamedTuple):

@@ -64,7 +64,11 @@ def default(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) ->
         tile[loop] = extent
     tiling = Tiling(nest, tile_sizes=nest.per_loop(tile)[: nest.loops.index(shared[-1]) + 1])
     x, y, z, *_ = *threads, 1, 1
-    trace(CHOSEN, threads=(x, y, z), tile=tiling.tile_sizes)
+    trace(
+        CHOSEN,
+        threads=(x, y, z),
+        tile=[x or dispatch.sizes[loop] for loop, x in zip(nest.loops, tiling.elements())],
+    )
     return Config("Distribute", (x, y, z), LANES, None, (tiling,))
 
 

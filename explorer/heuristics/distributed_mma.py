@@ -4,7 +4,6 @@ when a flag turns the TileAndFuse way off."""
 from iree_explorer.heuristics import intrinsic_choice
 from iree_explorer.heuristics.fit import fit, flaw
 from iree_explorer.heuristics.gemm import Gemm, Schedule
-from iree_explorer.heuristics.igemm import window_loops
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.heuristics.spread import first_schedule
 from iree_explorer.ir.config import Basis, Config, Copy, PipelineOptions, Tiling
@@ -64,9 +63,10 @@ def _tiled_loops(nest: Nest) -> Loops:
         return ()
     batch, m, n, k = nest.roles
     if nest.kind == "convolution":
-        m = (window_loops(nest)[-1][0],)
+        windows = nest.inputs[0].windows
+        m = (windows[-1].position,)
         channels_last = n and nest.loops.index(m[0]) < nest.loops.index(n[-1])
-        if batch or nest.strided or not channels_last:
+        if batch or not channels_last or not all(window.dense for window in windows):
             return ()
     return (m[-1], n[-1], k[-1]) if m and n and k else ()
 

@@ -44,7 +44,7 @@ def suits(gemm: Gemm, kind: str, trace: Trace) -> bool:
 
 
 def fits_scales(schedule: Schedule, trace: Trace) -> bool:
-    """A tile's scales must come in whole transfers of a word a lane. Upstream: isScaledDMAAligned."""
+    """Scales must fill whole transfers of a word a lane. Upstream: isScaledDMAAligned."""
     rows, _, k = schedule.extents()
     if schedule.intrinsic.block > 1 and rows[-1] * k[-2] % (4 * LANES):
         trace(UNSUITED, what=f"a tile of {rows[-1] * k[-2]} scales, which is no multiple of 256")

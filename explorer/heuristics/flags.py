@@ -22,20 +22,35 @@ _PAD_CONVOLUTION = "iree-codegen-llvmgpu-igemm-pad-convolution"
 _STRATEGIES = {
     "iree-codegen-llvmgpu-use-tile-and-fuse-matmul": ("mma",),
     "iree-codegen-llvmgpu-use-igemm": ("implicit-gemm",),
-    "iree-codegen-llvmgpu-use-vector-distribution": ("distributed-mma", "attention-mma", "attention-lanes"),
+    "iree-codegen-llvmgpu-use-vector-distribution": (
+        "distributed-mma",
+        "attention-mma",
+        "attention-lanes",
+    ),
     "iree-codegen-llvmgpu-use-reduction-vector-distribution": ("reduction",),
     "iree-codegen-llvmgpu-enable-outer-reduction-tile-and-fuse": ("outer-reduction",),
 }
 
-PORTED = (_OPT_LEVEL, _SPLIT, _FUSE_PADDING, _GENERALIZE, _DIRECT_LOAD, _PREFETCH, _PAD_CONVOLUTION, *_STRATEGIES)
+PORTED = (
+    _OPT_LEVEL,
+    _SPLIT,
+    _FUSE_PADDING,
+    _GENERALIZE,
+    _DIRECT_LOAD,
+    _PREFETCH,
+    _PAD_CONVOLUTION,
+    *_STRATEGIES,
+)
 
 # These report on a compile and leave its result alone.
 _REPORTING = re.compile(r"mlir-(print|timing|elide|disable-threading)|(iree-\w+-)?dump-")
 
+SPLIT_REDUCTION = f"--{_SPLIT}"
+
 PRESETS: dict[str, tuple[str, ...]] = {
     "default": (),
     "O3": (f"--{_OPT_LEVEL}=O3",),
-    "BOO": (f"--{_OPT_LEVEL}=O3", f"--{_SPLIT}", f"--{_FUSE_PADDING}"),
+    "BOO": (f"--{_OPT_LEVEL}=O3", SPLIT_REDUCTION, f"--{_FUSE_PADDING}"),
     "no DMA": (f"--{_DIRECT_LOAD}=false",),
 }
 

@@ -5,10 +5,9 @@ from math import prod
 from typing import NamedTuple
 
 from iree_explorer.heuristics.policy import Policy
-from iree_explorer.ir.arithmetic import ceil_div
 from iree_explorer.ir.config import Config, Tiling
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.nest import Dispatch, Loops, Nest
+from iree_explorer.ir.nest import Dispatch, Nest
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import LANES, LOAD_BITS, Target
 
@@ -44,7 +43,9 @@ class _Layout(NamedTuple):
     threads: int
 
 
-def outer_reduction(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
+def outer_reduction(
+    dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
+) -> Config | None:
     nest = dispatch.group.root
     for operand in nest.inputs if nest.parallel and nest.kind not in _NOT_LINALG else ():
         if nest.spans(operand) and operand.axes[0] in nest.reduced:
@@ -75,7 +76,9 @@ def over_outputs(dispatch: Dispatch, target: Target, policy: Policy, trace: Trac
         reduction=nest.per_loop(_reduction_steps(dispatch)) if nest.reduced else None,
         promote_operands=(0, 1) if _is_real_matmul(dispatch) else None,
     )
-    trace(CHOSEN, threads=layout.threads, tile=tiling.elements(), vector=prod(layout.thread.values()))
+    trace(
+        CHOSEN, threads=layout.threads, tile=tiling.elements(), vector=prod(layout.thread.values())
+    )
     return Config("TileAndFuse", (layout.threads, 1, 1), LANES, None, (tiling,))
 
 
@@ -83,7 +86,8 @@ def over_outputs(dispatch: Dispatch, target: Target, policy: Policy, trace: Trac
 def _granularity(nest: Nest) -> tuple[int, int]:
     """The elements in a full vector, or 1 if the nest won't vectorise; and those in a byte.
 
-    A vector is 128 bits of the widest input that isn't broadcast. Upstream: collectOpDistributionInfo.
+    A vector is 128 bits of the widest input that isn't broadcast.
+    Upstream: collectOpDistributionInfo.
     """
     bits = max([BITS[x.dtype] for x in nest.inputs if nest.spans(x)] or [BITS[nest.output.dtype]])
     vector = max(4, LOAD_BITS // bits) if all(x.regular for x in nest.operands) else 1

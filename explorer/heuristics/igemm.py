@@ -42,17 +42,12 @@ def convolution(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
     return config
 
 
-def window_loops(conv: Nest) -> list[tuple[str, str]]:
-    """For each window: the loop over outputs, and the reduction within it."""
-    return [(a, b) if a in conv.parallel else (b, a) for a, b in conv.inputs[0].windows]
-
-
 @cache
 def as_gemm(conv: Nest) -> Nest:
     """The reductions take the gathered image's order, and merge where the filter's agrees."""
     image, weights = conv.inputs
     gathered = Operand(image.name, image.dtype, _gathered_axes(conv))
-    first_position = min(conv.output.axes.index(loop) for loop, _ in window_loops(conv))
+    first_position = min(conv.output.axes.index(window.position) for window in image.windows)
     channels_first = conv.output.axes.index(conv.roles.n[-1]) < first_position
     gemm = replace(
         conv,
@@ -65,10 +60,10 @@ def as_gemm(conv: Nest) -> Nest:
 
 def _gathered_axes(conv: Nest) -> Loops:
     """A window's reduction moves next to the input channels. Upstream: insertFilterLoopDims."""
-    windows = window_loops(conv)
-    within = [reduction for _, reduction in windows]
-    axes = [loop for loop in conv.inputs[0].axes if loop not in within]
-    for position, reduction in windows:
+    image = conv.inputs[0]
+    within = [window.within for window in image.windows]
+    axes = [loop for loop in image.axes if loop not in within]
+    for position, reduction, *_ in image.windows:
         here = axes.index(position)
         channels = [index for index, loop in enumerate(axes) if loop in conv.roles.k]
         if later := [index for index in channels if index > here]:
@@ -78,7 +73,7 @@ def _gathered_axes(conv: Nest) -> Loops:
             while place < len(axes) and axes[place] in within:
                 place += 1
         else:
-            place = 1 + max(i for i, loop in enumerate(axes) if loop in sum(windows, ()))
+            place = 1 + max(i for i, loop in enumerate(axes) if loop in image.windowed)
         axes.insert(place, reduction)
     return tuple(axes)
 
@@ -88,7 +83,7 @@ def _image_padding(dispatch: Dispatch, tiling: Tiling) -> Sizes | None:
     conv, sizes = dispatch.group.root, dispatch.sizes
     image = conv.inputs[0]
     padding = dict(zip(tiling.nest.loops, tiling.padding or ()))
-    if image.axes[-1] in image.windows[-1]:
+    if image.axes[-1] in image.windowed:
         return None
     if image.axes[-1] in conv.roles.m:  # the batch is innermost, and is all that gets padded
         loop = conv.roles.m[-1]

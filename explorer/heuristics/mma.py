@@ -136,7 +136,9 @@ def _rounded(sizes: Sizes) -> Sizes:
 
 def _workgroups(tiling: Tiling, dispatch: Dispatch) -> int:
     """IREE marks a dynamic size with 2^63 and multiplies on, so the count mostly wraps to 0."""
-    sizes = dispatch.sizes.changed({dispatch.dynamic: 2**63}) if dispatch.dynamic else dispatch.sizes
+    sizes = (
+        dispatch.sizes.changed({dispatch.dynamic: 2**63}) if dispatch.dynamic else dispatch.sizes
+    )
     tiles = zip(tiling.nest.loops, tiling.workgroup or ())
     return prod(ceil_div(sizes[loop], tile) for loop, tile in tiles if tile) % 2**64
 

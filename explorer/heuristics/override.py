@@ -59,7 +59,9 @@ class Tile:
         if not plain or dispatch.dynamic:
             return None
         available = target.arch.intrinsics.get(nest.inputs[0].dtype, ())
-        by_shape = {f"{x.m}x{x.n}x{x.k}": x for x in available if x.batch == 1 and x.virtual == x.sparse}
+        by_shape = {
+            f"{x.m}x{x.n}x{x.k}": x for x in available if x.batch == 1 and x.virtual == x.sparse
+        }
         shape = "x".join(map(str, self.mfma))
         if shape not in by_shape:
             raise unknown(f"{nest.inputs[0].dtype} mfma on {target.arch.name}", shape, by_shape)

@@ -62,12 +62,24 @@ _LENGTH_IF_DYNAMIC = 2**31
 
 
 def across_lanes(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
+    root = dispatch.group.root
+    suits = root.reduced and root.kind in ("generic", "contraction", "scaled", "softmax")
+    return _configure(dispatch, target, trace) if suits else None
+
+
+def argmax_across_lanes(
+    dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
+) -> Config | None:
+    """The same rule, which no flag turns off for an argmax, and which a split one never gets."""
+    root = dispatch.group.root
+    return (
+        _configure(dispatch, target, trace) if root.kind == "argmax" and not root.partial else None
+    )
+
+
+def _configure(dispatch: Dispatch, target: Target, trace: Trace) -> Config | None:
     group, sizes = dispatch.group, dispatch.sizes
     root = group.root
-    if not root.reduced or root.kind in ("convolution", "attention", "scan"):
-        return None
-    if root.kind == "argmax" and root.partial:
-        return None
     if dispatch.dynamic in root.reduced:
         sizes = sizes.changed({dispatch.dynamic: _LENGTH_IF_DYNAMIC})
     length = sizes[root.reduced[-1]]

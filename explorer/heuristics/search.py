@@ -73,7 +73,9 @@ class Search:
         if max(self.m, self.n) <= LANES:
             return self.offered
         side = min(self.m, self.n)
-        found = [x for x in self.offered if side > (min(skinny, x.m // 2) if x.batch > 1 else skinny)]
+        found = [
+            x for x in self.offered if side > (min(skinny, x.m // 2) if x.batch > 1 else skinny)
+        ]
         if not found:
             self.trace(SKINNY, m=self.m, n=self.n, skinny=skinny)
         return found

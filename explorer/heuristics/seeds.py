@@ -84,7 +84,9 @@ def _cutoffs(chip: Chip | None, dtype: str) -> tuple[float, ...]:
     return tuple(float32(float32(factor) * ridge) for factor in (0.05, 5, 22))
 
 
-def size_class(m: int, n: int, k: int, intrinsic: Intrinsic, chip: Chip | None, trace: Trace) -> str:
+def size_class(
+    m: int, n: int, k: int, intrinsic: Intrinsic, chip: Chip | None, trace: Trace
+) -> str:
     """`intrinsic` is any of the candidates: it tells the type, and whether there are scales."""
     scaled = intrinsic.block > 1
     scales = (m + n) * k // intrinsic.block if scaled else 0

@@ -1,6 +1,18 @@
 """The strategies in IREE's order: the first that accepts a dispatch configures it."""
 
-from iree_explorer.heuristics import argmax, attention_lanes, attention_mma, distributed_mma, igemm, transpose, default, generic, mma, reduction, simt
+from iree_explorer.heuristics import (
+    argmax,
+    attention_lanes,
+    attention_mma,
+    default,
+    distributed_mma,
+    generic,
+    igemm,
+    mma,
+    reduction,
+    simt,
+    transpose,
+)
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.ir.config import Config
 from iree_explorer.ir.errors import CompilerFault, Failure
@@ -22,6 +34,7 @@ DEFAULT_POLICY = Policy(
         "reduction": reduction.across_lanes,
         "transpose": transpose.through_lds,
         "generic": generic.over_outputs,
+        "argmax-lanes": reduction.argmax_across_lanes,
         "argmax": argmax.thread_per_row,
         "default": default.default,
     }

@@ -23,6 +23,7 @@ class Attention(Op):
     name = "attention"
     example = "attention batch=1 heads=32 q_len=512 kv_len=4096 head_dim=128"
     main_size = "q_len"
+    roundable = ("q_len", "kv_len", "head_dim", "v_dim")
 
     batch: Extent
     heads: Extent
@@ -43,7 +44,9 @@ class Attention(Op):
         if self.heads % self.key_heads:
             raise InputError(f"heads={self.heads} must be a multiple of kv_heads={self.kv_heads}.")
         if self.kv_len % self.kv_splits:
-            raise InputError(f"kv_len={self.kv_len} must be a multiple of kv_splits={self.kv_splits}.")
+            raise InputError(
+                f"kv_len={self.kv_len} must be a multiple of kv_splits={self.kv_splits}."
+            )
         if self.kv_splits > 1 and self.dynamic and self.dynamic.size == "kv_len":
             raise InputError("kv_splits needs a known kv_len; leave out dynamic=kv_len.")
 

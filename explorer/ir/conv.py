@@ -27,6 +27,7 @@ class Conv2d(Op):
     name = "conv2d"
     example = "conv2d n=16 h=56 w=56 c=64 f=128 kh=3 kw=3 pad=1"
     main_size = "c"
+    roundable = ("c", "f")
 
     n: Extent
     h: Extent
@@ -48,11 +49,15 @@ class Conv2d(Op):
         self._follow("out", accumulator(self.dtype))
         check_output_type(self.dtype, self.result_type)
         if self.c % self.groups or self.f % self.groups:
-            raise InputError(f"c={self.c} and f={self.f} must be multiples of groups={self.groups}.")
+            raise InputError(
+                f"c={self.c} and f={self.f} must be multiples of groups={self.groups}."
+            )
         for side, window in (("h", self.kh), ("w", self.kw)):
             reach, size = self.dilation * (window - 1), getattr(self, side) + 2 * self.pad
             if reach >= size:
-                raise InputError(f"The filter spans {reach + 1}, and {side} is {size} with padding.")
+                raise InputError(
+                    f"The filter spans {reach + 1}, and {side} is {size} with padding."
+                )
             if self.direction == "backward_data" and self.pad > reach:
                 raise InputError(f"backward_data needs pad to be at most dilation x (k{side} - 1).")
 

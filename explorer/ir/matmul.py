@@ -34,6 +34,7 @@ class Matmul(Op):
     name = "matmul"
     example = "matmul m=512 n=8192 k=28672 layout=nt"
     main_size = "m"
+    roundable = ("m", "n", "k")
 
     m: Extent
     n: Extent

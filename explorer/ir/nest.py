@@ -12,21 +12,33 @@ from typing import Literal, NamedTuple
 Loops = tuple[str, ...]
 
 
+class Window(NamedTuple):
+    """Two loops that index one axis of a convolution's input together."""
+
+    position: str  # of the output
+    within: str  # the reduction
+    dense: bool  # no stride and no dilation
+    overshot: bool  # the axis goes on past the last window
+
+
 class Operand(NamedTuple):
     """A tensor that a nest reads or writes, with the loop that indexes each of its axes."""
 
     name: str
     dtype: str
     axes: Loops
-    # Pairs of loops among `axes` that index one axis together: a convolution's sliding windows.
-    windows: tuple[tuple[str, str], ...] = ()
-    # "slice": a strided view of a larger tensor. "irregular": some axis is not indexed by a loop.
-    access: Literal["whole", "slice", "irregular"] = "whole"
+    windows: tuple[Window, ...] = ()  # their loops are among `axes`
+    sliced: bool = False  # a strided view of a larger tensor
+    irregular: bool = False  # some axis is indexed by neither a loop nor a window
+
+    @property
+    def windowed(self) -> Loops:
+        return tuple(loop for window in self.windows for loop in window[:2])
 
     @property
     def regular(self) -> bool:
         """Whether each axis is indexed by just one loop: a projected permutation."""
-        return not self.windows and self.access != "irregular"
+        return not (self.windows or self.irregular)
 
 
 class Roles(NamedTuple):
@@ -50,7 +62,15 @@ class AttentionRoles(NamedTuple):
 
 # A "copy" works on buffers, not tensors. "softmax" marks the nests that one such op expands to.
 Kind = Literal[
-    "generic", "contraction", "scaled", "convolution", "attention", "softmax", "argmax", "scan", "copy"
+    "generic",
+    "contraction",
+    "scaled",
+    "convolution",
+    "attention",
+    "softmax",
+    "argmax",
+    "scan",
+    "copy",
 ]
 
 
@@ -67,7 +87,6 @@ class Nest:
     cost: int = 1  # vector instructions a point, for the model
     scanned: str | None = None  # a scan's loop: sequential, though the output has it
     partial: bool = False  # one piece of a split reduction
-    strided: bool = False  # a convolution with a stride or a dilation
 
     @cached_property
     def parallel(self) -> Loops:
@@ -105,12 +124,11 @@ class Nest:
     def _among(self, loops: Loops, in_first: bool, in_second: bool) -> Loops:
         """Those that index the first two inputs as asked; a window's loops have no role."""
         first, second = self.inputs[:2]
-        windowed = sum(first.windows, ())
         return tuple(
             loop
             for loop in loops
             if (loop in first.axes, loop in second.axes) == (in_first, in_second)
-            and loop not in windowed
+            and loop not in first.windowed
         )
 
     def spans(self, operand: Operand) -> bool:
@@ -149,6 +167,10 @@ class Group:
         return tuple(nest.output for nest in self.nests if nest.output.name not in used)
 
     @cached_property
+    def several_reductions(self) -> bool:
+        return sum(bool(nest.reduced) for nest in self.nests) > 1
+
+    @cached_property
     def dtypes(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(x.dtype for nest in self.nests for x in nest.operands))
 
@@ -169,7 +191,9 @@ class LoopSizes(dict[str, int]):
         return size
 
     def changed(self, sizes: Mapping[str, int]) -> "LoopSizes":
-        return LoopSizes({loop: size for loop, size in self.items() if "*" not in loop} | dict(sizes))
+        return LoopSizes(
+            {loop: size for loop, size in self.items() if "*" not in loop} | dict(sizes)
+        )
 
 
 class Dispatch(NamedTuple):
@@ -179,6 +203,7 @@ class Dispatch(NamedTuple):
     sizes: LoopSizes
     dynamic: str | None = None  # the loop whose size the compiler doesn't know
     splits: int = 1  # the reduction is cut into this many pieces; `sizes` are one piece's
+    multiple: int = 1  # what the compiler knows to divide the dynamic size
 
     def is_unit(self, loop: str) -> bool:
         """Whether the compiler knows the loop to run once."""

@@ -46,6 +46,7 @@ class Op:
     name: ClassVar[str]
     example: ClassVar[str]
     main_size: ClassVar[str]  # the one that people sweep first
+    roundable: ClassVar[tuple[str, ...]] = ()  # the sizes worth padding, if not all are
 
     def __post_init__(self) -> None:
         for name, kind, default in self.fields().values():
@@ -102,7 +103,15 @@ class Op:
         }
 
     def resized(self, size: str, value: int) -> Self:
-        return dataclasses.replace(self, **{size: value})
+        return self.changed(**{size: value})
+
+    def changed(self, **fields: Any) -> Self:
+        return dataclasses.replace(self, **fields)
+
+    def line_with(self, sizes: Mapping[str, str]) -> str:
+        """The problem line with other text, such as ranges, in place of some sizes."""
+        words = self.words() | dict(sizes)
+        return " ".join([self.name, *(f"{name}={text}" for name, text in words.items())])
 
     def words(self) -> dict[str, str]:
         """The fields that the problem line spells out: the type, and all that aren't default."""
@@ -113,7 +122,7 @@ class Op:
         }
 
     def __str__(self) -> str:
-        return " ".join([self.name, *(f"{name}={text}" for name, text in self.words().items())])
+        return self.line_with({})
 
     def __repr__(self) -> str:
         values = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.words())

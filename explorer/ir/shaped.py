@@ -1,6 +1,7 @@
 """Ops on one tensor of a given shape: reductions, norms, elementwise ops, transposes and scans."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from math import prod
 from typing import Annotated, ClassVar, Self
 
@@ -19,7 +20,7 @@ FloatType = Annotated[str, Choice(FLOATS)]
 class Shaped(Op):
     """The sizes of `shape` are named d0, d1 and so on."""
 
-    main_size = "d1"
+    main_size = "d0"
     flops_per_element: ClassVar[int] = 1
 
     shape: Annotated[tuple[int, ...], SHAPE]
@@ -30,7 +31,11 @@ class Shaped(Op):
         return {f"d{axis}": size for axis, size in enumerate(self.shape)}
 
     def resized(self, size: str, value: int) -> Self:
-        return replace(self, shape=tuple((self.sizes | {size: value}).values()))
+        return self.changed(shape=tuple((self.sizes | {size: value}).values()))
+
+    def line_with(self, sizes: Mapping[str, str]) -> str:
+        sides = (sizes.get(name, str(size)) for name, size in self.sizes.items())
+        return super().line_with({"shape": "x".join(sides)})
 
     @property
     def flops(self) -> int:
@@ -79,7 +84,9 @@ class Reduce(Shaped):
     def results(self) -> tuple[Tensor, ...]:
         dtype = accumulator(self.dtype) if self.kind == "sum" else self.dtype
         result = Tensor("result", self.shape_without(self.axes), dtype)
-        return (result, Tensor("index", result.shape, "i32")) if self.kind == "argmax" else (result,)
+        return (
+            (result, Tensor("index", result.shape, "i32")) if self.kind == "argmax" else (result,)
+        )
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

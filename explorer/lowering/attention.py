@@ -22,7 +22,13 @@ def lower_attention(op: Attention, options: LoweringOptions, trace: Trace) -> li
     sizes.update(group=op.group, splits=op.kv_splits, head_dim=op.head_dim, v_dim=op.value_dim)
     dropped += tuple([loop for loop in ("group", "splits") if sizes[loop] == 1])
     groups = _groups(
-        op.dtype, op.result_type, op.mask, op.state, dropped, op.value_dim == 1, options.aggressive_fusion
+        op.dtype,
+        op.result_type,
+        op.mask,
+        op.state,
+        dropped,
+        op.value_dim == 1,
+        options.aggressive_fusion,
     )
     return form(groups, sizes, options, trace, op.dynamic)
 
@@ -49,13 +55,16 @@ def _groups(
         kernels = [[masking, attention]] if aggressive else [[masking], [attention]]
     result = Operand("result", out, (*_ROWS, "v_dim"))
     if "splits" in dropped:
-        divide = Nest("normalise", "generic", result.axes, (weighted, Operand("sum", "f32", _ROWS)), result)
-        if state and not aggressive:
+        divide = Nest(
+            "normalise", "generic", result.axes, (weighted, Operand("sum", "f32", _ROWS)), result
+        )
+        # A scalar sum doesn't fuse, nor does anything across the reshape that drops v_dim.
+        if state and (not aggressive or set(_ROWS) <= set(dropped) or one_value):
             kernels.append([divide])
         else:
             kernels[-1].append(divide)
     else:
-        kernels += _merge(weighted, result, aggressive)
+        kernels += _merge(weighted, result, aggressive, one_value)
 
     def group(nests: list[Nest]) -> Group:
         gone = (*dropped, "v_dim") if one_value and attention not in nests else dropped
@@ -64,7 +73,9 @@ def _groups(
     return tuple(map(group, kernels))
 
 
-def _merge(weighted: Operand, result: Operand, aggressive: bool) -> list[list[Nest]]:
+def _merge(
+    weighted: Operand, result: Operand, aggressive: bool, one_value: bool
+) -> list[list[Nest]]:
     parts = (*_ROWS, "splits")
     maxima, sums = Operand("maxima", "f32", parts), Operand("sums", "f32", parts)
     top, total = Operand("maximum", "f32", _ROWS), Operand("sum", "f32", _ROWS)
@@ -75,4 +86,7 @@ def _merge(weighted: Operand, result: Operand, aggressive: bool) -> list[list[Ne
     last = [Nest("merge", "generic", (*result.axes, "splits"), inputs, merged, cost=_SOFTMAX_COST)]
     if result.dtype != "f32":
         last.append(Nest("convert", "generic", result.axes, (merged,), result))
-    return [[find_top, add_sums], last] if aggressive else [[find_top], [add_sums], last]
+    if not aggressive:
+        return [[find_top], [add_sums], last]
+    # Reductions fuse when they have the same loops, which the last has only without v_dim.
+    return [[find_top, add_sums, *last]] if one_value else [[find_top, add_sums], last]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from iree_explorer.ir.conv import Conv2d
 from iree_explorer.ir.dtypes import accumulator
 from iree_explorer.ir.errors import CompilerFault, Failure
-from iree_explorer.ir.nest import Dispatch, Group, Loops, LoopSizes, Nest, Operand
+from iree_explorer.ir.nest import Dispatch, Group, Loops, LoopSizes, Nest, Operand, Window
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.lowering.forming import form, with_epilogue
 from iree_explorer.lowering.options import LoweringOptions
@@ -28,7 +28,7 @@ NO_WINDOW = Rule(
 )
 
 
-class _Window(NamedTuple):
+class _Axis(NamedTuple):
     """An axis of the windowed input is indexed by first * first_step + second * second_step."""
 
     axis: str
@@ -42,19 +42,18 @@ class _Window(NamedTuple):
 def lower_conv(op: Conv2d, options: LoweringOptions, trace: Trace) -> list[Dispatch]:
     sizes, axes = LoopSizes(op.extents), op.axes
     image_axes, other_axes, result_axes = (axes[name] for name in op.operands)
-    windows = [_window(op, side, sizes) for side in "hw"]
+    windows = [_axis(op, side, sizes) for side in "hw"]
     loops = (*result_axes, *(axis for axis in other_axes if axis not in result_axes))
     dropped = unit_loops({loop: sizes[loop] for loop in loops}, trace)
     image = _image(op, image_axes, windows, sizes)
     other = Operand(op.operands[1], op.dtype, other_axes)
     if not image.windows:
         trace(NO_WINDOW)
-    strided = any(w.first_step * w.second_step > 1 for w in windows if (w.first, w.second) in image.windows)
-    groups = _groups(loops, image, other, result_axes, op.out, dropped, strided)
+    groups = _groups(loops, image, other, result_axes, op.out, dropped)
 
     before = []
-    fused_pad = options.fuse_padding and groups[0].root.kind == "convolution"
-    if copy := _padding_copy(op, image_axes, windows, sizes, fused_pad):
+    grown = tuple([window.axis for window in windows if window.size > sizes[window.axis]])
+    if grown and (copy := _padding(op, grown, image, groups[0].root, sizes, options.fuse_padding)):
         trace(COPIED, tensor=image.name)
         before.append(copy)
     if op.direction == "backward_data" and op.kh * op.kw > 1:
@@ -62,29 +61,38 @@ def lower_conv(op: Conv2d, options: LoweringOptions, trace: Trace) -> list[Dispa
     return before + form(groups, sizes, options, trace)
 
 
-def _window(op: Conv2d, side: str, sizes: Mapping[str, int]) -> _Window:
+def _axis(op: Conv2d, side: str, sizes: Mapping[str, int]) -> _Axis:
     position, within = f"o{side}", f"k{side}"
     if op.direction == "backward_data":
         size = sizes[side] + op.dilation * (sizes[within] - 1)
-        return _Window(position, side, 1, within, op.dilation, size)
-    return _Window(side, position, op.stride, within, op.dilation, sizes[side] + 2 * op.pad)
+        return _Axis(position, side, 1, within, op.dilation, size)
+    return _Axis(side, position, op.stride, within, op.dilation, sizes[side] + 2 * op.pad)
 
 
-def _image(op: Conv2d, axes: Loops, windows: list[_Window], sizes: Mapping[str, int]) -> Operand:
+def _image(op: Conv2d, axes: Loops, windows: list[_Axis], sizes: Mapping[str, int]) -> Operand:
     """The windowed input, once a loop of size 1 has fallen out of each index that has one."""
     indexed = {window.axis: (window.first, window.second) for window in windows}
     image = Operand(op.operands[0], op.dtype, sum((indexed.get(x, (x,)) for x in axes), ()))
     for _, first, first_step, second, second_step, size in windows:
-        live = [(x, step) for x, step in ((first, first_step), (second, second_step)) if sizes[x] > 1]
+        live = [
+            (x, step) for x, step in ((first, first_step), (second, second_step)) if sizes[x] > 1
+        ]
         if len(live) == 2:
-            image = image._replace(windows=(*image.windows, (first, second)))
+            reach = sum((sizes[loop] - 1) * step for loop, step in live)
+            pair = (second, first) if op.direction == "backward_weight" else (first, second)
+            window = Window(*pair, first_step == second_step == 1, reach + 1 < size)
+            image = image._replace(windows=(*image.windows, window))
         elif not live:
-            image = image._replace(access="irregular") if size > 1 else image
+            image = image._replace(irregular=image.irregular or size > 1)
         elif live[0][1] > 1:
-            image = image._replace(access="slice") if image.access == "whole" else image
+            image = image._replace(sliced=True)
         elif sizes[live[0][0]] != size:
-            cause = "it drops a loop of size 1, and then rejects the input rows that no window reads."
-            raise CompilerFault(Failure("error", cause, "Crop those rows and columns off the input."))
+            cause = (
+                "it drops a loop of size 1, and then rejects the input rows that no window reads."
+            )
+            raise CompilerFault(
+                Failure("error", cause, "Crop those rows and columns off the input.")
+            )
     return image
 
 
@@ -96,14 +104,13 @@ def _groups(
     axes: Loops,
     out: str | None,
     dropped: Loops,
-    strided: bool,
 ) -> tuple[Group, ...]:
     sums = Operand("sums", accumulator(image.dtype), axes)
-    conv = without(Nest("conv", "contraction", loops, (image, other), sums, strided=strided), dropped)
-    if image.access == "slice" and not conv.reduced:  # only contractions get their strides sliced
-        inputs = (conv.inputs[0]._replace(access="irregular"), conv.inputs[1])
+    conv = without(Nest("conv", "contraction", loops, (image, other), sums), dropped)
+    if image.sliced and not conv.reduced:  # only contractions get their strides sliced
+        inputs = (conv.inputs[0]._replace(irregular=True), conv.inputs[1])
         conv = replace(conv, inputs=inputs)
-    if image.access == "irregular":
+    if image.irregular:
         conv = replace(conv, kind="generic")
     elif image.windows:
         conv = replace(conv, kind="convolution")
@@ -118,20 +125,20 @@ def _flip(weights: Operand, dropped: Loops) -> Group:
     return Group((without(Nest("flip", "generic", weights.axes, (), weights, cost=8), dropped),))
 
 
-def _padding_copy(
-    op: Conv2d, axes: Loops, windows: list[_Window], sizes: LoopSizes, fused_pad: bool
+def _padding(
+    op: Conv2d, grown: Loops, image: Operand, conv: Nest, sizes: LoopSizes, fuse: bool
 ) -> Dispatch | None:
-    """No kernel is needed if the tensor lands in one contiguous piece."""
-    grown = {window.axis: window.size for window in windows if window.size > sizes[window.axis]}
-    spread = op.direction == "backward_data" and op.stride > 1
-    if not grown or (fused_pad and not spread):
-        return None
-    if spread:
+    """The kernel that makes the windowed input, whose `grown` axes are larger than the tensor's."""
+    axes = op.axes[image.name]
+    if op.direction == "backward_data" and op.stride > 1:
         return Dispatch(_copy(op.dtype, tuple(axis for axis in axes if sizes[axis] > 1)), sizes)
     kept = tuple(axis for axis in axes if sizes[axis] > 1 or axis in grown)
-    innermost = max(map(kept.index, grown))
-    if all(sizes[axis] == 1 for axis in kept[:innermost]):
-        return None
+    if fuse and not (image.sliced and conv.reduced):  # the pad stays an op, next to its consumer
+        if conv.kind == "convolution":
+            return None
+        return Dispatch(_pad(op.dtype, kept), sizes)
+    if all(sizes[axis] == 1 for axis in kept[: max(map(kept.index, grown))]):
+        return None  # the tensor lands in one contiguous piece, which is a plain transfer
     return Dispatch(_copy(op.dtype, kept), sizes)
 
 
@@ -139,3 +146,9 @@ def _padding_copy(
 def _copy(dtype: str, axes: Loops) -> Group:
     source = Operand("source", dtype, axes)
     return Group((Nest("pad", "copy", axes, (source,), source._replace(name="padded")),))
+
+
+@cache
+def _pad(dtype: str, axes: Loops) -> Group:
+    source = Operand("source", dtype, axes, irregular=True)
+    return Group((Nest("pad", "generic", axes, (source,), Operand("padded", dtype, axes)),))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
+from itertools import permutations
 
 from iree_explorer.ir.fields import Dynamic
 from iree_explorer.ir.nest import Dispatch, Group, Loops, LoopSizes, Nest
@@ -62,27 +63,22 @@ def form(
 
 
 def _after_split(partial: Dispatch, merge: Dispatch, whole: LoopSizes) -> list[Dispatch]:
-    """Only reduction loops still merge, and only where a piece is contiguous across both."""
-    loops, piece = partial.group.root.reduced, partial.sizes
-    pairs = frozenset((a, b) for a in loops for b in loops if piece[a] == 1 or piece[b] == whole[b])
+    """Only the reduction's own loops still merge: in a piece, where that is contiguous."""
+    piece = partial.sizes
+    pairs = frozenset(permutations(partial.group.root.reduced, 2))
+    contiguous = frozenset((a, b) for a, b in pairs if piece[a] == 1 or piece[b] == whole[b])
     return [
-        partial._replace(group=_merged(partial.group, pairs)),
-        merge._replace(group=_reordered(merge.group)),
+        partial._replace(group=_merged(partial.group, contiguous)),
+        merge._replace(group=_merged(merge.group, pairs)),
     ]
 
 
 @cache
-def _reordered(group: Group) -> Group:
+def _merged(group: Group, only: frozenset[tuple[str, str]] | None = None) -> Group:
     if group.root.kind in _NEVER_MERGED:
         return group
-    return Group(tuple(map(reordered, group.nests)))
-
-
-@cache
-def _merged(group: Group, only: frozenset[tuple[str, str]] | None = None) -> Group:
-    group = _reordered(group)
-    whole = all(x.regular and x.access == "whole" for nest in group.nests for x in nest.inputs)
-    if group.root.kind in _NEVER_MERGED or not whole:
+    group = Group(tuple(map(reordered, group.nests)))
+    if not all(x.regular and not x.sliced for nest in group.nests for x in nest.inputs):
         return group
     return Group(merge_loops(group.nests, lambda *pair: only is None or pair in only))
 
@@ -90,13 +86,13 @@ def _merged(group: Group, only: frozenset[tuple[str, str]] | None = None) -> Gro
 def _blocked(dispatch: Dispatch, dynamic: Dynamic, trace: Trace) -> Dispatch:
     """Whatever was merged with a dynamic size is a known factor of it too."""
     group, sizes, *_ = dispatch
-    root = group.root
     [loop] = (loop for loop in group.loops if dynamic.size in loop.split("*"))
     blocks = sizes[dynamic.size] // dynamic.multiple
     multiple = sizes[loop] // blocks
-    suitable = root.kind in ("contraction", "attention") or not root.reduced
-    if multiple == 1 or not suitable or loop not in root.parallel:
-        return Dispatch(group, sizes, loop)
+    # Blocking starts at a parallel loop of a contraction or an elementwise nest, and spreads.
+    starts = (x for x in group.nests if x.kind == "contraction" or not x.reduced)
+    if multiple == 1 or group.updates_in_place or not any(loop in x.parallel for x in starts):
+        return Dispatch(group, sizes, loop, multiple=multiple)
     trace(BLOCKED, loop=loop, multiple=multiple)
     outer, inner = f"{dynamic.size} blocks", f"{dynamic.size} in block"
     sizes = sizes.changed({outer: blocks, inner: multiple})

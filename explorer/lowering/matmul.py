@@ -26,7 +26,13 @@ def lower_matmul(op: Matmul, options: LoweringOptions, trace: Trace) -> list[Dis
 
 @cache
 def _groups(
-    batch: Loops, layout: str, dtype: str, out: str | None, epilogue: str, dropped: Loops, scalar: bool
+    batch: Loops,
+    layout: str,
+    dtype: str,
+    out: str | None,
+    epilogue: str,
+    dropped: Loops,
+    scalar: bool,
 ) -> tuple[Group, ...]:
     axes = (*batch, "m", "n")
     a = Operand("A", dtype, batch + (("m", "k") if layout[0] == "n" else ("k", "m")))

@@ -2,7 +2,7 @@
 
 from functools import cache, reduce
 
-from iree_explorer.ir.dtypes import accumulator
+from iree_explorer.ir.dtypes import accumulator, is_integer
 from iree_explorer.ir.nest import Dispatch, Group, Loops, LoopSizes, Nest, Operand
 from iree_explorer.ir.shaped import Elementwise, Layernorm, Norm, Reduce, Scan, Softmax, Transpose
 from iree_explorer.ir.trace import Rule, Trace
@@ -16,13 +16,13 @@ NO_KERNEL = Rule(
     "lowering.no-kernel",
     "PropagateLinalgTransposePass",
     "chosen",
-    "No element changes place, so the transpose is only a reshape and needs no kernel.",
+    "No element changes its value or its place, so this is only a reshape and needs no kernel.",
 )
 SEPARATE_MEAN = Rule(
     "lowering.separate-mean",
     "FormDispatchRegionsPass",
     "noted",
-    "The mean is a kernel of its own: two reductions share one only from O2 on, if neither is split.",
+    "The mean is a kernel of its own: reductions share one only from O2 on, and unsplit.",
 )
 
 _EXP_COST = 8
@@ -36,7 +36,11 @@ def _loops(rank: int, lacking: Axes = ()) -> Loops:
 def lower_reduce(op: Reduce, options: LoweringOptions, trace: Trace) -> list[Dispatch]:
     sizes = LoopSizes(op.sizes)
     dropped = () if op.kind == "argmax" else unit_loops(sizes, trace)
-    return form([_reduce(len(op.shape), op.axes, op.kind, op.dtype, dropped)], sizes, options, trace)
+    group = _reduce(len(op.shape), op.axes, op.kind, op.dtype, dropped)
+    if not group.root.reduced and is_integer(op.dtype) and len(group.dtypes) == 1:
+        trace(NO_KERNEL)  # only for integers does combining with the identity fold away
+        return []
+    return form([group], sizes, options, trace)
 
 
 @cache
@@ -68,7 +72,13 @@ def _softmax(rank: int, axis: int, dtype: str) -> Group:
 
 def lower_norm(op: Norm, options: LoweringOptions, trace: Trace) -> list[Dispatch]:
     sizes = LoopSizes(op.sizes)
-    structure = (len(op.shape), op.over, isinstance(op, Layernorm), op.dtype, unit_loops(sizes, trace))
+    structure = (
+        len(op.shape),
+        op.over,
+        isinstance(op, Layernorm),
+        op.dtype,
+        unit_loops(sizes, trace),
+    )
     groups = _norm(*structure, together=False)
     if len(groups) > 1:
         split = options.split_reduction and pieces_of(Dispatch(groups[0], sizes))
@@ -84,7 +94,9 @@ def _norm(
     rank: int, axes: Axes, centred: bool, dtype: str, dropped: Loops, together: bool
 ) -> tuple[Group, ...]:
     x = Operand("x", dtype, _loops(rank))
-    sums, squares = (Operand(n, accumulator(dtype), _loops(rank, axes)) for n in ("sums", "squares"))
+    sums, squares = (
+        Operand(n, accumulator(dtype), _loops(rank, axes)) for n in ("sums", "squares")
+    )
     scale = Operand("scale", dtype, tuple(x.axes[axis] for axis in axes))
     inputs = (x, sums) if centred else (x,)
     result = x._replace(name="result")
@@ -103,7 +115,9 @@ def _norm(
 
 def lower_elementwise(op: Elementwise, options: LoweringOptions, trace: Trace) -> list[Dispatch]:
     sizes = LoopSizes(op.sizes)
-    group = _elementwise(len(op.shape), op.fn, op.broadcast or (), op.dtype, unit_loops(sizes, trace))
+    group = _elementwise(
+        len(op.shape), op.fn, op.broadcast or (), op.dtype, unit_loops(sizes, trace)
+    )
     return form([group], sizes, options, trace)
 
 
@@ -138,4 +152,6 @@ def lower_scan(op: Scan, options: LoweringOptions, trace: Trace) -> list[Dispatc
 @cache
 def _scan(rank: int, axis: int, dtype: str) -> Group:
     x = Operand("x", dtype, _loops(rank))
-    return Group((Nest("scan", "scan", x.axes, (x,), x._replace(name="result"), scanned=x.axes[axis]),))
+    return Group(
+        (Nest("scan", "scan", x.axes, (x,), x._replace(name="result"), scanned=x.axes[axis]),)
+    )

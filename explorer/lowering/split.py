@@ -30,7 +30,7 @@ def split_reduction(dispatch: Dispatch, trace: Trace) -> list[Dispatch]:
     pieces = pieces_of(dispatch)
     if pieces is None:
         return []
-    group, sizes, dynamic, _ = dispatch
+    group, sizes, dynamic, *_ = dispatch
     counts = {f"{loop} pieces": sizes[loop] // pieces[loop] for loop in group.root.reduced}
     splits, piece = prod(counts.values()), prod(pieces.values())
     trace(SPLIT, length=splits * piece, splits=splits, piece=piece)
@@ -54,7 +54,11 @@ def pieces_of(dispatch: Dispatch) -> dict[str, int] | None:
         pieces = _convolution_pieces(root, sizes)
     if pieces is None and len(root.inputs) == 2 and not dispatch.dynamic:
         pieces = _contraction_pieces(root, sizes)
-    if pieces is None and root.kind == "argmax" and (length := sizes[root.reduced[0]]) >= _OUTER_PIECE:
+    if (
+        pieces is None
+        and root.kind == "argmax"
+        and (length := sizes[root.reduced[0]]) >= _OUTER_PIECE
+    ):
         pieces = {root.reduced[0]: _least_divisor(length, _OUTER_PIECE) or length}
     return pieces
 
@@ -63,8 +67,12 @@ def pieces_of(dispatch: Dispatch) -> dict[str, int] | None:
 def _parts(group: Group, piece_loops: Loops, apart: bool) -> list[Group]:
     root = group.root
     index = group.nests.index(root)
-    partial = replace(root, output=root.output._replace(name="partial"), accumulates=False, partial=True)
+    partial = replace(
+        root, output=root.output._replace(name="partial"), accumulates=False, partial=True
+    )
     loops = root.output.axes + piece_loops
+    if root.kind == "argmax":  # its pieces lie along the axis that was split
+        loops = tuple(piece_loops[0] if loop in root.reduced else loop for loop in root.loops)
     merge = Nest(
         "merge",
         "argmax" if root.kind == "argmax" else "generic",
@@ -106,7 +114,7 @@ def _convolution_pieces(root: Nest, sizes: Mapping[str, int]) -> dict[str, int] 
         return prod([sizes[loop] for loop in loops])
 
     batch_first = root.output.axes[0] in batch
-    positions = (x for x in sum(root.inputs[0].windows, ()) if x in root.parallel)
+    positions = (window.position for window in root.inputs[0].windows)
     spread = size(channels) * size(positions if batch_first else batch)
     outputs, k = size(root.parallel), size(root.reduced)
     short = k < 8192 and int(k / sqrt(spread)) <= 64

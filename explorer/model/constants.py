@@ -33,6 +33,8 @@ class Constants(NamedTuple):
 FITTED = Constants(
     registers={
         "matrix": RegisterCosts(13.52, 1.12, 0.81, 0.89, 0.0),
+        "attention": RegisterCosts(20, 1, 0.5, 0.5, 1),
+        "decode": RegisterCosts(20, 1, 0, 1, 0),
         "lanes": RegisterCosts(7.0, 0.0, 0.26, 1.01, 0.38),
         "threads": RegisterCosts(3.83, 1.01, 0.35, 0.55, 0.0),
     },

@@ -1,43 +1,128 @@
-"""Compiles that go wrong after a config has been chosen, each foreseen from its cause."""
+"""Compiles that go wrong after a config has been chosen, each foreseen from its cause.
+
+docs/compiler-faults.md has a reproducer for each.
+"""
 
 from math import prod
 
-from iree_explorer.ir.dtypes import F8
+from iree_explorer.ir.dtypes import BITS, F8
 from iree_explorer.ir.errors import Failure
-from iree_explorer.model.work import Work
-from iree_explorer.targets.known import Arch
+from iree_explorer.model.work import BUFFER_LIMIT, Work, operand_bytes
+from iree_explorer.targets.known import LOAD_BITS, Arch
 
-_SEPARATE_ADD = "Use epilogue=residual, which adds the same tensor after the product."
-_LARGEST_MASKED_TILE = 4096
+# From these sizes on, compiles were seen to take 15 s or more where others take half a second.
+_STALLING_MASKED_BYTES = 16 * 1024
+STALLING_UNROLL = 4000
 
 
 def foresee(work: Work, lds_bytes: int, arch: Arch) -> Failure | None:
-    return _foreign_f8(work, arch) or _ragged_update(work) or _overflow(lds_bytes, arch)
+    kind = work.dispatch.group.root.kind
+    return (
+        _foreign_type(work, arch)
+        or (_attention(work) if kind == "attention" else None)
+        or (_negative_padding(work) if kind == "convolution" else None)
+        or (_argmax_across_waves(work) if kind == "argmax" else None)
+        or _update_in_place(work)
+        or _unrolling(work)
+        or _overflow(lds_bytes, arch)
+    )
 
 
-def _foreign_f8(work: Work, arch: Arch) -> Failure | None:
+def _foreign_type(work: Work, arch: Arch) -> Failure | None:
     for dtype in work.dispatch.group.dtypes:
         if dtype in F8 and dtype not in arch.intrinsics:
             native = next(x for x in arch.f8_types if x[:6] == dtype[:6])
-            return Failure("error", f"{arch.name} has no {dtype}.", f"Use {native}.")
+            workaround = "Use gfx950." if work.root.kind == "scaled" else f"Use {native}."
+            return Failure("error", f"{arch.name} has no {dtype}.", workaround)
     return None
 
 
-def _ragged_update(work: Work) -> Failure | None:
-    """An accumulator updated in place goes through LDS, which IREE can't do for a cut tile."""
-    group, intrinsic = work.dispatch.group, work.config.intrinsic
-    if not (intrinsic and group.updates_in_place):
+def _attention(work: Work) -> Failure | None:
+    dispatch, intrinsic = work.dispatch, work.config.intrinsic
+    if intrinsic and intrinsic.sparse:
+        cause = "the queries are a multiple of 8 but not of 16, so it picks a sparse instruction"
+        return Failure("error", f"{cause} that it can't lower for attention.", "")
+    _, _, [values], [head], keys = work.root.attention_roles
+    if dispatch.dynamic not in keys or dispatch.multiple % work.tile[keys[0]] == 0:
         return None
-    if not any(map(work.overhangs, group.root.parallel)):
+    cause = "a KV length that isn't known to fill its last step is padded, which"
+    multiple = f"dynamic=kv_len/{work.tile[keys[0]]}"
+    if len(work.root.inputs) < 4:
+        return Failure("error", f"{cause} needs a mask.", f"Give it a mask, or {multiple}.")
+    if dispatch.sizes[head] * BITS[work.root.inputs[0].dtype] % LOAD_BITS or work.overhangs(values):
+        return Failure("error", f"{cause} fails when the head is ragged too.", f"Use {multiple}.")
+    return None
+
+
+def _negative_padding(work: Work) -> Failure | None:
+    """The image is padded to the size that its padded outputs read, which may be a shrinking."""
+    conv, sizes = work.dispatch.group.root, work.dispatch.sizes
+    padding = dict(zip(conv.loops, work.config.tilings[0].padding_conv or ()))
+    if not any(multiple and sizes[loop] % multiple for loop, multiple in padding.items()):
         return None
-    outputs = prod(work.tile[loop] for loop in group.root.parallel)
-    cause = "the accumulator is updated in place, and the last tile overhangs it"
+    for window in conv.inputs[0].windows:
+        if window.overshot and sizes[window.position] % (padding[window.position] or 1) == 0:
+            return Failure(
+                "error",
+                "the stride leaves input rows unread, and it pads them by a negative amount.",
+                "Pass --iree-codegen-llvmgpu-igemm-pad-convolution=false, or crop those rows.",
+            )
+    return None
+
+
+def _argmax_across_waves(work: Work) -> Failure | None:
+    if work.config.pipeline != "VectorDistribute" or work.waves == 1:
+        return None
+    cause = f"it gives a row {work.waves} waves, and can't combine an argmax across waves."
+    return Failure("error", cause, "With over 2,048 rows, a row gets one wave.")
+
+
+def _update_in_place(work: Work) -> Failure | None:
+    """An accumulator updated in place goes through LDS, which is fragile."""
+    intrinsic = work.config.intrinsic
+    if not (intrinsic and work.dispatch.group.updates_in_place):
+        return None
+    workaround = "Use epilogue=residual, which adds the same tensor after the product."
+    if operand_bytes(work.root.output, work.dispatch.sizes) >= BUFFER_LIMIT:
+        return Failure("error", "it can't update an accumulator of 2 GiB in place.", workaround)
+    if not any(work.overhangs(x) for x in work.root.parallel if x != work.dispatch.dynamic):
+        return None
+    outputs = prod(work.tile[loop] for loop in work.root.parallel)
+    cause = "the accumulator is updated in place, and the last tile overhangs it;"
     if outputs == work.waves * 256 and intrinsic.accumulator != "f64":
-        return Failure("error", f"{cause}; its padding is never given to threads.", _SEPARATE_ADD)
-    if outputs >= _LARGEST_MASKED_TILE:
-        cause += "; LLVM takes tens of seconds or more over the masked copy of so large a tile."
-        return Failure("hang", cause, _SEPARATE_ADD)
+        return Failure("error", f"{cause} its padding is never given to threads.", workaround)
+    if operand_bytes(work.root.output, work.tile) >= _STALLING_MASKED_BYTES:
+        cause += " LLVM takes 15 s or far more over the masked copy of so large a tile."
+        return Failure("hang", cause, workaround)
     return None
+
+
+def unrolled_size(work: Work) -> int:
+    """How much straight-line code a thread gets, in units of one contiguous element.
+
+    TileAndFuse loops over its root's reduction only. Any other, and an argmax's, is unrolled whole.
+    """
+    group, sizes = work.dispatch.group, work.dispatch.sizes
+    if work.config.pipeline != "TileAndFuse" or not (
+        group.several_reductions or group.root.kind == "argmax"
+    ):
+        return 0
+    root = group.root
+    length = prod([sizes[loop] for loop in root.reduced])
+    rows = prod([count or 1 for count in work.config.tilings[0].thread or ()])
+    if root.kind == "argmax":
+        return 6 * length
+    strided = root.inputs[0].axes[-1] not in root.reduced
+    return length * (max(4, rows) if strided else max(1, rows // 2))
+
+
+def _unrolling(work: Work) -> Failure | None:
+    if unrolled_size(work) < STALLING_UNROLL:
+        return None
+    cause = "one thread gets a whole reduction, unrolled, over which LLVM takes 15 s or far more."
+    return Failure(
+        "hang", cause, "An innermost reduction of a multiple of 64 is shared among lanes."
+    )
 
 
 def _overflow(lds_bytes: int, arch: Arch) -> Failure | None:

@@ -41,7 +41,8 @@ def plot(table: Table, *, mark: int | None = None) -> Figure:
 
     shapes: list[dict[str, Any]] = []
     labels: list[dict[str, Any]] = []
-    if len(xs) > 1 and len(table.regimes) <= _MOST_BANDS and all(a < b for a, b in pairwise(xs)):
+    calm = len(table.regimes) <= _MOST_BANDS  # else bands and lines would be a thicket
+    if calm and len(xs) > 1 and all(a < b for a, b in pairwise(xs)):
         edges = _edges([scale(x) for x in xs])
         x_axis["range"] = [edges[0], edges[-1]]
         shapes, labels = _bands(table, edges, logarithmic)
@@ -75,7 +76,7 @@ def plot(table: Table, *, mark: int | None = None) -> Figure:
         "shapes": shapes,
         "annotations": labels,
     }
-    return Figure(list(_traces(points, joined=over_size)), layout)
+    return Figure(list(_traces(points, joined=over_size and calm)), layout)
 
 
 _FULL_HEIGHT = {"yref": "paper", "y0": 0, "y1": 1}
@@ -123,8 +124,10 @@ def _bands(
 
 def _hover(row: Row) -> str:
     lines = [f"<b>{row.problem}</b>"]
-    if row.latency_us is None:
-        return "<br>".join(lines + [escape(line, False) for line in wrap(row.failure or "", 70)])
+    if not row.latency_us:
+        return "<br>".join(
+            lines + [escape(line, False) for line in wrap(row.failure or "no kernel", 70)]
+        )
     return "<br>".join(
         [
             *lines,

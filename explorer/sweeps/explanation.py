@@ -1,7 +1,6 @@
 """A prediction put into words, and into plain data."""
 
 from collections.abc import Iterator, Sequence
-from math import prod
 
 from iree_explorer.display.blocks import (
     Bars,
@@ -26,14 +25,16 @@ def as_blocks(prediction: Prediction) -> Iterator[Block]:
     target, kernels = prediction.target, prediction.dispatches
     gpu = gpu_for(target)
     yield Title(str(prediction.op), " ".join([target.name, *prediction.flags]))
-    if prediction.failure:
-        yield Note("error", str(prediction.failure))
+    for advice in prediction.warnings:
+        yield Note("error" if advice.id == "failure" else "warning", str(advice))
     if len(kernels) > 1 and prediction.latency_us:
         total = f"{duration(prediction.latency_us)} for {len(kernels)} kernels"
         yield Facts(gpu.name, "estimated", [("Latency", total)])
     steps = prediction.trace
-    for number, kernel in enumerate(kernels, 1):
-        heading = f"Kernel {number}: {kernel.name}" if len(kernels) > 1 else "Decision"
+    for number, kernel in sorted(enumerate(kernels, 1), key=lambda x: x[1] is not prediction.main):
+        heading = (
+            f"Kernel {number} of {len(kernels)}: {kernel.name}" if len(kernels) > 1 else "Decision"
+        )
         yield Facts(heading, "ported", list(_decision(kernel)))
         if not prediction.failure:
             where = gpu.name if target.chip else f"{gpu.name}, assumed for {target}"
@@ -51,16 +52,14 @@ def as_blocks(prediction: Prediction) -> Iterator[Block]:
 def _decision(kernel: Kernel) -> Iterator[tuple[str, str]]:
     config, work = kernel.config, kernel.work
     yield "Pipeline", config.pipeline
-    yield "MFMA", str(config.intrinsic or "none")
+    yield "MFMA", ", then ".join(str(x.intrinsic) for x in config.tilings if x.intrinsic) or "none"
     if work.tile:
         yield "Tile", f"{'x'.join(map(str, work.tile.values()))} ({', '.join(work.tile)})"
     yield "Threads", f"{config.threads:,} in {counted(work.waves, 'wave')}"
     yield "Grid", f"{counted(work.workgroups, 'workgroup')} of {counted(work.steps, 'step')}"
     if config.tilings and config.tilings[0].padding:
-        sizes = [work.dispatch.sizes[loop] for loop in work.tile]
-        padded = list(map(round_up, sizes, work.tile.values()))
-        wasted = 1 - prod(sizes) / prod(padded)
-        yield "Padding", f"to {'x'.join(map(str, padded))}: {wasted:.0%} of the work"
+        padded = (round_up(work.dispatch.sizes[loop], tile) for loop, tile in work.tile.items())
+        yield "Padding", f"to {'x'.join(map(str, padded))}: {work.padding_share:.0%} of the work"
     if config.tilings and config.tilings[0].uses_dma:
         fallback = "asked for, but these operands will be copied through registers"
         yield "DMA", "operands go straight into LDS" if work.dma else fallback
@@ -77,7 +76,8 @@ def _estimate(kernel: Kernel, gpu: Gpu, flops: int | None) -> Iterator[tuple[str
     yield "LDS", f"{estimate.lds_bytes:,} of {gpu.lds_bytes:,} B ({buffers})" if buffers else "none"
     yield "Registers", f"about {estimate.vgprs}" + ", with spills" * estimate.likely_spills
     rate = f", {significant(flops / estimate.latency_us / 1e6)} TFLOP/s" if flops else ""
-    yield "Latency", f"{duration(estimate.latency_us)}{rate}"
+    unchecked = "" if kernel.strategy == "mma" else "; unvalidated for this kind of kernel"
+    yield "Latency", f"{duration(estimate.latency_us)}{rate}{unchecked}"
 
 
 def _terms(kernel: Kernel) -> Bars:
@@ -95,6 +95,10 @@ def as_dict(prediction: Prediction) -> dict[str, object]:
         "flags": list(prediction.flags),
         "iree_version": IREE_VERSION,
         "failure": failure._asdict() if failure else None,
+        "warnings": [
+            {"id": x.id, "text": str(x), "problem": x.problem and str(x.problem), "flag": x.flag}
+            for x in prediction.warnings
+        ],
         "estimated": {"gpu": gpu_for(prediction.target).name, "latency_us": prediction.latency_us},
         "trace": _steps(prediction.trace),
         "dispatches": [_kernel(kernel) for kernel in prediction.dispatches],

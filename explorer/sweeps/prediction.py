@@ -1,8 +1,10 @@
 """What is predicted for one problem: its kernels, each with a config and an estimate."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import prod
+from typing import TYPE_CHECKING, NamedTuple
 
 from iree_explorer.display import Displayable
 from iree_explorer.display.blocks import Block
@@ -14,6 +16,10 @@ from iree_explorer.ir.trace import Step
 from iree_explorer.model.estimate import Estimate
 from iree_explorer.model.work import Work
 from iree_explorer.targets.known import Target
+
+if TYPE_CHECKING:
+    from iree_explorer.sweeps.advice import Advice
+    from iree_explorer.sweeps.predictor import Predictor
 
 
 class Kernel(NamedTuple):
@@ -70,6 +76,13 @@ class Kernel(NamedTuple):
         return self.estimate.latency_us
 
 
+def _rank(kernel: Kernel) -> tuple[bool, int]:
+    """By the points of its loop nests, so that the choice doesn't flicker with the estimates."""
+    group, sizes, _, splits, _ = kernel.work.dispatch
+    points = sum([prod([sizes[loop] for loop in nest.loops]) for nest in group.nests])
+    return group.root.name != "pad", points * splits
+
+
 @dataclass(frozen=True, repr=False)
 class Prediction(Displayable):
     op: Op
@@ -78,6 +91,20 @@ class Prediction(Displayable):
     dispatches: tuple[Kernel, ...]  # none, if IREE fails before it has configured them all
     failure: Failure | None
     trace: tuple[Step, ...]  # how the op became dispatches, and what led up to such a failure
+    predictor: "Predictor" = field(compare=False)
+
+    @property
+    def main(self) -> Kernel:
+        """The kernel that does the op's own work, not one that prepares or finishes it."""
+        if len(self.dispatches) == 1:
+            return self.dispatches[0]
+        return max(self.dispatches, key=_rank)
+
+    @cached_property
+    def warnings(self) -> "list[Advice]":
+        from iree_explorer.sweeps.advice import advise
+
+        return list(advise(self))
 
     @property
     def latency_us(self) -> float | None:

@@ -28,7 +28,8 @@ class Predictor:
         self.gpu = gpu_for(self.target)
         self.flags = as_flags(flags)
         self.policy = policy_for(self.flags)
-        for patch in patches:
+        self.patches = tuple(patches)
+        for patch in self.patches:
             if not callable(patch):
                 raise InputError(
                     f"A patch is a function from policy to policy, not {shorten(patch)}."
@@ -50,8 +51,10 @@ class Predictor:
                 kernels.append(Kernel(strategy, work, estimated, tuple(trace.steps)))
         except CompilerFault as fault:
             steps = (*lowering.steps, *trace.steps)
-            return Prediction(op, target, self.flags, (), fault.failure, steps)
-        return Prediction(op, target, self.flags, tuple(kernels), failure, tuple(lowering.steps))
+            return Prediction(op, target, self.flags, (), fault.failure, steps, self)
+        return Prediction(
+            op, target, self.flags, tuple(kernels), failure, tuple(lowering.steps), self
+        )
 
 
 def predict(

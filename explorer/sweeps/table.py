@@ -22,7 +22,7 @@ _SHOWN_REGIMES = 40
 
 
 class Row(NamedTuple):
-    """Describes the slowest kernel; `latency_us` and `tflops` are for all kernels together."""
+    """Describes the main kernel; `latency_us` and `tflops` are for all kernels together."""
 
     op: Op
     status: str  # "ok", or how IREE is predicted to fail: "error", "crash" or "hang"
@@ -67,7 +67,9 @@ class Regime(NamedTuple):
     @property
     def label(self) -> str:
         row = self.rows[0]
-        return f"{row.pipeline} {row.tile}" if row.status == "ok" else f"IREE fails: {row.status}"
+        if row.status != "ok":
+            return f"IREE fails: {row.status}"
+        return f"{row.pipeline} {row.tile}" if row.kernels else "no kernel"
 
 
 def row_of(prediction: Prediction) -> Row:
@@ -75,7 +77,7 @@ def row_of(prediction: Prediction) -> Row:
     cells: list[Any] = [op, failure.kind, str(failure)] if failure else [op, "ok", None]
     if not kernels:
         return Row(*cells) if failure else Row(*cells)._replace(kernels=0, latency_us=0.0)
-    _, work, estimate, _ = max(kernels, key=attrgetter("latency_us"))
+    _, work, estimate, _ = prediction.main
     config, intrinsic = work.config, work.config.intrinsic
     tile = "x".join(map(str, work.tile.values()))
     cells += len(kernels), config.pipeline, intrinsic and intrinsic.name, tile
@@ -101,20 +103,28 @@ class Table(Displayable):
         return iter(self.rows)
 
     @cached_property
-    def axes(self) -> tuple[str, ...]:
+    def varied(self) -> tuple[str, ...]:
         """The sizes that all rows have, and that vary."""
         sizes = (row.op.sizes for row in self.rows)
         first = next(sizes, {})
-        varied: set[str] = set()
+        found: set[str] = set()
         for other in sizes:
             if other.keys() != first.keys():
                 return ()
-            varied.update(name for name in first if other[name] != first[name])
-        return tuple(name for name in first if name in varied)
+            found.update(name for name in first if other[name] != first[name])
+        return tuple(name for name in first if name in found)
+
+    @cached_property
+    def axes(self) -> tuple[str, ...]:
+        """Those that vary on their own: one that always equals an earlier one doesn't."""
+        columns: dict[tuple[int, ...], str] = {}
+        for name in self.varied:
+            columns.setdefault(tuple(self[name]), name)
+        return tuple(columns.values())
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return ("problem", "target", "flags", *self.axes, *SOURCES)
+        return ("problem", "target", "flags", *self.varied, *SOURCES)
 
     def __getitem__(self, column: str) -> list[Any]:
         if column in SOURCES or column == "problem":
@@ -133,17 +143,13 @@ class Table(Displayable):
             found.append(Regime(start, list(rows)))
         return found
 
-    @property
+    @cached_property
     def title(self) -> str:
-        """The first problem's line, with the span of each size that varies."""
-        if not self.axes:
-            return self.rows[0].problem if len(self) == 1 else counted(len(self), "problem")
-        op = self.rows[0].op
-        spans = {axis: f"{min(self[axis])}..{max(self[axis])}" for axis in self.axes}
-        rest = {name: text for name, text in op.words().items() if name not in spans}
-        if any(rest.items() - row.op.words().items() for row in self.rows):
-            return counted(len(self), "problem")
-        return " ".join([op.name, *(f"{name}={text}" for name, text in (spans | rest).items())])
+        """The problems' line with the span of each size that varies, if they have one line."""
+        spans = {name: f"{min(self[name])}..{max(self[name])}" for name in self.varied}
+        lines = (row.op.line_with(spans) for row in self.rows)
+        first = next(lines, None)
+        return first if first and all(x == first for x in lines) else counted(len(self), "problem")
 
     def regime_grid(self, most: int) -> Iterator[Block]:
         where = self.axes[0] if len(self.axes) == 1 else "From"
@@ -160,6 +166,10 @@ class Table(Displayable):
         yield Grid(header, [self._regime_cells(regime) for regime in self.regimes[:most]])
         if (more := len(self.regimes) - most) > 0:
             yield Note("info", f"{counted(more, 'more regime')}: export the table to see all rows.")
+        if any((row.kernels or 0) > 1 for row in self.rows):
+            yield Note(
+                "info", "Latency is for all kernels of a problem; the rest, for its main one."
+            )
         gpu = gpu_for(self.target).name
         yield Note("info", f"* Estimated for {gpu}; waves are for a SIMD. The rest is ported.")
 
@@ -169,7 +179,7 @@ class Table(Displayable):
         if len(self.axes) == 1:
             ends = (row.op.sizes[self.axes[0]] for row in (first, rows[-1]))
             where = "..".join(dict.fromkeys(map(str, ends)))
-        if first.status != "ok":
+        if first.status != "ok" or not first.kernels:
             return [where, regime.label, *[""] * 6]
 
         def span(column: str, show: Any = "{:,}".format) -> str:

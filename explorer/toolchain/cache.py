@@ -11,7 +11,7 @@ import platformdirs
 
 from iree_explorer.files import write_atomically
 
-_FORMAT = 1
+_FORMAT = 2
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 

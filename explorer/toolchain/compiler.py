@@ -49,6 +49,15 @@ def hip_flags(target: str) -> tuple[str, ...]:
     return ("--iree-hal-target-device=hip", f"--iree-rocm-target={target}", KEEP_F64)
 
 
+def system_library_flags() -> tuple[str, ...]:
+    """Link CPU code as a library that may call libm, with IREE's own linker."""
+    linker = shlex.quote(str(Path(compiler_path()).with_name("iree-lld")))
+    return (
+        "--iree-llvmcpu-link-embedded=false",
+        f"--iree-llvmcpu-system-linker-path={linker} -flavor gnu",
+    )
+
+
 def reproducer(source: str, flags: Sequence[str]) -> str:
     """A shell command that repeats a compile with nothing but IREE installed."""
     return f"{shlex.join(['iree-compile', '-', *flags, '-o', 'out.vmfb'])} <<'MLIR'\n{source}MLIR"

@@ -29,14 +29,19 @@ class CompiledKernel(NamedTuple):
 
 
 def configured_kernels(ir: str) -> list[CompiledKernel]:
-    """From IR at `executable-configurations`, printed in local scope."""
-    kernels = []
+    """From IR at `executable-configurations`, printed in local scope.
+
+    There is one for each launch: equal dispatches share an executable.
+    """
+    kernels = {}
     for executable in ir.split("hal.executable private @")[1:]:
         name = re.search(r"hal\.executable\.export public @([\w$.]+)", executable)
         info = next(_attributes(executable, "translation_info"), "")
         configs = tuple(dict.fromkeys(_attributes(executable, "lowering_config")))
-        kernels.append(CompiledKernel(name[1] if name else "", info, configs))
-    return kernels
+        if name:
+            kernels[name[1]] = CompiledKernel(name[1], info, configs)
+    launches = re.findall(r"stream\.cmd\.dispatch \S*@([\w$.]+)", ir)
+    return [kernels[name] for name in launches if name in kernels]
 
 
 def with_resources(

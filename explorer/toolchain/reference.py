@@ -1,75 +1,23 @@
-"""Inputs for an op, its result according to NumPy, and how close a device's result must be."""
+"""Each op in NumPy. Inputs arrive widened to f32 or f64, and results are not yet rounded."""
 
+import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import ml_dtypes
 import numpy as np
 import numpy.typing as npt
 
-from iree_explorer.ir.dtypes import is_integer
-from iree_explorer.ir.matmul import Matmul
-from iree_explorer.ir.op import Op
+from iree_explorer.ir.attention import Attention
+from iree_explorer.ir.conv import Conv2d
+from iree_explorer.ir.dtypes import F4
+from iree_explorer.ir.matmul import Matmul, ScaledMatmul
+from iree_explorer.ir.shaped import Elementwise, Layernorm, Norm, Reduce, Softmax
 
 Array = npt.NDArray[Any]
 
-NUMPY_TYPES: dict[str, Any] = {
-    "f16": np.float16,
-    "bf16": ml_dtypes.bfloat16,
-    "f32": np.float32,
-    "f64": np.float64,
-    "i8": np.int8,
-    "i32": np.int32,
-    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
-    "f8E4M3FNUZ": ml_dtypes.float8_e4m3fnuz,
-    "f8E5M2": ml_dtypes.float8_e5m2,
-    "f8E5M2FNUZ": ml_dtypes.float8_e5m2fnuz,
-}
-
-# Inputs are scaled to give results of about this size, so errors are relative to at least it.
-_TYPICAL = 0.25
-
-
-def random_inputs(op: Op) -> list[Array]:
-    rng = np.random.default_rng(0)
-    arrays: list[Array] = []
-    for name, shape, dtype in op.arguments:
-        if is_integer(dtype):
-            arrays.append(rng.integers(-128, 128, shape, NUMPY_TYPES[dtype]))
-            continue
-        values = rng.random(shape, np.float64 if dtype == "f64" else np.float32)
-        values -= 0.5
-        values *= 2 * (op.k**-0.25 if isinstance(op, Matmul) and name in ("a", "b") else 1)
-        arrays.append(values.astype(NUMPY_TYPES[dtype], copy=False))
-    return arrays
-
-
-def expected(op: Op, inputs: Sequence[Array]) -> list[Array]:
-    """Not yet rounded to the result's type. Integers are exact in f64, which has BLAS."""
-    exact = any(tensor.dtype in ("f64", "i8") for tensor in op.arguments)
-    wide = [x.astype(np.float64 if exact else np.float32, copy=False) for x in inputs]
-    return _REFERENCES[type(op)](op, *wide)
-
-
-def error(actual: Array, reference: Array) -> float:
-    """The largest relative error; for integers, the largest difference. Infinite for a NaN."""
-    if np.issubdtype(actual.dtype, np.integer):
-        wrapped = reference.astype(np.int64).astype(actual.dtype)
-        return float(np.abs(actual.astype(np.int64) - wrapped).max())
-    worst = (
-        np.abs(actual.astype(reference.dtype) - reference) / (np.abs(reference) + _TYPICAL)
-    ).max()
-    return math.inf if np.isnan(worst) else float(worst)
-
-
-def tolerance(op: Op, dtype: str) -> float:
-    """A unit in the result's last place, or the noise of long sums if that is larger."""
-    if is_integer(dtype):
-        return 0.0
-    all_f64 = op.arguments[0].dtype == "f64" and "gelu" not in str(op)
-    last_place = ml_dtypes.finfo(NUMPY_TYPES[dtype]).eps  # type: ignore[no-untyped-call]
-    return max(float(last_place), 1e-11 if all_f64 else 2e-4)
+_QUERIES_AT_ONCE = 256  # keeps attention's scores small
 
 
 def _gelu(x: Array) -> Array:
@@ -86,4 +34,111 @@ def _matmul(op: Matmul, a: Array, b: Array, *addends: Array) -> list[Array]:
     return [_gelu(product) if op.epilogue == "bias_gelu" else product]
 
 
-_REFERENCES: dict[type[Op], Callable[..., list[Array]]] = {Matmul: _matmul}
+def _scaled_matmul(op: ScaledMatmul, a: Array, b: Array, *scales: Array) -> list[Array]:
+    def values(stored: Array, scale: Array) -> Array:
+        if op.dtype == F4:
+            packed = stored.astype(np.int8).view(np.uint8)
+            halves = np.stack([packed & 15, packed >> 4], -1).reshape(*scale.shape, -1)
+            stored = halves.view(ml_dtypes.float4_e2m1fn).astype(scale.dtype)
+        return np.asarray(stored * scale[..., None]).reshape(len(scale), -1)
+
+    return [values(a, scales[0]) @ values(b, scales[1]).T]
+
+
+def _conv(op: Conv2d, first: Array, second: Array) -> list[Array]:
+    """Every direction from the forward definition, one filter position at a time."""
+    size, pad = op.extents, op.pad
+    orders = {
+        "x": ("n", "g", "c", "h", "w"),
+        "w": ("g", "f", "c", "kh", "kw"),
+        "y": ("n", "g", "f", "oh", "ow"),
+    }
+    tensors = {
+        name: np.zeros([size[a] for a in order], first.dtype) for name, order in orders.items()
+    }
+
+    def as_stored(name: str) -> Array:
+        """A view in the op's own layout."""
+        axes = op.axes[name]
+        order = [orders[name].index(axis) for axis in (axes if "g" in axes else ("g", *axes))]
+        view = tensors[name].transpose(order)
+        return view if "g" in axes else view[0]
+
+    as_stored(op.operands[0])[...], as_stored(op.operands[1])[...] = first, second
+    x = np.pad(tensors["x"], [(0, 0)] * 3 + [(pad, pad)] * 2)
+    w, y = tensors["w"], tensors["y"]
+    for i, j in itertools.product(range(op.kh), range(op.kw)):
+        patch = x[..., i * op.dilation :: op.stride, j * op.dilation :: op.stride]
+        patch = patch[..., : size["oh"], : size["ow"]]
+        if op.direction == "forward":
+            y += np.einsum("ngchw,gfc->ngfhw", patch, w[..., i, j], optimize=True)
+        elif op.direction == "backward_data":
+            patch += np.einsum("ngfhw,gfc->ngchw", y, w[..., i, j], optimize=True)
+        else:
+            w[..., i, j] = np.einsum("ngchw,ngfhw->gfc", patch, y, optimize=True)
+    tensors["x"] = x[..., pad : pad + op.h, pad : pad + op.w]
+    return [as_stored(op.operands[2])]
+
+
+def _attention(op: Attention, q: Array, k: Array, v: Array, *mask: Array) -> list[Array]:
+    """Plain attention over all keys, whatever `kv_splits` is."""
+    heads = op.batch * op.key_heads
+    k, v = k.reshape(heads, op.kv_len, -1), v.reshape(heads, op.kv_len, -1)
+    q = q.reshape(heads, op.group * op.q_len, -1)
+    result = np.empty((*q.shape[:2], op.value_dim), q.dtype)
+    maximum, total = np.empty((2, *q.shape[:2]), q.dtype)
+    for head, start in itertools.product(range(heads), range(0, q.shape[1], _QUERIES_AT_ONCE)):
+        rows = np.arange(start, min(start + _QUERIES_AT_ONCE, q.shape[1]))
+        scores = q[head, rows] @ k[head].T / math.sqrt(op.head_dim)
+        if mask:
+            scores += mask[0].reshape(op.q_len, -1)[rows % op.q_len]
+        elif op.mask == "causal":
+            last = rows % op.q_len + max(op.kv_len - op.q_len, 0)
+            scores[np.arange(op.kv_len) > last[:, None]] = -np.inf
+        maximum[head, rows] = scores.max(1)
+        weights = np.exp(scores - maximum[head, rows, None])
+        total[head, rows] = weights.sum(1)
+        result[head, rows] = weights @ v[head] / total[head, rows, None]
+    found = (result, maximum * math.log2(math.e), total)
+    return [array.reshape(tensor.shape) for array, tensor in zip(found, op.results)]
+
+
+def _reduce(op: Reduce, x: Array) -> list[Array]:
+    if op.kind == "sum":
+        return [x.sum(op.axes, np.float64)]
+    return [x.max(op.axes), *([x.argmax(op.axes[0])] if op.kind == "argmax" else [])]
+
+
+def _softmax(op: Softmax, x: Array) -> list[Array]:
+    weights = np.exp(x - x.max(op.along, keepdims=True))
+    return [weights / weights.sum(op.along, keepdims=True)]
+
+
+def _norm(op: Norm, x: Array, scale: Array) -> list[Array]:
+    if isinstance(op, Layernorm):
+        x = x - x.mean(op.over, keepdims=True)
+    others = [axis for axis in range(x.ndim) if axis not in op.over]
+    spread = np.sqrt((x * x).mean(op.over, keepdims=True) + op.epsilon)
+    return [x / spread * np.expand_dims(scale, others)]
+
+
+def _elementwise(op: Elementwise, x: Array, *other: Array) -> list[Array]:
+    if op.fn == "gelu":
+        return [_gelu(x)]
+    y = np.expand_dims(other[0], op.broadcast or ())
+    return [x + y if op.fn == "add" else x * y]
+
+
+REFERENCES: dict[str, Callable[..., list[Array]]] = {
+    "matmul": _matmul,
+    "scaled_matmul": _scaled_matmul,
+    "conv2d": _conv,
+    "attention": _attention,
+    "reduce": _reduce,
+    "softmax": _softmax,
+    "layernorm": _norm,
+    "rmsnorm": _norm,
+    "elementwise": _elementwise,
+    "transpose": lambda op, x: [x.transpose(op.perm)],
+    "scan": lambda op, x: [x.cumsum(op.along)],
+}

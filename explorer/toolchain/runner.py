@@ -76,9 +76,12 @@ def run_op(op: Op, target: Target, flags: Sequence[str], limits: Limits) -> Meas
         return result("refused", reason)
 
     source, all_flags = emit(op), (*device.flags(target), *flags)
-    reproducer = compiler.reproducer(source, all_flags)
     host = f"{platform.node()} {device}"
     built = compiler.invoke(source, all_flags, "binary", limits, host)
+    if device.is_cpu and "undefined symbol" in built.diagnosis:  # as f16 softmax's fmaxf is
+        all_flags += compiler.system_library_flags()
+        built = compiler.invoke(source, all_flags, "binary", limits, host)
+    reproducer = compiler.reproducer(source, all_flags)
     if built.status != "ok":
         return result(built.status, built.diagnosis, reproducer)
 

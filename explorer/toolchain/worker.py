@@ -14,7 +14,7 @@ from typing import Any
 import iree.runtime as runtime
 
 from iree_explorer.ir.op import Op
-from iree_explorer.toolchain import reference
+from iree_explorer.toolchain import checking
 from iree_explorer.toolchain.devices import best_device
 from iree_explorer.workloads.lines import parse
 
@@ -28,7 +28,7 @@ def measure(op: Op, driver: str, binary: bytes) -> dict[str, Any]:
     config = runtime.Config(driver)
     module = runtime.VmModule.copy_buffer(config.vm_instance, binary)
     function = runtime.load_vm_module(module, config).main
-    inputs = reference.random_inputs(op)
+    inputs = checking.random_inputs(op)
     arguments = [runtime.asdevicearray(config.device, array) for array in inputs]
 
     start = time.perf_counter()
@@ -41,8 +41,8 @@ def measure(op: Op, driver: str, binary: bytes) -> dict[str, Any]:
     times = time_calls(lambda: function(*arguments), first_s)
 
     checks = [
-        (reference.error(actual, wanted), reference.tolerance(op, tensor.dtype))
-        for actual, wanted, tensor in zip(results, reference.expected(op, inputs), op.results)
+        (checking.error(actual, wanted), checking.tolerance(op, tensor.dtype))
+        for actual, wanted, tensor in zip(results, checking.expected(op, inputs), op.results)
     ]
     error, tolerance = max(checks, key=lambda check: check[0] - check[1])
     return {"times_us": times, "error": error, "tolerance": tolerance}

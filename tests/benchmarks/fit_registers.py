@@ -15,9 +15,13 @@ from iree_explorer.model.registers import demand, register_budget
 from iree_explorer.targets.hardware import gpu_for
 
 
+def is_troubled(prediction):
+    return any(advice.id in ("failure", "slow-compile") for advice in prediction.warnings)
+
+
 def compiled_kernels(cases):
-    sound = [case for case in cases if not ix.predict(*case).failure]
-    checks = in_parallel(lambda *case: ix.verify(*case, full=True, timeout_s=10), sound)
+    sound = [case for case in cases if not is_troubled(ix.predict(*case))]
+    checks = in_parallel(lambda *case: ix.verify(*case, full=True, timeout_s=5), sound)
     return [
         (ours.work, gpu_for(check.prediction.target), theirs)
         for check in checks
@@ -59,7 +63,7 @@ def score(kernels, constants):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=400, help="problems a family, to fit on")
+    parser.add_argument("--count", type=int, default=160, help="problems a family, to fit on")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     costs = FITTED.registers | fit(compiled_kernels(draw(args.count, args.seed)))

@@ -9,7 +9,7 @@ from cases import draw, in_parallel
 import iree_explorer as ix
 
 CORPUS = Path(__file__).parents[1] / "corpus"
-EACH_FAMILY = 160
+EACH_FAMILY = 50
 
 
 def kept_cases():

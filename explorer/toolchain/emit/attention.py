@@ -1,5 +1,7 @@
 """Attention: the plain op, or the online one where its running state is wanted."""
 
+from collections.abc import Sequence
+
 from iree_explorer.ir.attention import Attention
 from iree_explorer.toolchain.emit.builder import Function, Indexed, Scalar, Value, affine_maps
 
@@ -43,7 +45,7 @@ def _attend(
     name: str,
     loops: tuple[str, ...],
     inputs: list[Indexed],
-    outputs: list[Indexed],
+    outputs: Sequence[Indexed],
 ) -> list[Value]:
     """In the generic op form, which every release from 3.10 on parses."""
     scale = f.constant(op.head_dim**-0.5, "f32")
@@ -65,7 +67,9 @@ def _causal_mask(f: Function, op: Attention) -> Indexed:
     shape = ["%size" if axis == dynamic else getattr(op, axis) for axis in axes]
 
     def size(name: str) -> Scalar:
-        return Scalar("%size", "index") if name == dynamic else f.constant(getattr(op, name), "index")
+        return (
+            Scalar("%size", "index") if name == dynamic else f.constant(getattr(op, name), "index")
+        )
 
     surplus = f.apply("arith.subi", size("kv_len"), size("q_len"))
     offset = f.apply("arith.maxsi", surplus, f.constant(0, "index"))

@@ -61,7 +61,9 @@ class Function:
             axis = self.assign(f"arith.constant {parameter.shape.index('%size')} : index")
             self._size = self.assign(f"tensor.dim {parameter.ssa}, {axis} : {parameter.type}")
             multiple = self._dynamic.multiple
-            bounds = f"umin = {multiple}, umax = {MAX_SIZE // multiple * multiple}, udiv = {multiple}"
+            bounds = (
+                f"umin = {multiple}, umax = {MAX_SIZE // multiple * multiple}, udiv = {multiple}"
+            )
             self.line(f"%size = util.assume.int {self._size}<{bounds}> : index")
         tied = self.assign(f"flow.tensor.tie_shape {parameter.ssa} : {parameter.type}{{%size}}")
         return parameter._replace(ssa=tied)

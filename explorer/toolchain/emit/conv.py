@@ -7,7 +7,7 @@ gradient convolves the image with the gradient, stride and dilation having chang
 from iree_explorer.ir.conv import Conv2d
 from iree_explorer.ir.dtypes import accumulator
 from iree_explorer.ir.op import Tensor
-from iree_explorer.toolchain.emit.builder import Function, Scalar, Value, operands
+from iree_explorer.toolchain.emit.builder import Function, Scalar, Value
 
 
 def emit_conv(op: Conv2d) -> str:

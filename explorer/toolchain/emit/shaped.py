@@ -3,7 +3,16 @@
 from math import prod
 
 from iree_explorer.ir.dtypes import accumulator, is_integer
-from iree_explorer.ir.shaped import Elementwise, Layernorm, Norm, Reduce, Scan, Shaped, Softmax, Transpose
+from iree_explorer.ir.shaped import (
+    Elementwise,
+    Layernorm,
+    Norm,
+    Reduce,
+    Scan,
+    Shaped,
+    Softmax,
+    Transpose,
+)
 from iree_explorer.toolchain.emit.builder import Function, Indexed, Scalar, operands
 
 
@@ -100,7 +109,9 @@ def emit_scan(op: Scan) -> str:
     f = Function(op)
     inits = f.empty(op.shape, op.dtype), f.zeros(op.shape_without((op.along,)), op.dtype)
     head = f"iree_linalg_ext.scan dimension({op.along}) inclusive(true)"
-    result, _ = f.several(f"{head} ins({operands(*f.arguments)}) outs({operands(*inits)}) {{", *inits)
+    result, _ = f.several(
+        f"{head} ins({operands(*f.arguments)}) outs({operands(*inits)}) {{", *inits
+    )
     f.region([op.dtype] * 2, f.add, "iree_linalg_ext.yield")
     f.line(f"}} -> {inits[0].type}, {inits[1].type}")
     return f.finish(result)

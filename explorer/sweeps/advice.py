@@ -1,0 +1,133 @@
+"""Warnings about a prediction. Each fix that is offered has been predicted to work."""
+
+from collections.abc import Callable, Iterator
+from itertools import combinations
+from math import log
+from typing import NamedTuple
+
+from iree_explorer.display.blocks import counted, duration
+from iree_explorer.heuristics import attention_mma, mma
+from iree_explorer.heuristics.flags import SPLIT_REDUCTION
+from iree_explorer.ir.arithmetic import round_up
+from iree_explorer.ir.attention import Attention
+from iree_explorer.ir.errors import InputError
+from iree_explorer.ir.op import Op
+from iree_explorer.model.failures import STALLING_UNROLL, unrolled_size
+from iree_explorer.sweeps.prediction import Kernel, Prediction
+from iree_explorer.sweeps.predictor import Predictor
+from iree_explorer.targets.hardware import gpu_for
+
+_MULTIPLES = (8, 16, 32, 64, 128, 256)
+_HEAVY_PADDING, _LIGHT_PADDING = 0.25, 0.1
+_WORTH_FILLING_US = 10  # shorter kernels are bound by their launch
+_WORTH_CHANGING = 0.8  # of the estimated time
+_TILED = ("mma", "implicit-gemm", "simt")
+# Rules that deny matrix instructions to an op that would gain from them.
+_LOST_MFMA = (
+    *(mma.DYNAMIC, mma.NO_PADDING, mma.NO_INSTRUCTION),
+    *(attention_mma.DYNAMIC, attention_mma.UNALIGNED, attention_mma.NO_FIT),
+)
+
+
+class Advice(NamedTuple):
+    id: str  # "failure", "no-mfma", "padding", "few-workgroups", "slow-compile" or "spills"
+    cause: str
+    problem: Op | None = None  # the nearest that avoids it
+    flag: str | None = None  # or a flag that does
+    fix: str = ""  # either, in words
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.fix}".rstrip()
+
+
+def advise(prediction: Prediction) -> Iterator[Advice]:
+    if prediction.failure:
+        yield _with_nearest(Advice("failure", str(prediction.failure)), prediction, lambda _: True)
+        return
+    if not prediction.dispatches:
+        return
+    main = prediction.main
+    for step in main.trace:
+        if step.rule in _LOST_MFMA and not main.config.intrinsic:
+            advice = Advice("no-mfma", str(step))
+            yield _with_nearest(advice, prediction, lambda other: bool(other.config.intrinsic))
+    if (wasted := main.work.padding_share) >= _HEAVY_PADDING and main.strategy in _TILED:
+        advice = Advice("padding", f"{wasted:.0%} of the tiles' work is padding.")
+        yield _with_nearest(
+            advice, prediction, lambda other: _pads_little(other, main), shrink=True
+        )
+    if underfilled := _few_workgroups(prediction):
+        yield underfilled
+    if any(4 * unrolled_size(kernel.work) >= STALLING_UNROLL for kernel in prediction.dispatches):
+        advice = Advice(
+            "slow-compile",
+            "One thread gets a whole reduction, unrolled: expect a slow compile, and spills.",
+        )
+        yield _with_nearest(advice, prediction, lambda other: not unrolled_size(other.work))
+    if any(kernel.estimate.likely_spills for kernel in prediction.dispatches):
+        yield Advice(
+            "spills", "A lane wants more registers than it can have, so spills are likely."
+        )
+
+
+def _pads_little(other: Kernel, main: Kernel) -> bool:
+    keeps_mfma = other.config.intrinsic or not main.config.intrinsic
+    return bool(keeps_mfma) and other.work.padding_share <= _LIGHT_PADDING
+
+
+def _with_nearest(
+    advice: Advice, prediction: Prediction, is_good: Callable[[Kernel], bool], shrink: bool = False
+) -> Advice:
+    """Growing a size keeps the user's data whole, so shrinking is tried only if asked for."""
+    op, predict = prediction.op, prediction.predictor
+    for other in sorted(_neighbours(op, shrink), key=lambda x: abs(log(x.flops / op.flops))):
+        found = predict(other, record=False)
+        if not found.failure and found.dispatches and is_good(found.main):
+            changes = [f"{k}={v}" for k, v in other.words().items() if op.words().get(k) != v]
+            return advice._replace(problem=other, fix=f"Nearest without it: {' '.join(changes)}.")
+    return advice
+
+
+def _neighbours(op: Op, shrink: bool) -> list[Op]:
+    """The op with any of its sizes rounded to a common multiple, or with a promise of one."""
+    found: dict[Op, None] = {}
+    sizes = {name: size for name, size in op.sizes.items() if name in (op.roundable or op.sizes)}
+    for multiple in _MULTIPLES:
+        ragged = [name for name, size in sizes.items() if size % multiple]
+        subsets = (x for count in range(len(ragged) + 1) for x in combinations(ragged, count))
+        for names, down in ((x, down) for x in subsets for down in (0, multiple)[: 1 + shrink]):
+            try:
+                other = op
+                for name in names:
+                    other = other.resized(name, round_up(sizes[name], multiple) - down)
+                found[other] = None
+                if dynamic := op.dynamic_size:
+                    found[other.changed(dynamic=f"{dynamic.size}/{multiple}")] = None
+            except InputError:
+                continue
+    return [other for other in found if other != op]
+
+
+def _few_workgroups(prediction: Prediction) -> Advice | None:
+    op, main, gpu = prediction.op, prediction.main, gpu_for(prediction.target)
+    if 2 * main.work.workgroups > gpu.compute_units or main.latency_us < _WORTH_FILLING_US:
+        return None
+    groups = counted(main.work.workgroups, "workgroup")
+    advice = Advice("few-workgroups", f"{groups} can't fill {gpu.compute_units} compute units.")
+    options = []
+    if isinstance(op, Attention) and not op.dynamic:
+        for splits in (2, 4, 8, 16, 32, 64):
+            if op.kv_len % splits == 0:
+                other = op.changed(kv_splits=splits)
+                found = prediction.predictor(other, record=False)
+                options.append((found, advice._replace(problem=other, fix=f"kv_splits={splits}")))
+    elif SPLIT_REDUCTION not in prediction.flags:
+        flags, patches = (*prediction.flags, SPLIT_REDUCTION), prediction.predictor.patches
+        found = Predictor(prediction.target.name, flags, patches)(op, record=False)
+        options.append((found, advice._replace(flag=SPLIT_REDUCTION, fix=SPLIT_REDUCTION)))
+    best = _WORTH_CHANGING * (prediction.latency_us or 0)
+    for found, option in options:
+        if found.latency_us and found.latency_us < best:
+            best = found.latency_us
+            advice = option._replace(fix=f"With {option.fix} the estimate is {duration(best)}.")
+    return advice
