@@ -32,21 +32,37 @@ class Constants(NamedTuple):
 
 FITTED = Constants(
     registers={
-        "matrix": RegisterCosts(13.52, 1.12, 0.81, 0.89, 0.0),
-        "attention": RegisterCosts(20, 1, 0.5, 0.5, 1),
-        "decode": RegisterCosts(20, 1, 0, 1, 0),
-        "lanes": RegisterCosts(7.0, 0.0, 0.26, 1.01, 0.38),
-        "threads": RegisterCosts(3.83, 1.01, 0.35, 0.55, 0.0),
+        "matrix": RegisterCosts(
+            base=15.6, accumulators=1.04, fragments=1.03, loads=0.39, addresses=0.15
+        ),
+        "attention": RegisterCosts(
+            base=22.44, accumulators=1.0, fragments=0.44, loads=0.54, addresses=1.24
+        ),
+        "decode": RegisterCosts(
+            base=1.0, accumulators=1.14, fragments=0.0, loads=2.18, addresses=0.0
+        ),
+        "pointwise": RegisterCosts(
+            base=1.96, accumulators=1.15, fragments=4.99, loads=0.0, addresses=9.02
+        ),
+        "unrolled": RegisterCosts(
+            base=8.77, accumulators=4.19, fragments=0.97, loads=0.0, addresses=0.0
+        ),
+        "lanes": RegisterCosts(
+            base=5.28, accumulators=1.0, fragments=0.65, loads=0.0, addresses=2.13
+        ),
+        "threads": RegisterCosts(
+            base=6.56, accumulators=2.8, fragments=0.62, loads=0.0, addresses=0.0
+        ),
     },
     timing=Timing(
         launch_us=1.53,
         issue_efficiency=0.525,
         lds_efficiency=0.434,
-        l2_bytes_per_clock=77.4,
-        narrow_load_cost=2.76,
+        l2_bytes_per_clock=77.3,
+        narrow_load_cost=2.74,
         memory_efficiency=0.52,
         step_wait_clocks=200.0,
         round_wait_clocks=2810.0,
-        overlap=1.46,
+        overlap=1.47,
     ),
 )

@@ -46,9 +46,20 @@ def demand(work: Work, load_bytes: int) -> tuple[str, Demand]:
         sums = outputs / 4 * prod([tile[x] for x in root.reduced]) / config.threads
         unrolled = min(work.steps * loads, _UNROLLED) if work.steps > 1 else 0
         return "lanes", Demand(1, sums, unrolled, loads, 4 * loads / load_bytes)
+    if root.kind == "scan":  # a loop with one element in flight
+        return "pointwise", Demand(1, 1, 0, 1, 1)
+    elements = prod([tile[loop] for loop in root.parallel]) / config.threads
+    if not root.reduced:
+        return "pointwise", Demand(
+            1, outputs / words, elements * (root.cost > 4), loads, loads / load_bytes
+        )
     points = prod(tile.values()) / config.threads
-    unrolled = min(work.steps * points, _UNROLLED)
-    return "threads", Demand(1, outputs / words, unrolled, min(points, _UNROLLED), 0)
+    whole = work.steps * points
+    if work.dispatch.group.several_reductions or root.kind == "argmax":
+        return "unrolled", Demand(
+            1, elements, min(whole, _UNROLLED), min(whole, REGISTERS_PER_LANE), 0
+        )
+    return "threads", Demand(1, elements, min(whole, _UNROLLED), min(points, _UNROLLED), 0)
 
 
 def _fragment_words(tiling: Tiling, tile: Mapping[str, int]) -> float:

@@ -42,12 +42,12 @@ def fit_kind(rows):
     needs, budgets, real = rows[:, :-2], rows[:, -2], rows[:, -1]
     solution = least_squares(
         lambda costs: np.log(np.minimum(needs @ costs, budgets) / real),
-        np.full(needs.shape[1], 0.5),
-        bounds=(0, np.inf),
+        np.full(needs.shape[1], 1.5),
+        bounds=([1, 1, 0, 0, 0], np.inf),  # an accumulator takes a register at least
         loss="soft_l1",
         f_scale=0.1,
     )
-    return RegisterCosts(*(round(float(cost), 2) for cost in solution.x))
+    return RegisterCosts(*(round(float(cost), 2) for cost in solution.x * needs.any(0)))
 
 
 def score(kernels, constants):
