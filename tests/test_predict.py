@@ -10,8 +10,9 @@ from strategies import cases
 import iree_explorer as ix
 from iree_explorer.heuristics.seeds import Seeds
 from iree_explorer.heuristics.select import DEFAULT_POLICY, select
-from iree_explorer.ir.nest import Dispatch, Group, LoopSizes, Nest, Operand
+from iree_explorer.ir.nest import Group, LoopSizes, Nest, Operand
 from iree_explorer.ir.trace import Trace
+from iree_explorer.lowering.forming import form
 from iree_explorer.sweeps.table import row_of
 
 LLAMA = "matmul m=512 n=8192 k=28672 layout=nt"
@@ -108,19 +109,23 @@ def test_predictions_need_no_third_party_package():
     assert b"TileAndFuse" in subprocess.check_output([sys.executable, "-c", script])
 
 
-def test_the_trace_names_the_op_that_narrows_the_thread_tile():
-    """Three channels: the reductions run over merged loops, but the last op's innermost is 3."""
-    loops, row = ("b", "p", "c"), ("b",)
-    x, sums = Operand("x", "f32", loops), Operand("sums", "f32", row)
-    total = Nest("total", "generic", ("b", "p*c"), (x._replace(axes=("b", "p*c")),), sums)
-    scale = Nest("normalise", "generic", loops, (x, sums), x._replace(name="y"))
-    trace = Trace()
-    dispatch = Dispatch(Group((total, scale)), LoopSizes(b=2, p=16384, c=3))
-    _, config = select(dispatch, ix.TARGETS["mi300x"], DEFAULT_POLICY, trace)
-    assert [tiling.thread for tiling in config.tilings] == [(0, 4), (0, 0, 1)]
-    assert "In normalise, c has size 3, which narrows the thread tile from 4 to 1." in map(
-        str, trace.steps
+def test_each_op_of_a_three_channel_layernorm_gets_its_own_thread_tile():
+    """The scale is transposed, so only the reductions merge p and c. The tiles are 3.14's at O3."""
+    loops = ("b", "p", "c")
+    x, scale = Operand("x", "f32", loops), Operand("scale", "f32", ("c", "p"))
+    sums, squares = (Operand(name, "f32", ("b",)) for name in ("sums", "squares"))
+    nests = (
+        Nest("mean", "generic", loops, (x,), sums),
+        Nest("variance", "generic", loops, (x, sums), squares),
+        Nest("normalise", "generic", loops, (x, sums, squares, scale), x._replace(name="y")),
     )
+    trace = Trace()
+    [dispatch] = form([Group(nests)], LoopSizes(b=2, p=16384, c=3), DEFAULT_POLICY.lowering, trace)
+    _, config = select(dispatch, ix.TARGETS["mi300x"], DEFAULT_POLICY, trace)
+    assert (config.pipeline, config.threads) == ("VectorDistribute", 1024)
+    assert [tiling.thread for tiling in config.tilings] == [(0, 4), (0, 4), (0, 0, 1)]
+    narrowed = "In normalise, c has size 3, which narrows the thread tile from 4 to 1."
+    assert narrowed in map(str, trace.steps)
 
 
 def test_an_op_shows_all_its_kernels_or_that_it_has_none():

@@ -68,13 +68,31 @@ def reordered(nest: Nest) -> Nest:
 def merge_loops(nests: tuple[Nest, ...], allowed: Callable[[str, str], bool]) -> tuple[Nest, ...]:
     """Loops that lie side by side in every operand, or are absent together, become one.
 
+    Nests must agree on that only where one's result, indexed by either loop, feeds another.
     Upstream: CollapseDimensionsPass.
     """
-    indices = [operand.axes for nest in nests for operand in nest.operands]
-    for a, b in (pair for axes in indices for pair in pairwise(axes)):
-        adjacent = all((a, b) in pairwise(axes) or not {a, b} & set(axes) for axes in indices)
-        alike = all((a in nest.reduced) == (b in nest.reduced) for nest in nests)
-        if adjacent and alike and allowed(a.split("*")[-1], b.split("*")[0]):
-            names = {a: (f"{a}*{b}",), b: ()}
-            return merge_loops(tuple(renamed(nest, names) for nest in nests), allowed)
+    for nest in nests:
+        for a, b in (pair for operand in nest.operands for pair in pairwise(operand.axes)):
+            tied = _tied(nest, nests, {a, b})
+            indices = [operand.axes for each in tied for operand in each.operands]
+            adjacent = all((a, b) in pairwise(axes) or not {a, b} & set(axes) for axes in indices)
+            alike = all((a in each.reduced) == (b in each.reduced) for each in tied)
+            if adjacent and alike and allowed(a.split("*")[-1], b.split("*")[0]):
+                names = {a: (f"{a}*{b}",), b: ()}
+                return merge_loops(
+                    tuple(renamed(x, names) if x in tied else x for x in nests), allowed
+                )
     return nests
+
+
+def _tied(start: Nest, nests: tuple[Nest, ...], loops: set[str]) -> list[Nest]:
+    """The nests joined to `start` by results that any of these loops indexes."""
+
+    def feeds(producer: Nest, consumer: Nest) -> bool:
+        made = producer.output
+        return bool(loops & set(made.axes)) and any(x.name == made.name for x in consumer.inputs)
+
+    tied = [start]
+    for nest in tied:
+        tied += [x for x in nests if x not in tied and (feeds(nest, x) or feeds(x, nest))]
+    return tied

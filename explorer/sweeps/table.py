@@ -157,7 +157,7 @@ class Table(Displayable):
             where,
             "Pipeline",
             "Tile",
-            "Instruction",
+            "MFMA",
             "Threads",
             "LDS, B*",
             "Waves*",
@@ -184,9 +184,10 @@ class Table(Displayable):
 
         def span(column: str, show: Any = "{:,}".format) -> str:
             values = [getattr(row, column) or 0 for row in rows]
-            return " to ".join(dict.fromkeys([show(min(values)), show(max(values))]))
+            return "–".join(dict.fromkeys([show(min(values)), show(max(values))]))
 
-        choice = (first.pipeline, first.tile, first.intrinsic, first.threads)
+        shape = next((part for part in (first.intrinsic or "").split("_") if "x" in part), None)
+        choice = (first.pipeline, first.tile, shape, first.threads)
         estimates = (span("lds_bytes"), span("waves_per_simd"), span("latency_us", duration))
         return [where, *(str(value or "none") for value in choice), *estimates]
 
