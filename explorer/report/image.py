@@ -25,7 +25,7 @@ def to_image(table: Table, kind: str) -> bytes:
     figure["layout"] |= {
         "paper_bgcolor": "white",
         "title": {"text": title, "x": 0.05},
-        "margin": {"l": 70, "r": 30, "t": 70, "b": 50},
+        "margin": {"l": 70, "r": 30, "t": 100, "b": 50},
     }
     size = {"format": kind, "width": 960, "height": 540, "scale": 2 if kind == "png" else 1}
     try:
