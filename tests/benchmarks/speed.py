@@ -46,7 +46,7 @@ def sweeps(seed):
         batched = process(
             compiler_path(), "-", "--mlir-disable-threading", *CONFIGURE, source=module
         )
-        report(f"Python: a {family} of a sweep, batched compiler", ours, seconds(batched) / BATCH)
+        report(f"Python: {family} sweep, batched compiler", ours, seconds(batched) / BATCH)
 
 
 def command_line(problem):
@@ -68,12 +68,18 @@ _CHANGE = """async (size) => {
   const box = document.querySelectorAll('.ix-explorer input[type=text]')[1];
   const chart = document.querySelector('.ix-explorer .js-plotly-plot');
   const drawn = new Promise((done) => chart.once('plotly_afterplot', done));
+  const decision = document.querySelector('.ix-decision');
+  const decided = new Promise((done) =>
+    new MutationObserver(done).observe(decision, {subtree: true, childList: true}));
   const start = performance.now();
+  const painted = async (change) => {
+    await change;
+    await new Promise(requestAnimationFrame);
+    return (performance.now() - start) / 1000;
+  };
   box.value = size;
   box.dispatchEvent(new Event('change', {bubbles: true}));
-  await drawn;
-  await new Promise(requestAnimationFrame);
-  return (performance.now() - start) / 1000;
+  return Promise.all([painted(decided), painted(drawn)]);
 }"""
 
 
@@ -88,7 +94,9 @@ def page(rng, one):
     ):
         open_explorer(tab, url)
         times = [tab.evaluate(_CHANGE, 64 * size) for size in rng.sample(range(1, 128), 21)]
-    report("Page: new N to the repaint of 512 points", statistics.median(times), 512 * one)
+    decision, plot = map(statistics.median, zip(*times, strict=True))
+    report("Page: new N to the decision", decision, one)
+    report("Page: new N to the repaint of 512 points", plot, 512 * one)
 
 
 def main():
