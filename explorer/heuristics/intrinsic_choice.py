@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from iree_explorer.heuristics.cxx_sort import stable_sort
 from iree_explorer.heuristics.gemm import Gemm
 from iree_explorer.ir.intrinsic import Intrinsic
 from iree_explorer.ir.trace import Rule, Trace
@@ -12,6 +13,8 @@ OUTRANKED = Rule(
     "rejected",
     "{loser} loses to {winner}, which {reason}.",
 )
+_BY_CHANCE = "ranks lower but is sorted first: with other types' instructions the order is circular"
+_LARGEST_SIDE = 32
 
 
 def divides(intrinsic: Intrinsic, gemm: Gemm) -> bool:
@@ -20,12 +23,27 @@ def divides(intrinsic: Intrinsic, gemm: Gemm) -> bool:
     return not (m % intrinsic.m or n % intrinsic.n or k % intrinsic.k_shape[0])
 
 
-def best(candidates: Sequence[Intrinsic], gemm: Gemm, very_large: bool, trace: Trace) -> Intrinsic:
-    winner = candidates[0]
-    for other in candidates[1:]:
-        margin, reason = compare(other, winner, gemm, very_large)
-        winner, loser = (other, winner) if margin > 0 else (winner, other)
-        trace(OUTRANKED, loser=loser, winner=winner, reason=reason)
+def may_be_circular(gemm: Gemm) -> bool:
+    """Instructions too large on both sides are compared by other criteria than the rest."""
+    return gemm.m[-1] < _LARGEST_SIDE and gemm.n[-1] < _LARGEST_SIDE
+
+
+def best(
+    candidates: Sequence[Intrinsic],
+    gemm: Gemm,
+    very_large: bool,
+    trace: Trace,
+    field: Sequence[Intrinsic] = (),
+) -> Intrinsic:
+    """IREE sorts a whole `field` and takes its first candidate. Upstream: sortMMAIntrinsics.
+
+    The field is needed only where the order `may_be_circular`.
+    """
+    ranked = stable_sort(field or candidates, lambda a, b: compare(a, b, gemm, very_large)[0] > 0)
+    winner, *losers = (x for x in ranked if x in candidates)
+    for loser in losers:
+        margin, reason = compare(winner, loser, gemm, very_large)
+        trace(OUTRANKED, loser=loser, winner=winner, reason=reason if margin >= 0 else _BY_CHANCE)
     return winner
 
 

@@ -51,15 +51,21 @@ class Search:
         self.target, self.policy, self.trace = target, policy, trace
         self.m, self.n, self.k = prod(gemm.m), prod(gemm.n), prod(gemm.k)
         self.size = size_class(self.m, self.n, self.k, intrinsics[0], target.chip, trace)
-        self.offered = list(filter(self._is_offered, intrinsics))
+        self.offered = [x for x in intrinsics if self._is_listed(x) and self._fits_groups(x)]
+        self.field: list[Intrinsic] = []
+        if kind != "scaled" and intrinsic_choice.may_be_circular(gemm):
+            self.field = list(filter(self._is_listed, target.arch.all_intrinsics))
 
-    def _is_offered(self, intrinsic: Intrinsic) -> bool:
+    def _is_listed(self, intrinsic: Intrinsic) -> bool:
         """Upstream: getMmaScheduleFromProblemAndTarget."""
         if intrinsic.virtual:
             return intrinsic.sparse and self.m <= intrinsic.m and self.k % (2 * intrinsic.k) == 0
+        return intrinsic.batch == 1 or self.kind == "convolution"
+
+    def _fits_groups(self, intrinsic: Intrinsic) -> bool:
         if intrinsic.batch == 1:
             return True
-        groups = self.gemm.batch if self.kind == "convolution" else ()
+        groups = self.gemm.batch
         narrow = min(self.m, self.n) <= 2 * self.policy.skinny
         return bool(groups) and narrow and groups[-1] % intrinsic.batch == 0
 
@@ -85,7 +91,8 @@ class Search:
         candidates = self._candidates(aligned)
         if not candidates:
             return None
-        intrinsic = intrinsic_choice.best(candidates, gemm, self.size == "very large", trace)
+        very_large = self.size == "very large"
+        intrinsic = intrinsic_choice.best(candidates, gemm, very_large, trace, self.field)
 
         seeds = self.policy.seeds[self.target.arch.name, self.kind][self.size]
         tiles = seeds.tiles

@@ -1,6 +1,8 @@
 """The matrix instructions of each architecture, in the order in which IREE meets them."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import permutations
 
 from iree_explorer.ir.dtypes import F4, FNUZ_F8, OCP_F8, accumulator
 from iree_explorer.ir.intrinsic import Intrinsic
@@ -38,28 +40,42 @@ def _scaled(dtype: str, side: int, k: int) -> Intrinsic:
     return Intrinsic(f"MFMA_SCALE_F32_{side}x{side}x{k}_B32", side, side, k, dtype, "f32", block=32)
 
 
-_SHARED: Intrinsics = {
-    "f16": (
+def _f8(types: tuple[str, ...], side: int, k: int) -> Iterator[Intrinsic]:
+    """For each type of A: B of the same type, then B of the other."""
+    for dtype, other in permutations(reversed(types)):
+        yield (plain := _mfma(dtype, side, k))
+        if dtype == FNUZ_F8[0]:
+            yield _virtual(dtype, side)
+        yield replace(plain, name=f"{plain.name}_{other.upper()}", dtype=f"{dtype}*{other}")
+
+
+def _third_generation(f8_types: tuple[str, ...]) -> tuple[Intrinsic, ...]:
+    return (
+        *(_mfma("bf16", 16, 16), _sparse("bf16"), _mfma("bf16", 32, 8)),
+        *_f8(f8_types, 16, 32),
+        *_f8(f8_types, 32, 16),
+        *_both_sides("i8", 32),
+        *(_mfma("f64", 16, 4), _mfma("f32", 16, 4)),
         *(_mfma("f16", 16, 16), _virtual("f16", 16), _sparse("f16")),
         *(_mfma("f16", 32, 8), _virtual("f16", 32)),
-        *_blocks("f16", 4),
-    ),
-    "bf16": (_mfma("bf16", 16, 16), _sparse("bf16"), _mfma("bf16", 32, 8), *_blocks("bf16", 4)),
-    "f32": (_mfma("f32", 16, 4), *_blocks("f32", 1)),
-    "f64": (_mfma("f64", 16, 4), _mfma("f64", 4, 4, 4)),
-    "i8": (*_both_sides("i8", 32), *_blocks("i8", 4)),
-}
+        *(*_blocks("f16", 4), *_blocks("bf16", 4), *_blocks("f32", 1)),
+        *(_mfma("f64", 4, 4, 4), *_blocks("i8", 4)),
+    )
 
-_E4, _E5 = FNUZ_F8
-CDNA3: Intrinsics = _SHARED | {
-    _E4: (_mfma(_E4, 16, 32), _virtual(_E4, 16), _mfma(_E4, 32, 16), _virtual(_E4, 32)),
-    _E5: _both_sides(_E5, 32),
-}
 
-CDNA4: Intrinsics = (
-    _SHARED
-    | {t: _both_sides(t, k) + _SHARED[t] for t, k in (("f16", 32), ("bf16", 32), ("i8", 64))}
-    | {f8: _both_sides(f8, 128) + _both_sides(f8, 32) for f8 in OCP_F8}
+def by_type(intrinsics: tuple[Intrinsic, ...]) -> Intrinsics:
+    return {x.dtype: tuple(y for y in intrinsics if y.dtype == x.dtype) for x in intrinsics}
+
+
+CDNA3 = _third_generation(FNUZ_F8)
+
+CDNA4 = (
+    *_both_sides("f16", 32),
+    *_both_sides("bf16", 32),
+    *_f8(OCP_F8, 16, 128),
+    *_f8(OCP_F8, 32, 64),
+    *_both_sides("i8", 64),
+    *_third_generation(OCP_F8),
 )
 
 SCALED: Intrinsics = {t: (_scaled(t, 16, 128), _scaled(t, 32, 64)) for t in (F4, *OCP_F8)}

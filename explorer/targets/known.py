@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from iree_explorer.ir.dtypes import F8
 from iree_explorer.ir.errors import unknown
 from iree_explorer.ir.intrinsic import Intrinsic
-from iree_explorer.targets.intrinsics import CDNA3, CDNA4, SCALED
+from iree_explorer.targets.intrinsics import CDNA3, CDNA4, SCALED, by_type
 
 IREE_VERSION = "3.14.0"
 
@@ -21,8 +22,13 @@ class Arch:
     name: str
     lds_bytes: int
     has_dma: bool
-    intrinsics: Mapping[str, tuple[Intrinsic, ...]]  # by input type
-    scaled_intrinsics: Mapping[str, tuple[Intrinsic, ...]]
+    all_intrinsics: tuple[Intrinsic, ...]
+    scaled_intrinsics: Mapping[str, tuple[Intrinsic, ...]]  # by input type
+
+    @cached_property
+    def intrinsics(self) -> Mapping[str, tuple[Intrinsic, ...]]:
+        """By input type."""
+        return by_type(self.all_intrinsics)
 
     @property
     def f8_types(self) -> tuple[str, ...]:
