@@ -37,13 +37,19 @@ def best(
 ) -> Intrinsic:
     """IREE sorts a whole `field` and takes its first candidate. Upstream: sortMMAIntrinsics.
 
-    The field is needed only where the order `may_be_circular`.
+    That is simply the best candidate unless the order `may_be_circular`; only then give a field.
     """
-    ranked = stable_sort(field or candidates, lambda a, b: compare(a, b, gemm, very_large)[0] > 0)
-    winner, *losers = (x for x in ranked if x in candidates)
-    for loser in losers:
-        margin, reason = compare(winner, loser, gemm, very_large)
-        trace(OUTRANKED, loser=loser, winner=winner, reason=reason if margin >= 0 else _BY_CHANCE)
+    if field:
+        ranked = stable_sort(field, lambda a, b: compare(a, b, gemm, very_large)[0] > 0)
+        candidates = [x for x in ranked if x in candidates]
+    winner = candidates[0]
+    for other in candidates[1:]:
+        margin, reason = compare(other, winner, gemm, very_large)
+        if margin > 0 and field:
+            reason = _BY_CHANCE
+        elif margin > 0:
+            winner, other = other, winner
+        trace(OUTRANKED, loser=other, winner=winner, reason=reason)
     return winner
 
 

@@ -52,9 +52,6 @@ class Search:
         self.m, self.n, self.k = prod(gemm.m), prod(gemm.n), prod(gemm.k)
         self.size = size_class(self.m, self.n, self.k, intrinsics[0], target.chip, trace)
         self.offered = [x for x in intrinsics if self._is_listed(x) and self._fits_groups(x)]
-        self.field: list[Intrinsic] = []
-        if kind != "scaled" and intrinsic_choice.may_be_circular(gemm):
-            self.field = list(filter(self._is_listed, target.arch.all_intrinsics))
 
     def _is_listed(self, intrinsic: Intrinsic) -> bool:
         """Upstream: getMmaScheduleFromProblemAndTarget."""
@@ -91,8 +88,11 @@ class Search:
         candidates = self._candidates(aligned)
         if not candidates:
             return None
+        field: Sequence[Intrinsic] = ()
+        if len(candidates) > 1 and self.kind != "scaled" and intrinsic_choice.may_be_circular(gemm):
+            field = list(filter(self._is_listed, self.target.arch.all_intrinsics))
         very_large = self.size == "very large"
-        intrinsic = intrinsic_choice.best(candidates, gemm, very_large, trace, self.field)
+        intrinsic = intrinsic_choice.best(candidates, gemm, very_large, trace, field)
 
         seeds = self.policy.seeds[self.target.arch.name, self.kind][self.size]
         tiles = seeds.tiles
