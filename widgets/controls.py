@@ -48,9 +48,7 @@ class OpControls:
             control = dropdown(name, automatic + [(option, option) for option in kind.options])
             self.choices.append(control)
         else:
-            digits = (
-                7 if isinstance(kind, Size) else 18 if field.required and name == "shape" else 11
-            )
+            digits = 7 if isinstance(kind, Size) else 18 if name == "shape" else 11
             control = text_box(name, f"calc({len(name) + digits}ch + 26px)")
             control.placeholder = "none" if name in ("dynamic", "broadcast") else "auto"
             parts = [control]

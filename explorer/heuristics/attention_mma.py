@@ -9,7 +9,7 @@ from iree_explorer.heuristics.fit import fit, flaw
 from iree_explorer.heuristics.gemm import Gemm, Schedule
 from iree_explorer.heuristics.intrinsic_choice import divides
 from iree_explorer.heuristics.policy import Policy
-from iree_explorer.heuristics.spread import instruction_counts, k_step
+from iree_explorer.heuristics.spread import instruction_counts, k_step, over_loops
 from iree_explorer.ir.config import Basis, Config, Copy, Sizes, Tiling
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.errors import CompilerFault, Failure
@@ -68,7 +68,7 @@ def on_matrix_instructions(
     if nest.kind != "attention":
         return None
     roles = nest.attention_roles
-    _, m, n, k1, k2 = [tuple([dispatch.sizes[x] for x in role if x != dynamic]) for role in roles]
+    _, m, n, k1, k2 = map(dispatch.known_sizes, roles)
     if dynamic not in roles.m and prod(m) <= policy.skinny:
         trace(FEW_QUERIES, rows=prod(m), skinny=policy.skinny)
         return None
@@ -135,11 +135,7 @@ def _pv_schedule(pv: Gemm, intrinsic: Intrinsic, trace: Trace) -> Schedule:
     """
     [n_count] = instruction_counts(pv.n, intrinsic.n)
     n_tiles = gcd(n_count, _TILES)
-    waves: Sizes = ()
-    tiles: Sizes = ()
-    for count in reversed(instruction_counts(pv.m, intrinsic.m)):
-        waves = (gcd(count, _WAVES // prod(waves)), *waves)
-        tiles = (gcd(count // waves[0], _TILES // n_tiles // prod(tiles)), *tiles)
+    waves, tiles = over_loops(instruction_counts(pv.m, intrinsic.m), _WAVES, _TILES // n_tiles)
     return Schedule(
         intrinsic, tiles, (n_tiles,), k_step(pv, intrinsic, _K_TILES, trace), waves, (1,)
     )

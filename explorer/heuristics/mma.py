@@ -117,7 +117,7 @@ def configure(
 
 def _planned(nest: Nest, dispatch: Dispatch, trace: Trace) -> Gemm | None:
     """An outer loop of unknown size gets a tile of 1 and is left out of the planning."""
-    roles, sizes, dynamic = nest.roles, dispatch.sizes, dispatch.dynamic
+    roles, dynamic = nest.roles, dispatch.dynamic
     for role, loops in zip("MNK", (roles.m, roles.n, roles.k[nest.kind == "scaled" :])):
         if not loops:
             trace(NOT_A_MATMUL, role=role)
@@ -125,7 +125,7 @@ def _planned(nest: Nest, dispatch: Dispatch, trace: Trace) -> Gemm | None:
         if loops[-1] == dynamic:
             trace(DYNAMIC, loop=dynamic)
             return None
-    batch, m, n, k = [tuple([sizes[x] for x in role if x != dynamic]) for role in roles]
+    batch, m, n, k = map(dispatch.known_sizes, roles)
     lhs, rhs = nest.inputs[:2]
     return Gemm(m, n, k, batch, lhs.dtype, lhs.axes[-1] != roles.k[-1], rhs.axes[-1] != roles.n[-1])
 

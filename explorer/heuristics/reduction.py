@@ -113,7 +113,7 @@ def _largest_operand_bits(dispatch: Dispatch) -> int:
     """One with a dynamic axis is larger than any without. Upstream: getBitWidth."""
 
     def size(operand: Operand) -> tuple[bool, int, int]:
-        static = prod([dispatch.sizes[x] for x in operand.axes if x != dispatch.dynamic])
+        static = prod(dispatch.known_sizes(operand.axes))
         return dispatch.dynamic in operand.axes, static, BITS[operand.dtype]
 
     return max(map(size, dispatch.group.root.operands))[2]

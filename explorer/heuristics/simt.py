@@ -78,7 +78,7 @@ def contraction(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
 def _is_matvec(dispatch: Dispatch, skinny: int) -> bool:
     nest = dispatch.group.root
     batch, m, n, k = nest.roles
-    sides = [dispatch.sizes[loop] for loop in m + n if loop != dispatch.dynamic]
+    sides = dispatch.known_sizes(m + n)
     if sum(side > 1 for side in sides) < 2 or any(map(nest.spans, nest.operands)):
         return True
     plain = not batch and len(m) == len(n) == len(k) == 1

@@ -107,23 +107,26 @@ def first_schedule(
         if lopsided and (more := min(pool.tiles, side.uncovered)) > side.tiles:
             side.tiles = more
             trace(LOPSIDED, tiles=more)
-        dealt.append(_over_loops(side, counts, lopsided or (nothing_divides and len(counts) > 1)))
+        may_overhang = lopsided or (nothing_divides and len(counts) > 1)
+        dealt.append(over_loops(counts, side.waves, side.tiles, may_overhang))
     (m_waves, m_tiles), (n_waves, n_tiles) = dealt
     return Schedule(
         intrinsic, m_tiles, n_tiles, k_step(gemm, intrinsic, k_tiles, trace), m_waves, n_waves
     )
 
 
-def _over_loops(side: _Share, counts: Sizes, may_overhang: bool) -> tuple[Sizes, Sizes]:
+def over_loops(
+    counts: Sizes, waves_left: int, tiles_left: int, may_overhang: bool = False
+) -> tuple[Sizes, Sizes]:
     """One side's share over its loops, innermost first."""
     portion = _overhanging if may_overhang else gcd
     waves: Sizes = ()
     tiles: Sizes = ()
     for count in reversed(counts):
-        waves = (portion(count, side.waves), *waves)
-        tiles = (portion(ceil_div(count, waves[0]), side.tiles), *tiles)
-        side.waves //= waves[0]
-        side.tiles //= tiles[0]
+        waves = (portion(count, waves_left), *waves)
+        tiles = (portion(ceil_div(count, waves[0]), tiles_left), *tiles)
+        waves_left //= waves[0]
+        tiles_left //= tiles[0]
     return waves, tiles
 
 

@@ -205,6 +205,10 @@ class Dispatch(NamedTuple):
     splits: int = 1  # the reduction is cut into this many pieces; `sizes` are one piece's
     multiple: int = 1  # what the compiler knows to divide the dynamic size
 
+    def known_sizes(self, loops: Loops) -> tuple[int, ...]:
+        """Those that the compiler is told."""
+        return tuple([self.sizes[loop] for loop in loops if loop != self.dynamic])
+
     def is_unit(self, loop: str) -> bool:
         """Whether the compiler knows the loop to run once."""
         return self.sizes[loop] == 1 and loop != self.dynamic

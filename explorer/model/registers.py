@@ -5,6 +5,7 @@ from math import prod
 from operator import mul
 from typing import NamedTuple
 
+from iree_explorer.ir.arithmetic import ceil_div
 from iree_explorer.ir.config import Tiling
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.model.constants import RegisterCosts
@@ -81,7 +82,7 @@ def _fragment_words(tiling: Tiling, tile: Mapping[str, int]) -> float:
 
 def register_budget(waves: int) -> int:
     """The most that a lane may have, since a whole workgroup must fit on one compute unit."""
-    return REGISTERS_PER_LANE // -(-waves // SIMDS) // 8 * 8
+    return REGISTERS_PER_LANE // ceil_div(waves, SIMDS) // 8 * 8
 
 
 def registers_wanted(need: Demand, costs: RegisterCosts) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from math import prod
 from typing import NamedTuple
 
-from iree_explorer.ir.arithmetic import round_up
+from iree_explorer.ir.arithmetic import ceil_div, round_up
 from iree_explorer.ir.config import Config
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.nest import Dispatch, Nest, Operand
@@ -55,9 +55,10 @@ def work_of(dispatch: Dispatch, config: Config) -> Work:
     root = config.tilings[0].nest if config.tilings else dispatch.group.root
     elements = config.tilings[0].elements() if config.tilings else (0,) * len(root.loops)
     tile = {loop: extent or sizes[loop] for loop, extent in zip(root.loops, elements)}
-    workgroups = dispatch.splits * prod([-(-sizes[x] // tile[x]) for x in root.parallel])
-    steps = prod([-(-sizes[x] // tile[x]) for x in root.reduced])
-    work = Work(dispatch, config, root, tile, workgroups, -(-config.threads // LANES), steps, False)
+    workgroups = dispatch.splits * prod([ceil_div(sizes[x], tile[x]) for x in root.parallel])
+    steps = prod([ceil_div(sizes[x], tile[x]) for x in root.reduced])
+    waves = ceil_div(config.threads, LANES)
+    work = Work(dispatch, config, root, tile, workgroups, waves, steps, False)
     if config.tilings and config.tilings[0].uses_dma:
         return work._replace(dma=all(_dma_can_copy(work, x) for x in root.inputs))
     return work
