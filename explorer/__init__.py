@@ -35,6 +35,9 @@ if TYPE_CHECKING:
     from iree_explorer.report.export import save
 
 _LAZY = dict.fromkeys(("compile", "run", "to_mlir", "verify"), "actions") | {
+    "diff": "whatif.diff",
+    "tune": "whatif.tune",
+    "Study": "sweeps.study",
     "plot": "plots.sweep_figure",
     "save": "report.export",
 }

@@ -63,18 +63,26 @@ def reproducer(source: str, flags: Sequence[str]) -> str:
     return f"{shlex.join(['iree-compile', '-', *flags, '-o', 'out.vmfb'])} <<'MLIR'\n{source}MLIR"
 
 
-def invoke(source: str, flags: Sequence[str], goal: Goal, limits: Limits, host: str = "") -> Output:
-    """`host` sets apart results that depend on the machine, as code for its own CPU does."""
+def invoke(
+    source: str, flags: Sequence[str], goal: Goal, limits: Limits, host: str = "", program: str = ""
+) -> Output:
+    """`host` sets apart results that depend on the machine, as code for its own CPU does.
+
+    `program` is another `iree-compile` than the installed one.
+    """
+    program = program or compiler_path()
     if any(re.match(r"-+[\w-]*(dump|print)", flag) for flag in flags):
-        return _compile(source, flags, goal, limits)  # the user wants the side effect
-    program = Path(compiler_path()).stat()
-    identity = (compiler_version(), compiler_path(), program.st_size, program.st_mtime_ns)
-    key = cache.key_of(source, flags, _named_files(flags), goal, identity, host)
+        return _compile(program, source, flags, goal, limits)  # the user wants the side effect
+    file = Path(program).stat()
+    identity = (compiler_version(), program, file.st_size, file.st_mtime_ns)
+    key = cache.key_of(
+        CompiledKernel._fields, source, flags, _named_files(flags), goal, identity, host
+    )
     if stored := cache.load(key):
         status, kernels, binary, diagnosis, seconds, _ = stored
         kernels = tuple(CompiledKernel(*fields) for fields in kernels)
         return Output(status, kernels, binary, diagnosis, seconds, cached=True)
-    output = _compile(source, flags, goal, limits)
+    output = _compile(program, source, flags, goal, limits)
     # Errors are not kept: they come quickly, and may be the machine's doing, such as a full disk.
     if output.status in ("ok", "crash"):
         cache.store(key, output)
@@ -87,7 +95,7 @@ def _named_files(flags: Sequence[str]) -> list[bytes]:
     return [hashlib.sha256(Path(v).read_bytes()).digest() for v in values if os.path.isfile(v)]
 
 
-def _compile(source: str, flags: Sequence[str], goal: Goal, limits: Limits) -> Output:
+def _compile(program: str, source: str, flags: Sequence[str], goal: Goal, limits: Limits) -> Output:
     with tempfile.TemporaryDirectory(prefix="iree-explorer-") as name:
         folder = Path(name)
         (folder / "input.mlir").write_text(source, encoding="utf-8")
@@ -97,12 +105,13 @@ def _compile(source: str, flags: Sequence[str], goal: Goal, limits: Limits) -> O
             "kernels": (
                 f"--dump-compilation-phases-to={folder}",
                 f"--iree-hal-dump-executable-binaries-to={folder}",
+                f"--iree-hal-dump-executable-intermediates-to={folder}",
                 "--pass-remarks-analysis=kernel-resource-usage",
                 *_READABLE,
             ),
             "binary": (),
         }[goal]
-        command = [compiler_path(), str(folder / "input.mlir"), *flags, *extra, "-o", str(result)]
+        command = [program, str(folder / "input.mlir"), *flags, *extra, "-o", str(result)]
         finished = run_child(command, limits)
 
         def phase(ending: str) -> str:

@@ -1,0 +1,45 @@
+"""The command line. Exit status: 0 done, 1 a check, compile or run failed, 2 bad input."""
+
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Any
+
+import click
+
+from iree_explorer.cli import commands
+from iree_explorer.ir.errors import InputError, unknown
+
+
+class _BadInput(click.ClickException):
+    exit_code = 2
+
+
+class _Group(click.Group):
+    """Each module of `commands` has a command of its own name, and loads only when it is run."""
+
+    def list_commands(self, context: click.Context) -> list[str]:
+        return [module.name for module in iter_modules(commands.__path__)]
+
+    def get_command(self, context: click.Context, name: str) -> click.Command:
+        if name not in (names := self.list_commands(context)):
+            raise unknown("command", name, names)
+        command: click.Command = getattr(import_module(f"{commands.__name__}.{name}"), name)
+        return command
+
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except BrokenPipeError:
+            raise
+        except (InputError, OSError) as error:
+            raise _BadInput(str(error)) from None
+
+
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="iree-explorer")
+def main() -> None:
+    """What IREE's AMD GPU code generation does with an op, and why.
+
+    A PROBLEM is one line, such as "matmul m=512 n=8192 k=28672 dtype=f16 layout=nt". IREE's own
+    --iree-... flags may follow it.
+    """

@@ -1,0 +1,65 @@
+"""What the commands share: their options, and how they show a result."""
+
+import functools
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+import click
+
+import iree_explorer as ix
+from iree_explorer.ir.errors import unknown
+
+T = TypeVar("T")
+Command = Callable[..., None]
+
+PASS_THROUGH = {"ignore_unknown_options": True}
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+timeout_option = click.option(
+    "--timeout", default=120.0, show_default=True, help="Seconds that a compile or a run may take."
+)
+
+
+def problem_command(function: Command) -> click.Command:
+    """A command that gets `problem`, `target` and `flags`."""
+
+    @click.argument("words", nargs=-1, metavar="PROBLEM [--iree-FLAG]...")
+    @click.option("--target", default="mi300x", show_default=True, help=", ".join(ix.TARGETS))
+    @click.option(
+        "--flags", multiple=True, help=f"IREE's flags, or one of: {', '.join(ix.PRESETS)}."
+    )
+    @functools.wraps(function)
+    def command(words: Sequence[str], flags: Sequence[str], **options: Any) -> None:
+        given = [flag for text in flags for flag in _preset_or_flags(text)]
+        for word in words:
+            if word.startswith(("--iree-", "--mlir-")):
+                given.append(word)
+            elif word.startswith("-"):
+                known = [o for p in click.get_current_context().command.params for o in p.opts]
+                raise unknown("option", word, (name for name in known if name.startswith("--")))
+        problem = " ".join(word for word in words if not word.startswith("-"))
+        function(problem=problem, flags=given, **options)
+
+    return click.command(context_settings=PASS_THROUGH)(command)
+
+
+def _preset_or_flags(text: str) -> Sequence[str]:
+    presets = {name.lower(): flags for name, flags in ix.PRESETS.items()}
+    return presets[text.lower()] if text.lower() in presets else text.split()
+
+
+def progress(items: Iterable[T], total: int) -> Iterable[T]:
+    if not sys.stderr.isatty():
+        return items
+    from tqdm import tqdm
+
+    return tqdm(items, total=total, delay=1, leave=False, unit=" problems")
+
+
+def show(result: Any, as_json: bool, ok: bool = True) -> None:
+    if as_json:
+        import json
+
+        result = json.dumps(result.to_dict(), indent=2)
+    click.echo(result)
+    sys.exit(0 if ok else 1)
