@@ -145,7 +145,7 @@ class Study:
         for name in values:
             if name not in known:
                 raise unknown("study field", name, known)
-        return cls(**{"problems": ()} | values)
+        return cls(values.pop("problems", ()), **values)
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=2) + "\n"
