@@ -34,7 +34,8 @@ class Axis(NamedTuple):
         *sizes, values = "".join(text.lower().split()).split("=")
         if not (sizes and all(sizes) and values):
             raise InputError(f"An axis is written m=1..512 or m=n=k=64..512, not {shorten(text)}.")
-        return cls(tuple(sizes), size_range(sizes[0], values, Size(least=0)))
+        listed = size_range(sizes[0], values, Size(least=0))
+        return cls(tuple(sizes), listed if isinstance(listed, range) else sorted(set(listed)))
 
     @property
     def name(self) -> str:
