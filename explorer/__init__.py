@@ -27,12 +27,16 @@ from iree_explorer.sweeps.prediction import Kernel, Prediction
 from iree_explorer.sweeps.predictor import predict
 from iree_explorer.sweeps.table import Table, sweep
 from iree_explorer.targets.known import IREE_VERSION, TARGETS
+from iree_explorer.workloads.entries import Entry, Workload
 from iree_explorer.workloads.lines import parse
+from iree_explorer.workloads.sources import read_workload
 
 if TYPE_CHECKING:
     from iree_explorer.actions import compile, run, to_mlir, verify
     from iree_explorer.plots.sweep_figure import plot
     from iree_explorer.report.export import save
+    from iree_explorer.report.streaming import sweep_to_file
+    from iree_explorer.workloads.shape_list import parse_workload
 
 _LAZY = dict.fromkeys(("compile", "run", "to_mlir", "verify"), "actions") | {
     "diff": "whatif.diff",
@@ -40,6 +44,8 @@ _LAZY = dict.fromkeys(("compile", "run", "to_mlir", "verify"), "actions") | {
     "Study": "sweeps.study",
     "plot": "plots.sweep_figure",
     "save": "report.export",
+    "sweep_to_file": "report.streaming",
+    "parse_workload": "workloads.shape_list",
 }
 
 __all__ = [
@@ -49,6 +55,7 @@ __all__ = [
     "Attention",
     "Conv2d",
     "Elementwise",
+    "Entry",
     "InputError",
     "Kernel",
     "Layernorm",
@@ -64,13 +71,17 @@ __all__ = [
     "Table",
     "Tile",
     "Transpose",
+    "Workload",
     "compile",
     "parse",
+    "parse_workload",
     "plot",
     "predict",
+    "read_workload",
     "run",
     "save",
     "sweep",
+    "sweep_to_file",
     "to_mlir",
     "verify",
 ]

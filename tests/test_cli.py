@@ -10,8 +10,8 @@ LLAMA = "matmul m=512 n=8192 k=28672 layout=nt"
 CRASHES = ("matmul m=8 n=8192 k=28672 layout=nt", "--target", "mi355x")
 
 
-def cli(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+def cli(*arguments, input=None):
+    return CliRunner().invoke(main, list(map(str, arguments)), input, catch_exceptions=False)
 
 
 def test_explain():

@@ -9,7 +9,6 @@ from strategies import cases
 
 import iree_explorer as ix
 from iree_explorer.workloads.lines import expand
-from iree_explorer.workloads.problem_file import read_problems
 
 
 @given(cases())
@@ -90,12 +89,3 @@ def test_ranges_in_a_shape():
         (3, 8),
     ]
     assert ix.parse("softmax shape=2X4 axis=last") == ix.Softmax(shape=[2, 4], axis=1)
-
-
-def test_problem_file(tmp_path):
-    path = tmp_path / "shapes.txt"
-    path.write_bytes(b"\xef\xbb\xbf# decode\r\n\r\nmatmul m=1..2 n=8 k=8  # two\r\n")
-    assert [op.m for op in read_problems(path)] == [1, 2]
-    path.write_text("matmul m=1 n=8 k=8\nmatmul m=1\n")
-    with pytest.raises(ix.InputError, match="line 2: matmul needs n, k"):
-        read_problems(path)

@@ -1,14 +1,62 @@
-"""The problems that a command is given."""
+"""The problems that a command is given: a line, a file, or standard input."""
 
 import os
+import sys
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
+
+import click
+from click.core import ParameterSource
 
 import iree_explorer as ix
-from iree_explorer.workloads.lines import expand
-from iree_explorer.workloads.problem_file import read_problems
+from iree_explorer.display.text import to_text
+from iree_explorer.files import MAX_BYTES
+from iree_explorer.heuristics.flags import PORTED
+from iree_explorer.workloads.sources import as_workload
+
+
+class Job(NamedTuple):
+    workload: ix.Workload
+    target: str
+    flags: list[str]
+
+    def finish(self, ok: bool = True) -> None:
+        """Report the input's bad rows, which make the exit status 2."""
+        for note in self.workload.remarks(most=1000):
+            click.echo(to_text([note]), err=True)
+        sys.exit(2 if self.workload.bad_rows else 0 if ok else 1)
+
+
+def workload_in(text: str) -> ix.Workload:
+    if text == "-" or (not text and not sys.stdin.isatty()):
+        return ix.parse_workload(sys.stdin.buffer.read(MAX_BYTES + 1), "Standard input")
+    return as_workload(text)
+
+
+def job_for(text: str, target: str, flags: list[str]) -> Job:
+    """A file's own target and flags hold where the command gives none."""
+    workload = workload_in(text)
+    source = click.get_current_context().get_parameter_source
+    if workload.target and source("target") is ParameterSource.DEFAULT:
+        target = workload.target
+    if workload.flags and not flags and source("flags") is ParameterSource.DEFAULT:
+        flags = workload.flags.split()
+        for flag in flags:  # some flags write files or name programs to run
+            if flag.lstrip("-").partition("=")[0] not in PORTED:
+                raise ix.InputError(f"{workload.name} has a flag that isn't ported. Give --flags.")
+    return Job(workload, target, flags)
 
 
 def problems_in(text: str) -> list[ix.Op]:
-    if os.path.exists(text) or (Path(text).suffix and "=" not in text):
-        return read_problems(Path(text))
-    return list(expand(text))
+    """For a command that has no use for part of a list."""
+    workload = workload_in(text)
+    if workload.bad_rows:
+        raise ix.InputError(f"{workload.name}, {workload.bad_rows[0]}")
+    return [entry.op for entry in workload]
+
+
+def check_outputs(problem: str, outputs: Iterable[Path]) -> None:
+    for path in outputs:
+        if os.path.exists(problem) and path.exists() and path.samefile(problem):
+            raise ix.InputError(f"{path} is the input; choose another name for the output.")

@@ -1,11 +1,11 @@
 """Two-dimensional convolution."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from iree_explorer.ir.dtypes import accumulator
 from iree_explorer.ir.errors import InputError
-from iree_explorer.ir.fields import Choice, Size
+from iree_explorer.ir.fields import SIZE, Choice, Size
 from iree_explorer.ir.matmul import InputType, OutputType, check_output_type
 from iree_explorer.ir.op import Extent, Op, Tensor
 
@@ -19,10 +19,22 @@ _AXES = {
 DIRECTIONS = ("forward", "backward_data", "backward_weight")
 
 
+class Slide(NamedTuple):
+    """How the filter moves along one side of the image."""
+
+    stride: int
+    dilation: int
+    pad: int
+
+    def positions(self, size: int, window: int) -> int:
+        return (size + 2 * self.pad - self.dilation * (window - 1) - 1) // self.stride + 1
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Conv2d(Op):
     """All sizes are the forward convolution's: `h` and `w` before padding, `c` and `f` over all
-    groups. The backward directions take the gradient of its result, `y`."""
+    groups. `stride_w`, `dilation_w` and `pad_w` follow the height's unless given. The backward
+    directions take the gradient of its result, `y`."""
 
     name = "conv2d"
     example = "conv2d n=16 h=56 w=56 c=64 f=128 kh=3 kw=3 pad=1"
@@ -44,8 +56,13 @@ class Conv2d(Op):
     out: OutputType = None
     layout: Annotated[str, Choice(tuple(_AXES))] = "nhwc_fhwc"
     direction: Annotated[str, Choice(DIRECTIONS)] = "forward"
+    stride_w: Annotated[int | None, SIZE] = None
+    dilation_w: Annotated[int | None, SIZE] = None
+    pad_w: Annotated[int | None, Size(least=0)] = None
 
     def _check(self) -> None:
+        for name in Slide._fields:
+            self._follow(f"{name}_w", getattr(self, name))
         self._follow("out", accumulator(self.dtype))
         check_output_type(self.dtype, self.result_type)
         if self.c % self.groups or self.f % self.groups:
@@ -53,13 +70,24 @@ class Conv2d(Op):
                 f"c={self.c} and f={self.f} must be multiples of groups={self.groups}."
             )
         for side, window in (("h", self.kh), ("w", self.kw)):
-            reach, size = self.dilation * (window - 1), getattr(self, side) + 2 * self.pad
+            _, dilation, pad = self.slide(side)
+            reach, size = dilation * (window - 1), getattr(self, side) + 2 * pad
             if reach >= size:
                 raise InputError(
                     f"The filter spans {reach + 1}, and {side} is {size} with padding."
                 )
-            if self.direction == "backward_data" and self.pad > reach:
+            if self.direction == "backward_data" and pad > reach:
                 raise InputError(f"backward_data needs pad to be at most dilation x (k{side} - 1).")
+
+    def slide(self, side: str) -> Slide:
+        if side == "h":
+            return Slide(self.stride, self.dilation, self.pad)
+        pad = self.pad if self.pad_w is None else self.pad_w
+        return Slide(self.stride_w or self.stride, self.dilation_w or self.dilation, pad)
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {name: size for name, size in super().sizes.items() if size is not None}
 
     @property
     def result_type(self) -> str:
@@ -68,7 +96,6 @@ class Conv2d(Op):
     @property
     def extents(self) -> dict[str, int]:
         """The size of every axis that `axes` names."""
-        span = 2 * self.pad + self.dilation - 1
         return {
             "n": self.n,
             "h": self.h,
@@ -78,8 +105,8 @@ class Conv2d(Op):
             "f": self.f // self.groups,
             "kh": self.kh,
             "kw": self.kw,
-            "oh": (self.h + span - self.dilation * self.kh) // self.stride + 1,
-            "ow": (self.w + span - self.dilation * self.kw) // self.stride + 1,
+            "oh": self.slide("h").positions(self.h, self.kh),
+            "ow": self.slide("w").positions(self.w, self.kw),
         }
 
     @property

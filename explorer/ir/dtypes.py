@@ -24,12 +24,20 @@ _SPELLINGS = {name.lower(): name for name in BITS} | {
     "float64": "f64",
     "int8": "i8",
     "int32": "i32",
+    "int": "i32",
+    "bfp16": "bf16",
+    "single": "f32",
+    "mxfp4": F4,
+    "fp4": F4,
+    "f4": F4,
 }
+_SPELLINGS |= {f"{lead}{x[2:].lower()}": x for x in F8 for lead in ("float8_", "fp8_", "fp8", "")}
 
 
 def canonical(name: str) -> str:
-    """MLIR's spelling of a type; any other word comes back in lower case."""
-    return _SPELLINGS.get(name.lower(), name.lower())
+    """MLIR's spelling of a type, from PyTorch's, BLAS's or the usual ones. Else in lower case."""
+    bare = name.lower().removeprefix("torch.").removeprefix("c10::").removesuffix("_r")
+    return _SPELLINGS.get(bare, name.lower())
 
 
 def is_integer(dtype: str) -> bool:

@@ -11,6 +11,7 @@ from iree_explorer.ir.errors import InputError, shorten, unknown
 
 MAX_SIZE = 2**31 - 1
 MAX_RANK = 6
+ASSUMED_SIZE = 1024  # at run time, of a dynamic size that the input leaves open
 
 
 class Kind:

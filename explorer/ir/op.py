@@ -93,6 +93,11 @@ class Op:
     def fields(cls) -> Mapping[str, Field]:
         return _fields(cls)  # type: ignore[arg-type]
 
+    @classmethod
+    @cache
+    def required(cls) -> tuple[str, ...]:
+        return tuple(name for name, field in cls.fields().items() if field.required)
+
     @property
     def sizes(self) -> dict[str, int]:
         """The sizes that a sweep can vary, by name."""

@@ -63,10 +63,11 @@ def lower_conv(op: Conv2d, options: LoweringOptions, trace: Trace) -> list[Dispa
 
 def _axis(op: Conv2d, side: str, sizes: Mapping[str, int]) -> _Axis:
     position, within = f"o{side}", f"k{side}"
+    stride, dilation, pad = op.slide(side)
     if op.direction == "backward_data":
-        size = sizes[side] + op.dilation * (sizes[within] - 1)
-        return _Axis(position, side, 1, within, op.dilation, size)
-    return _Axis(side, position, op.stride, within, op.dilation, sizes[side] + 2 * op.pad)
+        size = sizes[side] + dilation * (sizes[within] - 1)
+        return _Axis(position, side, 1, within, dilation, size)
+    return _Axis(side, position, stride, within, dilation, sizes[side] + 2 * pad)
 
 
 def _image(op: Conv2d, axes: Loops, windows: list[_Axis], sizes: Mapping[str, int]) -> Operand:
@@ -130,7 +131,7 @@ def _padding(
 ) -> Dispatch | None:
     """The kernel that makes the windowed input, whose `grown` axes are larger than the tensor's."""
     axes = op.axes[image.name]
-    if op.direction == "backward_data" and op.stride > 1:
+    if op.direction == "backward_data" and any(op.slide(side).stride > 1 for side in "hw"):
         return Dispatch(_copy(op.dtype, tuple(axis for axis in axes if sizes[axis] > 1)), sizes)
     kept = tuple(axis for axis in axes if sizes[axis] > 1 or axis in grown)
     if fuse and not (image.sliced and conv.reduced):  # the pad stays an op, next to its consumer

@@ -10,14 +10,13 @@ from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from iree_explorer.files import write_atomically
+from iree_explorer.files import MAX_BYTES, write_atomically
 from iree_explorer.heuristics.flags import as_flags
 from iree_explorer.ir.errors import InputError, shorten, unknown
 from iree_explorer.ir.fields import Size
 from iree_explorer.ir.op import Op
 from iree_explorer.targets.known import find_target
 from iree_explorer.workloads.lines import check_count, expand, size_range
-from iree_explorer.workloads.problem_file import MAX_BYTES
 
 FORMAT, FORMAT_VERSION = "iree-explorer study", 1
 _LISTS = ("problems", "targets", "flags", "patches", "axes", "dtypes")

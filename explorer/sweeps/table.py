@@ -3,59 +3,25 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import nlargest
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from iree_explorer.display import Displayable
 from iree_explorer.display.blocks import Block, Grid, Note, Title, counted, duration
+from iree_explorer.display.progress import progress
 from iree_explorer.heuristics.policy import Patch
 from iree_explorer.ir.errors import unknown
-from iree_explorer.ir.op import Op
-from iree_explorer.sweeps.prediction import Prediction
 from iree_explorer.sweeps.predictor import Predictor
+from iree_explorer.sweeps.rows import LABELS, SOURCES, Row, Schema, row_of, rows_of
 from iree_explorer.targets.hardware import gpu_for
 from iree_explorer.targets.known import Target
-from iree_explorer.workloads.lines import as_op, check_count, expand
+from iree_explorer.workloads.sources import Problems, as_workload
 
-_SHOWN_REGIMES = 40
+__all__ = ["SOURCES", "Regime", "Row", "Table", "row_of", "sweep"]
 
-
-class Row(NamedTuple):
-    """Describes the main kernel; `latency_us` and `tflops` are for all kernels together."""
-
-    op: Op
-    status: str  # "ok", or how IREE is predicted to fail: "error", "crash" or "hang"
-    failure: str | None
-    kernels: int | None = None
-    pipeline: str | None = None
-    intrinsic: str | None = None
-    tile: str | None = None
-    threads: int | None = None
-    workgroups: int | None = None
-    lds_bytes: int | None = None
-    vgprs: int | None = None
-    waves_per_simd: int | None = None
-    limiter: str | None = None
-    resident_workgroups: int | None = None
-    filled_waves_per_simd: float | None = None
-    bound: str | None = None
-    latency_us: float | None = None
-    tflops: float | None = None
-
-    @property
-    def problem(self) -> str:
-        return str(self.op)
-
-    @property
-    def choice(self) -> tuple[object, ...]:
-        return self.status, self.kernels, self.pipeline, self.intrinsic, self.tile, self.threads
-
-
-_FIRST_ESTIMATED = Row._fields.index("lds_bytes")
-SOURCES = dict.fromkeys(Row._fields[1:_FIRST_ESTIMATED], "ported") | dict.fromkeys(
-    Row._fields[_FIRST_ESTIMATED:], "estimated"
-)
+_SHOWN = 40
 
 
 class Regime(NamedTuple):
@@ -72,22 +38,6 @@ class Regime(NamedTuple):
         return f"{row.pipeline} {row.tile}" if row.kernels else "no kernel"
 
 
-def row_of(prediction: Prediction) -> Row:
-    op, failure, kernels = prediction.op, prediction.failure, prediction.dispatches
-    cells: list[Any] = [op, failure.kind, str(failure)] if failure else [op, "ok", None]
-    if not kernels:
-        return Row(*cells) if failure else Row(*cells)._replace(kernels=0, latency_us=0.0)
-    _, work, estimate, _ = prediction.main
-    config, intrinsic = work.config, work.config.intrinsic
-    tile = "x".join(map(str, work.tile.values()))
-    cells += len(kernels), config.pipeline, intrinsic and intrinsic.name, tile
-    cells += config.threads, work.workgroups
-    if latency := prediction.latency_us:
-        cells += estimate.lds_bytes, estimate.vgprs, *estimate.occupancy
-        cells += estimate.terms.bound, latency, op.flops / latency / 1e6
-    return Row(*cells)
-
-
 @dataclass(frozen=True, repr=False)
 class Table(Displayable):
     """`table["latency_us"]` is a column; iterating gives rows. A missing value is None."""
@@ -95,6 +45,8 @@ class Table(Displayable):
     rows: Sequence[Row]
     target: Target
     flags: tuple[str, ...]
+    patches: tuple[Patch, ...] = ()
+    remarks: tuple[Note, ...] = ()  # on the input: its bad rows, and what was assumed
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -103,16 +55,12 @@ class Table(Displayable):
         return iter(self.rows)
 
     @cached_property
+    def schema(self) -> Schema:
+        return Schema.of(self.rows, self.target, self.flags)
+
+    @property
     def varied(self) -> tuple[str, ...]:
-        """The sizes that all rows have, and that vary."""
-        sizes = (row.op.sizes for row in self.rows)
-        first = next(sizes, {})
-        found: set[str] = set()
-        for other in sizes:
-            if other.keys() != first.keys():
-                return ()
-            found.update(name for name in first if other[name] != first[name])
-        return tuple(name for name in first if name in found)
+        return self.schema.varied
 
     @cached_property
     def axes(self) -> tuple[str, ...]:
@@ -124,16 +72,25 @@ class Table(Displayable):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return ("problem", "target", "flags", *self.varied, *SOURCES)
+        return self.schema.columns
 
     def __getitem__(self, column: str) -> list[Any]:
-        if column in SOURCES or column == "problem":
-            return list(map(attrgetter(column), self.rows))
-        if column in ("target", "flags"):
-            return [self.target.name if column == "target" else " ".join(self.flags)] * len(self)
-        if any(column in row.op.sizes for row in self.rows):
-            return [row.op.sizes.get(column) for row in self.rows]
-        raise KeyError(str(unknown("column", column, self.columns)))
+        named = column in ("problem", "target", "flags", *LABELS, *SOURCES)
+        if not (named or any(column in row.op.sizes for row in self.rows)):
+            raise KeyError(str(unknown("column", column, self.columns)))
+        return list(map(self.schema.reader(column), self.rows))
+
+    def to_pandas(self) -> Any:
+        try:
+            import pandas
+        except ImportError:
+            raise ImportError("to_pandas needs pandas: pip install pandas") from None
+        return pandas.DataFrame({name: self[name] for name in self.columns}).convert_dtypes()
+
+    @property
+    def total_us(self) -> float:
+        """Estimated, with repeats. Rows that have no latency add nothing."""
+        return sum(row.total_us for row in self.rows)
 
     @cached_property
     def regimes(self) -> list[Regime]:
@@ -191,23 +148,48 @@ class Table(Displayable):
         estimates = (span("lds_bytes"), span("waves_per_simd"), span("latency_us", duration))
         return [where, *(str(value or "none") for value in choice), *estimates]
 
+    def time_grid(self, most: int) -> Iterator[Block]:
+        """The rows that take longest, repeats counted, after those that have no estimate."""
+        total = self.total_us
+        rows = nlargest(most, self.rows, lambda row: (row.latency_us is None, row.total_us))
+        header = ("Share*", "Count", "Latency*", "Pipeline", "Tile", "Tag", "Problem")
+        yield Grid(header, [_time_cells(row, total) for row in rows])
+        if (more := len(self) - most) > 0:
+            yield Note("info", f"{counted(more, 'more row')}: export the table to see them all.")
+        lacking = sum(row.latency_us is None for row in self.rows)
+        without = f", without {counted(lacking, 'row')} with no estimate" if lacking else ""
+        gpu = gpu_for(self.target).name
+        yield Note("info", f"* Estimated for {gpu}: {duration(total)} in all{without}.")
+
     def blocks(self) -> Iterator[Block]:
-        counts = f"{counted(len(self), 'problem')} in {counted(len(self.regimes), 'regime')}"
-        yield Title(self.title, ", ".join([self.target.name, *self.flags, counts]))
-        yield from self.regime_grid(_SHOWN_REGIMES)
+        settings = [self.target.name, *self.flags]
+        if self.schema.labelled:
+            yield Title(self.title, ", ".join(settings))
+            yield from self.time_grid(_SHOWN)
+        else:
+            counts = f"{counted(len(self), 'problem')} in {counted(len(self.regimes), 'regime')}"
+            yield Title(self.title, ", ".join([*settings, counts]))
+            yield from self.regime_grid(_SHOWN)
+        yield from self.remarks
+
+
+def _time_cells(row: Row, total: float) -> list[str]:
+    share, latency = "", row.status
+    if row.latency_us is not None:
+        share, latency = f"{row.total_us / (total or 1):.1%}", duration(row.latency_us)
+    choice = (row.pipeline or "", row.tile or "")
+    return [share, f"{row.repeats:,}", latency, *choice, row.tag, row.problem]
 
 
 def sweep(
-    problems: str | Iterable[Op | str],
+    problems: Problems,
     target: str,
     flags: Iterable[str] = (),
     patches: Iterable[Patch] = (),
 ) -> Table:
-    """Predict many problems: ops, problem lines, or one line with ranges such as `m=1..512`."""
+    """Predict many problems: ops, lines with ranges such as `m=1..512`, a workload or its file."""
     predictor = Predictor(target, flags, patches)
-    rows: list[Row] = []
-    for problem in [problems] if isinstance(problems, str | Op) else problems:
-        for op in expand(problem) if isinstance(problem, str) else (as_op(problem),):
-            rows.append(row_of(predictor(op, record=False)))
-        check_count(len(rows))
-    return Table(rows, predictor.target, predictor.flags)
+    workload = as_workload(problems)
+    rows = list(rows_of(progress(workload, len(workload)), predictor))
+    remarks = tuple(workload.remarks())
+    return Table(rows, predictor.target, predictor.flags, predictor.patches, remarks)

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import prod
 from typing import Any
 
@@ -25,7 +25,15 @@ def parse(line: str) -> Op:
 
 def expand(line: str) -> Iterator[Op]:
     """Every problem of a line with ranges; the last range varies fastest."""
-    op, values = _read(line)
+    return _product(*_read(line))
+
+
+def problems_of(op: type[Op], texts: Mapping[str, str]) -> Iterator[Op]:
+    """The same, from each field's text."""
+    return _product(op, _field_values(op, texts))
+
+
+def _product(op: type[Op], values: Mapping[str, Sequence[Any]]) -> Iterator[Op]:
     check_count(prod(map(len, values.values())))
     return (op(**dict(zip(values, chosen))) for chosen in itertools.product(*values.values()))
 
@@ -48,6 +56,8 @@ def check_count(count: int) -> None:
 
 def size_range(name: str, text: str, kind: Size = SIZE) -> Sequence[int]:
     """`7`, `1..512`, `128..8192:128`, `1..8192:x2`, or several of them between commas."""
+    if text.isdecimal():
+        return [kind.read(name, text)]
     if re.fullmatch(r"[0-9]{1,3}(,[0-9]{3})*,0[0-9]{2}(,[0-9]{3})*", text):
         raise InputError(f"Write {name}={text.replace(',', '')}: a comma separates sizes.")
     parts = [_one_range(name, part, kind) for part in text.split(",")]
@@ -82,7 +92,7 @@ def _read(line: str) -> tuple[type[Op], dict[str, Sequence[Any]]]:
     if op is None:
         raise unknown("op", words[0], OPS)
     fields = op.fields()
-    values: dict[str, Sequence[Any]] = {}
+    texts: dict[str, str] = {}
     for word in words[1:]:
         name, _, text = word.partition("=")
         name = name.lower()
@@ -90,14 +100,20 @@ def _read(line: str) -> tuple[type[Op], dict[str, Sequence[Any]]]:
             raise InputError(f"Expected field=value, not {shorten(word)}.")
         if name not in fields:
             raise unknown(f"{op.name} field", name, fields)
-        if name in values:
+        if name in texts:
             raise InputError(f"{name} is given twice.")
         if "=" in text:
             raise InputError(f"Separate fields with spaces: {shorten(word)}.")
-        values[name] = _values(name, fields[name].kind, text)
-    if missing := [name for name, field in fields.items() if field.required and name not in values]:
+        texts[name] = text
+    return op, _field_values(op, texts)
+
+
+def _field_values(op: type[Op], texts: Mapping[str, str]) -> dict[str, Sequence[Any]]:
+    fields = op.fields()
+    values = {name: _values(name, fields[name].kind, text) for name, text in texts.items()}
+    if missing := [name for name in op.required() if name not in values]:
         raise InputError(f"{op.name} needs {', '.join(missing)}, as in: {op.example}")
-    return op, values
+    return values
 
 
 def _values(name: str, kind: Kind, text: str) -> Sequence[Any]:

@@ -1,18 +1,15 @@
 """`iree-explorer sweep`."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
 import iree_explorer as ix
-from iree_explorer.cli.inputs import problems_in
-from iree_explorer.cli.options import (
-    problem_command,
-    progress,
-)
-from iree_explorer.ir.errors import InputError
+from iree_explorer.cli.inputs import check_outputs, job_for
+from iree_explorer.cli.options import problem_command
+
+_MOST_KEPT = 50_000  # a longer sweep goes to its files a row at a time
 
 
 @problem_command
@@ -25,15 +22,18 @@ from iree_explorer.ir.errors import InputError
     help="A .csv, .json, .html, .png, .svg or .pdf file. May be repeated.",
 )
 def sweep(problem: str, target: str, flags: list[str], outputs: Sequence[Path]) -> None:
-    """Predict a problem with ranges (m=1..512), or a file of problem lines."""
+    """Predict a problem with ranges (m=1..512), or a file of problems (- for standard input)."""
     from iree_explorer.report.export import format_of
 
-    for path in outputs:
-        format_of(path)
-        if os.path.exists(problem) and path.exists() and path.samefile(problem):
-            raise InputError(f"{path} is the input; choose another name for the output.")
-    ops = problems_in(problem)
-    table = ix.sweep(progress(ops, len(ops)), target, flags)
-    for path in outputs:
-        ix.save(table, path)
-    click.echo(table)
+    kinds = {format_of(path) for path in outputs}
+    check_outputs(problem, outputs)
+    job = job_for(problem, target, flags)
+    if len(job.workload) > _MOST_KEPT and kinds and kinds <= {"csv", "json"}:
+        ix.sweep_to_file(job.workload, job.target, outputs, job.flags)
+        click.echo(f"Wrote {len(job.workload):,} rows for {job.target}.")
+    else:
+        table = ix.sweep(job.workload.entries, job.target, job.flags)
+        for path in outputs:
+            ix.save(table, path)
+        click.echo(table)
+    job.finish()

@@ -14,12 +14,13 @@ def emit_conv(op: Conv2d) -> str:
     f = Function(op)
     (image, other), [result] = op.arguments, op.results
     x, y = f.arguments
+    slides = {side: op.slide(side) for side in "hw"}
     if op.direction == "backward_data":
         x, y = _spread_gradient(f, op, x, image), _flipped(f, y, other)
-        windows = {f"o{s}": f"{s} + k{s} * {op.dilation}" for s in "hw"}
+        windows = {f"o{s}": f"{s} + k{s} * {slides[s].dilation}" for s in "hw"}
     else:
-        x = _padded(f, x, [op.pad if axis in ("h", "w") else 0 for axis in image.axes])
-        windows = {s: f"o{s} * {op.stride} + k{s} * {op.dilation}" for s in "hw"}
+        x = _padded(f, x, [slides[axis].pad if axis in slides else 0 for axis in image.axes])
+        windows = {s: f"o{s} * {slides[s].stride} + k{s} * {slides[s].dilation}" for s in "hw"}
     loops = (*result.axes, *(axis for axis in other.axes if axis not in result.axes))
     inputs = [(x, [windows.get(axis, axis) for axis in image.axes]), (y, other.axes)]
     output = (f.zeros(result.shape, accumulator(op.dtype)), result.axes)
@@ -38,13 +39,14 @@ def _padded(f: Function, x: Value, pads: list[int]) -> Value:
 
 
 def _spread_gradient(f: Function, op: Conv2d, gradient: Value, tensor: Tensor) -> Value:
-    reach = {"oh": op.dilation * (op.kh - 1), "ow": op.dilation * (op.kw - 1)}
-    offsets = [reach[axis] - op.pad if axis in reach else 0 for axis in tensor.axes]
-    if op.stride == 1:
+    slides = {"oh": op.slide("h"), "ow": op.slide("w")}
+    reach = {"oh": slides["oh"].dilation * (op.kh - 1), "ow": slides["ow"].dilation * (op.kw - 1)}
+    offsets = [reach[axis] - slides[axis].pad if axis in reach else 0 for axis in tensor.axes]
+    strides = [slides[axis].stride if axis in reach else 1 for axis in tensor.axes]
+    if max(strides) == 1:
         return _padded(f, gradient, offsets)
     spread = {"oh": op.h + reach["oh"], "ow": op.w + reach["ow"]}
     zeros = f.zeros([spread.get(x, size) for x, size in zip(tensor.axes, tensor.shape)], op.dtype)
-    strides = [op.stride if axis in reach else 1 for axis in tensor.axes]
     place = f"{zeros.ssa}{offsets} {list(tensor.shape)} {strides}"
     text = f"tensor.insert_slice {gradient.ssa} into {place} : {gradient.type} into {zeros.type}"
     return zeros._replace(ssa=f.assign(text))

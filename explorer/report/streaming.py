@@ -1,0 +1,46 @@
+"""A sweep that goes straight to files, and keeps no row."""
+
+import os
+from collections.abc import Iterable
+from contextlib import ExitStack
+from itertools import tee, zip_longest
+from pathlib import Path
+
+from iree_explorer.display.progress import progress
+from iree_explorer.files import replacing
+from iree_explorer.heuristics.policy import Patch
+from iree_explorer.ir.errors import InputError
+from iree_explorer.report.data import WRITERS
+from iree_explorer.report.export import format_of
+from iree_explorer.sweeps.predictor import Predictor
+from iree_explorer.sweeps.rows import Schema, rows_of
+from iree_explorer.workloads.entries import Workload
+from iree_explorer.workloads.sources import Problems, as_workload
+
+PathLike = str | os.PathLike[str]
+
+
+def sweep_to_file(
+    problems: Problems,
+    target: str,
+    path: PathLike | Iterable[PathLike],
+    flags: Iterable[str] = (),
+    patches: Iterable[Patch] = (),
+) -> Workload:
+    """As `sweep`, into .csv or .json files. Returns what was swept, with its bad rows."""
+    paths = [
+        Path(x).expanduser() for x in ([path] if isinstance(path, str | os.PathLike) else path)
+    ]
+    kinds = [format_of(x) for x in paths]
+    if not set(kinds) <= WRITERS.keys():
+        raise InputError("Only .csv and .json files can be written a row at a time.")
+    predictor, workload = Predictor(target, flags, patches), as_workload(problems)
+    schema = Schema.of(workload.entries, predictor.target, predictor.flags)
+    copies = tee(rows_of(progress(workload, len(workload)), predictor), len(paths))
+    with ExitStack() as stack:
+        files = [stack.enter_context(replacing(x)) for x in paths]
+        writers = [WRITERS[kind](schema, rows) for kind, rows in zip(kinds, copies)]
+        for pieces in zip_longest(*writers, fillvalue=b""):
+            for file, piece in zip(files, pieces):
+                file.write(piece)
+    return workload

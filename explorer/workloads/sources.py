@@ -1,0 +1,46 @@
+"""Whatever stands for many problems, as a workload."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from iree_explorer.ir.op import Op
+from iree_explorer.workloads.entries import Entry, Workload
+from iree_explorer.workloads.lines import as_op, check_count
+
+Problems = str | os.PathLike[str] | Op | Iterable[Entry | Op | str]
+
+
+def read_workload(path: str | os.PathLike[str]) -> Workload:
+    """A file of problem lines, other tools' commands, CSV, TSV or JSON."""
+    from iree_explorer.files import read_text
+    from iree_explorer.workloads.shape_list import parse_workload
+
+    return parse_workload(read_text(Path(path).expanduser()), str(path))
+
+
+def names_file(text: str) -> bool:
+    """Whether it is meant as a file's name, even if there is no such file."""
+    return os.path.exists(text) or ("=" not in text and " -" not in text and "." in text[-9:])
+
+
+def as_workload(problems: Problems) -> Workload:
+    if isinstance(problems, Workload):
+        return problems
+    if isinstance(problems, os.PathLike) or (isinstance(problems, str) and names_file(problems)):
+        return read_workload(problems)
+    if isinstance(problems, str):
+        from iree_explorer.workloads.shape_list import parse_line, parse_workload
+
+        return parse_workload(problems) if "\n" in problems.strip() else parse_line(problems)
+    entries: list[Entry] = []
+    for problem in problems if isinstance(problems, Iterable) else [problems]:
+        entries += _entries(problem)
+        check_count(len(entries))
+    return Workload("The list", entries)
+
+
+def _entries(problem: Entry | Op | str) -> Iterable[Entry]:
+    if isinstance(problem, str):
+        return as_workload(problem).entries
+    return [problem if isinstance(problem, Entry) else Entry(as_op(problem))]
