@@ -75,19 +75,19 @@ def _trace(prediction: Prediction) -> tuple[Step, ...]:
 def _changed_steps(before: Sequence[Step], after: Sequence[Step]) -> Iterator[tuple[Step, str]]:
     """The likeliest causes first: a rule that fires on one side only or that gives another
     verdict, then the last to see other numbers."""
-    renumbered = []
+    renumbered: list[Step] = []
     for old, new in zip_longest(before, after):
         if old and new and old.rule == new.rule:
             if _verdict(old) != _verdict(new):
                 yield new, ""
             elif old.values != new.values:
-                renumbered.append(new)
+                renumbered.insert(0, new)
         elif old and old.rule.outcome != "chosen" and all(x.rule != old.rule for x in after):
             newly_rejected = new and new.rule.outcome == "rejected" != old.rule.outcome
             yield (new, "") if newly_rejected else (old, "This no longer holds: ")
         elif new:
             yield new, ""
-    for step in sorted(renumbered[::-1], key=lambda step: step.rule.outcome == "chosen"):
+    for step in sorted(renumbered, key=lambda step: step.rule.outcome == "chosen"):
         yield step, ""
 
 
