@@ -2,12 +2,15 @@
 
 import functools
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 import iree_explorer as ix
+from iree_explorer.heuristics.policy import Patch
 from iree_explorer.ir.errors import unknown
 
 T = TypeVar("T")
@@ -30,22 +33,55 @@ def problem_command(function: Command) -> click.Command:
     )
     @functools.wraps(function)
     def command(words: Sequence[str], flags: Sequence[str], **options: Any) -> None:
-        given = [flag for text in flags for flag in _preset_or_flags(text)]
+        given = [flag for text in flags for flag in preset_or_flags(text)]
         for word in words:
             if word.startswith(("--iree-", "--mlir-")):
                 given.append(word)
-            elif word.startswith("-"):
+            elif word.startswith("-") and word != "-":
                 known = [o for p in click.get_current_context().command.params for o in p.opts]
                 raise unknown("option", word, (name for name in known if name.startswith("--")))
-        problem = " ".join(word for word in words if not word.startswith("-"))
+        problem = " ".join(word for word in words if word == "-" or not word.startswith("-"))
         function(problem=problem, flags=given, **options)
 
     return click.command(context_settings=PASS_THROUGH)(command)
 
 
-def _preset_or_flags(text: str) -> Sequence[str]:
+def preset_or_flags(text: str) -> Sequence[str]:
     presets = {name.lower(): flags for name, flags in ix.PRESETS.items()}
     return presets[text.lower()] if text.lower() in presets else text.split()
+
+
+def patch_option(function: Command) -> Command:
+    """Gives `patches`. Only here does a path become a patch, since that runs the file."""
+
+    @click.option(
+        "--patch",
+        "patches",
+        multiple=True,
+        metavar="NAME|KNOB=N|FILE.py",
+        help="Change the heuristics; see `iree-explorer patches`. May be repeated.",
+    )
+    @functools.wraps(function)
+    def command(patches: Sequence[str], **options: Any) -> None:
+        with loaded_patches(patches) as loaded:
+            function(patches=loaded, **options)
+
+    return command
+
+
+@contextmanager
+def loaded_patches(texts: Sequence[str]) -> Iterator[list[Patch]]:
+    """An error in a patch's file is bad input, whenever the file's code comes to run."""
+    from iree_explorer.whatif.patch_file import blame, load_patch
+
+    files = {text: Path(text) for text in texts if text.lower().endswith(".py")}
+    try:
+        yield [load_patch(files[text]) if text in files else text for text in texts]
+    except Exception as error:
+        for path in files.values():
+            if blamed := blame(error, path):
+                raise blamed from None
+        raise
 
 
 def progress(items: Iterable[T], total: int) -> Iterable[T]:

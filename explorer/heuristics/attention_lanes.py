@@ -16,8 +16,8 @@ LANE_SPLIT = Rule(
     "attention.lane-split",
     "setAttentionReductionConfig",
     "noted",
-    "A head is {vectors} loads of 128 bits and a lane takes up to 8, which leaves {lanes} lanes"
-    " for the keys; the KV length lets it use {used}.",
+    "A head is {vectors} loads of 128 bits and a lane takes up to {most}, which leaves {lanes}"
+    " lanes for the keys; the KV length lets it use {used}.",
 )
 CHOSEN = Rule(
     "attention.lanes-chosen",
@@ -26,8 +26,43 @@ CHOSEN = Rule(
     "VectorDistribute without MFMA: one query by {n} values a workgroup, keys in steps of {k2};"
     " waves: {waves}.",
 )
+RAGGED_HEAD = Rule(
+    "attention.ragged-head",
+    "setAttentionReductionConfig",
+    "rejected",
+    "No VectorDistribute: the head size, {size}, is no multiple of a load's {multiple} elements.",
+)
+RAGGED_VALUES = Rule(
+    "attention.ragged-values",
+    "setAttentionReductionConfig",
+    "rejected",
+    "No VectorDistribute: the value size, {size}, is no multiple of a lane's {multiple} elements.",
+)
+FEW_KEYS = Rule(
+    "attention.few-keys",
+    "setAttentionReductionConfig",
+    "rejected",
+    "No VectorDistribute: the keys number {size}, and up to {skinny} are too few.",
+)
 
-_KEY_LOADS, _VALUE_LOADS, _WAVES = 8, 2, 8
+
+def unless_tiny(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
+    """`across_lanes` behind the three bail-outs that it had for a day."""
+    nest, sizes = dispatch.group.root, dispatch.sizes
+    if nest.kind != "attention":
+        return None
+    _, _, [n], [k1], k2 = nest.attention_roles
+    vector = LOAD_BITS // BITS[nest.inputs[0].dtype]
+    share, keys = vector * policy.decode.value_loads, sizes[k2[-1]] if k2 else 1
+    if sizes[k1] % vector:
+        trace(RAGGED_HEAD, size=sizes[k1], multiple=vector)
+    elif sizes[n] % share:
+        trace(RAGGED_VALUES, size=sizes[n], multiple=share)
+    elif keys <= policy.skinny and dispatch.dynamic not in k2[-1:]:
+        trace(FEW_KEYS, size=keys, skinny=policy.skinny)
+    else:
+        return across_lanes(dispatch, target, policy, trace)
+    return None
 
 
 def across_lanes(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
@@ -37,13 +72,20 @@ def across_lanes(dispatch: Dispatch, target: Target, policy: Policy, trace: Trac
     batch, m, [n], [k1], k2 = nest.attention_roles
     vector = LOAD_BITS // BITS[nest.inputs[0].dtype]
     head_loads, value_loads = ceil_div(sizes[k1], vector), ceil_div(sizes[n], vector)
-    head_lanes = min(LANES, power_of_two_above(ceil_div(head_loads, _KEY_LOADS)))
+    seeds = policy.decode
+    head_lanes = min(LANES, power_of_two_above(ceil_div(head_loads, seeds.key_loads)))
 
     keys = {loop: 0 if loop == dispatch.dynamic else sizes[loop] for loop in k2}
-    lanes, waves = _dealt(LANES // head_lanes, keys), _dealt(_WAVES, keys)
+    lanes, waves = _dealt(LANES // head_lanes, keys), _dealt(seeds.waves, keys)
     steps = {loop: lanes[loop] * waves[loop] for loop in k2}
     value_lanes = gcd(head_lanes, value_loads)
-    trace(LANE_SPLIT, vectors=head_loads, lanes=LANES // head_lanes, used=prod(lanes.values()))
+    trace(
+        LANE_SPLIT,
+        vectors=head_loads,
+        most=seeds.key_loads,
+        lanes=LANES // head_lanes,
+        used=prod(lanes.values()),
+    )
 
     def inner(product: Nest, own: str, count: int, other: str) -> Tiling:
         return Tiling(
@@ -53,7 +95,7 @@ def across_lanes(dispatch: Dispatch, target: Target, policy: Policy, trace: Trac
             subgroup_basis=_basis(product, (*batch, *m, k1, n, *k2), waves),
         )
 
-    width = value_lanes * _VALUE_LOADS * vector
+    width = value_lanes * seeds.value_loads * vector
     outer = Tiling(
         nest,
         workgroup=nest.per_loop(dict.fromkeys(nest.parallel, 1) | {n: width}),

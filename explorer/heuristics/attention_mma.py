@@ -8,7 +8,7 @@ from iree_explorer.heuristics.attention_pairs import Pair, best_pair
 from iree_explorer.heuristics.fit import fit, flaw
 from iree_explorer.heuristics.gemm import Gemm, Schedule
 from iree_explorer.heuristics.intrinsic_choice import divides
-from iree_explorer.heuristics.policy import Policy
+from iree_explorer.heuristics.policy import AttentionSeeds, Policy
 from iree_explorer.heuristics.spread import instruction_counts, k_step, over_loops
 from iree_explorer.ir.config import Basis, Config, Copy, Sizes, Tiling
 from iree_explorer.ir.dtypes import BITS
@@ -58,8 +58,6 @@ CHOSEN = Rule(
     " {waves}.",
 )
 
-_WAVES, _TILES, _K_TILES = 4, 4, 4
-
 
 def on_matrix_instructions(
     dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
@@ -99,14 +97,18 @@ def on_matrix_instructions(
         return ((rows + keys) * prod(k1) + (scores + width) * keys) * BITS[dtype] // 8
 
     schedule = fit(
-        _pv_schedule(pv, pair.pv, trace), find_flaw, lds_bytes, target.arch.lds_bytes, trace
+        _pv_schedule(pv, pair.pv, policy.attention, trace),
+        find_flaw,
+        lds_bytes,
+        target.arch.lds_bytes,
+        trace,
     )
     if schedule is None:
         trace(NO_FIT)
         return None
     rows, width, keys = schedule.tile()
     trace(CHOSEN, m=rows, n=width, k2=keys, waves=schedule.waves)
-    return attention_config(schedule.waves, _tilings(dispatch, pair, schedule))
+    return scheduled(dispatch, pair, schedule)
 
 
 def attention_config(waves: int, tilings: tuple[Tiling, ...]) -> Config:
@@ -128,16 +130,18 @@ def products(nest: Nest) -> tuple[Nest, Nest]:
     )
 
 
-def _pv_schedule(pv: Gemm, intrinsic: Intrinsic, trace: Trace) -> Schedule:
+def _pv_schedule(pv: Gemm, intrinsic: Intrinsic, seeds: AttentionSeeds, trace: Trace) -> Schedule:
     """Instructions go to the values first; waves only to queries.
 
     Upstream: getOptimalAttentionPVSchedule.
     """
     [n_count] = instruction_counts(pv.n, intrinsic.n)
-    n_tiles = gcd(n_count, _TILES)
-    waves, tiles = over_loops(instruction_counts(pv.m, intrinsic.m), _WAVES, _TILES // n_tiles)
+    n_tiles = gcd(n_count, seeds.tiles)
+    waves, tiles = over_loops(
+        instruction_counts(pv.m, intrinsic.m), seeds.waves, seeds.tiles // n_tiles
+    )
     return Schedule(
-        intrinsic, tiles, (n_tiles,), k_step(pv, intrinsic, _K_TILES, trace), waves, (1,)
+        intrinsic, tiles, (n_tiles,), k_step(pv, intrinsic, seeds.k_tiles, trace), waves, (1,)
     )
 
 
@@ -147,12 +151,12 @@ def _qk_schedule(qk: Gemm, pair: Pair, pv: Schedule) -> Schedule:
     return Schedule(pair.qk, pv.m_tiles, n_tiles, k_tiles, pv.m_waves, (1,))
 
 
-def _tilings(dispatch: Dispatch, pair: Pair, schedule: Schedule) -> tuple[Tiling, ...]:
+def scheduled(dispatch: Dispatch, pair: Pair, schedule: Schedule) -> Config:
     nest = dispatch.group.root
     roles = nest.attention_roles
     rows = tuple(loop for loop in roles.m if loop != dispatch.dynamic)
     m, n, k2 = schedule.extents()
-    waves = nest.per_loop(dict(zip(rows, schedule.m_waves)), 1)
+    waves = nest.per_loop(dict(zip(rows + roles.n, schedule.m_waves + schedule.n_waves)), 1)
 
     def inner(product: Nest, intrinsic: Intrinsic, promoted: Sizes) -> Tiling:
         return Tiling(
@@ -172,4 +176,5 @@ def _tilings(dispatch: Dispatch, pair: Pair, schedule: Schedule) -> tuple[Tiling
         promote_operands=(0, 1, 2),
         promotion_types=(Copy(),) * 3,
     )
-    return outer, inner(qk, pair.qk, (0, 1)), inner(pv, pair.pv, (1,))
+    tilings = outer, inner(qk, pair.qk, (0, 1)), inner(pv, pair.pv, (1,))
+    return attention_config(schedule.waves, tilings)

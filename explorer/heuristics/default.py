@@ -24,17 +24,15 @@ SPREAD = Rule(
     "default.small-inner-sizes",
     "setRootDefaultConfig",
     "noted",
-    "The innermost size, {size}, is too small for 128 threads with vectors, so they spread"
+    "The innermost size, {size}, is too small for {count} threads with vectors, so they spread"
     " outward as {threads}.",
 )
 CHOSEN = Rule(
     "default.chosen",
     "setRootDefaultConfig",
     "chosen",
-    "Distribute, the rule for whatever is left: {threads} threads on a tile of {tile}.",
+    "{pipeline}, the rule for whatever is left: {threads} threads on a tile of {tile}.",
 )
-
-_THREADS = 2 * LANES
 
 
 def scalar(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
@@ -47,42 +45,59 @@ def scalar(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> 
     return Config("BaseLowering", (1, 1, 1), None)
 
 
-def default(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
-    """A loop's tile is 0 where it isn't shared out among workgroups."""
+def default(
+    dispatch: Dispatch,
+    target: Target,
+    policy: Policy,
+    trace: Trace,
+    *,
+    spreads: bool = True,
+    lanes: int = LANES,
+) -> Config | None:
+    """A loop's tile is 0 where it isn't shared out among workgroups.
+
+    It `spreads` threads over outer loops when the innermost is short. CUDA has 32 `lanes`.
+    """
     nest = dispatch.group.root
-    copy = nest.kind == "copy"
-    shared = [loop for loop in nest.parallel if not (copy and dispatch.is_unit(loop))]
+    elementwise = nest.kind in ("copy", "generic")
+    shared = [loop for loop in nest.parallel if not (elementwise and dispatch.is_unit(loop))]
     if not shared:
         trace(SERIAL)
         return Config("Distribute", (1, 1, 1), None, None, (Tiling(nest, tile_sizes=()),))
 
-    threads, whole = [_THREADS], 0
-    if copy:
-        threads, whole = _over_small_sizes([dispatch.sizes[loop] for loop in nest.loops], trace)
+    threads, whole, vector = [2 * lanes], 0, 1
+    if elementwise and dispatch.dynamic not in nest.output.axes:
+        shape = [dispatch.sizes[loop] for loop in nest.output.axes]
+        vector = 2 if shape[-1] % (8 * lanes) == 4 * lanes else 4
+        if prod(shape) < 64 * lanes * vector:
+            vector = 1
+        elif spreads and shape[-1] < 2 * lanes * vector:
+            (threads, whole), vector = _over_small_sizes(shape, 2 * lanes, trace), 1
+    vectorizes = nest.kind == "generic" and all(operand.regular for operand in nest.operands)
+    pipeline, vector = ("Vectorize", vector) if vectorizes else ("Distribute", 1)
+
     tile = dict.fromkeys(shared, 1)
     for loop, extent in zip(reversed(shared), [0] * whole + (threads + [1] * 3)[whole:3][:1]):
-        tile[loop] = extent
+        tile[loop] = extent * vector
     tiling = Tiling(nest, tile_sizes=nest.per_loop(tile)[: nest.loops.index(shared[-1]) + 1])
     x, y, z, *_ = *threads, 1, 1
     trace(
         CHOSEN,
+        pipeline=pipeline,
         threads=(x, y, z),
         tile=[x or dispatch.sizes[loop] for loop, x in zip(nest.loops, tiling.elements())],
     )
-    return Config("Distribute", (x, y, z), LANES, None, (tiling,))
+    return Config(pipeline, (x, y, z), lanes, None, (tiling,))
 
 
-def _over_small_sizes(shape: list[int], trace: Trace) -> tuple[list[int], int]:
+def _over_small_sizes(shape: list[int], count: int, trace: Trace) -> tuple[list[int], int]:
     """Threads along x, y and z, and how many inner axes they cover whole."""
-    vector = 2 if shape[-1] % (4 * _THREADS) == 2 * _THREADS else 4
-    if prod(shape) < 64 * LANES * vector or shape[-1] >= vector * _THREADS:
-        return [_THREADS], 0
     threads: list[int] = []
-    free, whole = _THREADS, 0
+    free, whole = count, 0
     for size in reversed(shape):
         if size > 1 and free > 1 and len(threads) < 3:
             threads.append(min(size, free))
             whole += size < free
             free //= size
-    trace(SPREAD, size=shape[-1], threads=threads)
+    trace(SPREAD, size=shape[-1], count=count, threads=threads)
     return threads, whole

@@ -87,7 +87,7 @@ def policy_for(flags: tuple[str, ...]) -> Policy:
     off = [name for flag, names in _STRATEGIES.items() if not switch(flag, True) for name in names]
     return replace(
         DEFAULT_POLICY,
-        strategies={name: s for name, s in DEFAULT_POLICY.strategies.items() if name not in off},
+        disabled=frozenset(off),
         pad_convolution=switch(_PAD_CONVOLUTION, True),
         lowering=LoweringOptions(
             generalize_matmul=switch(_GENERALIZE, level >= "O2"),

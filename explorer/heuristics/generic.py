@@ -24,6 +24,12 @@ IDLE = Rule(
     "noted",
     "No exact tiling uses all 64 threads, so up to 1/{loss} of a tile may overhang.",
 )
+ELEMENTWISE = Rule(
+    "generic.elementwise",
+    _UPSTREAM,
+    "rejected",
+    "No TileAndFuse: elementwise ops are left to the default rule.",
+)
 CHOSEN = Rule(
     "generic.chosen",
     _UPSTREAM,
@@ -52,6 +58,17 @@ def outer_reduction(
             trace(OUTER, operand=operand.name)
             return over_outputs(dispatch, target, policy, trace)
     return None
+
+
+def only_reductions(
+    dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
+) -> Config | None:
+    """`over_outputs`, but elementwise nests are passed on, as before this rule existed."""
+    nest = dispatch.group.root
+    if nest.kind == "generic" and not nest.reduced:
+        trace(ELEMENTWISE)
+        return None
+    return over_outputs(dispatch, target, policy, trace)
 
 
 def over_outputs(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:

@@ -35,7 +35,11 @@ def convolution(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
     gemm = as_gemm(conv)
     trace(AS_GEMM, m=gemm.roles.m, n=gemm.roles.n, k=gemm.roles.k)
     config = mma.configure(gemm, "convolution", dispatch, target, policy, trace)
-    if config and config.tilings[0].padding and policy.pad_convolution:
+    return config and with_image_padding(config, dispatch, policy)
+
+
+def with_image_padding(config: Config, dispatch: Dispatch, policy: Policy) -> Config:
+    if config.tilings[0].padding and policy.pad_convolution:
         [tiling] = config.tilings
         padding = _image_padding(dispatch, tiling)
         return config._replace(tilings=(tiling._replace(padding_conv=padding),))

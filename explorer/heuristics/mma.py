@@ -61,7 +61,7 @@ def configure(
     nest: Nest, kind: str, dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
 ) -> Config | None:
     """`nest` is the dispatch's root, or the product that a convolution amounts to."""
-    gemm = _planned(nest, dispatch, trace)
+    gemm = planned(nest, dispatch, trace)
     if gemm is None:
         return None
     arch = target.arch
@@ -115,7 +115,7 @@ def configure(
     return Config("TileAndFuse", (LANES * schedule.waves, 1, 1), LANES, options, (tiling,))
 
 
-def _planned(nest: Nest, dispatch: Dispatch, trace: Trace) -> Gemm | None:
+def planned(nest: Nest, dispatch: Dispatch, trace: Trace) -> Gemm | None:
     """An outer loop of unknown size gets a tile of 1 and is left out of the planning."""
     roles, dynamic = nest.roles, dispatch.dynamic
     for role, loops in zip("MNK", (roles.m, roles.n, roles.k[nest.kind == "scaled" :])):

@@ -1,86 +1,188 @@
-"""A tile given by the user, in place of the heuristics' pick."""
+"""The config that a user's tile stands for, in place of the heuristics' pick.
 
-import re
-from dataclasses import dataclass, replace
+Only what can't be written as a config is refused here. model/legality.py checks the rest.
+"""
 
+from collections.abc import Sequence
+from functools import partial
+from math import gcd, prod
+
+from iree_explorer.heuristics import attention_mma, dma, igemm, mma
+from iree_explorer.heuristics.attention_pairs import Pair, best_pair
 from iree_explorer.heuristics.gemm import Schedule
-from iree_explorer.heuristics.mma import tiling_of
 from iree_explorer.heuristics.policy import Policy
-from iree_explorer.ir.config import Config, PipelineOptions
-from iree_explorer.ir.errors import InputError, shorten, unknown
-from iree_explorer.ir.fields import SIZE
-from iree_explorer.ir.nest import Dispatch
-from iree_explorer.ir.trace import Rule, Trace
-from iree_explorer.targets.known import LANES, MAX_THREADS, Target
-
-GIVEN = Rule("override.tile", "MaterializeUserConfigsPass", "chosen", "The tile was given: {tile}.")
+from iree_explorer.heuristics.spread import instruction_counts, over_loops
+from iree_explorer.heuristics.tile import Tile as Tile
+from iree_explorer.heuristics.tile import shape_of, sides_of
+from iree_explorer.ir.arithmetic import round_up
+from iree_explorer.ir.config import Config, Copy, PipelineOptions, Sizes
+from iree_explorer.ir.errors import CompilerFault, Failure
+from iree_explorer.ir.intrinsic import Intrinsic
+from iree_explorer.ir.nest import Dispatch, Loops, Nest
+from iree_explorer.ir.trace import SILENT, Rule, Trace
+from iree_explorer.targets.known import LANES, Target
 
 STRATEGY = "given tile"
-_FORM = "m=128 n=128 k=64 mfma=16x16x16 subgroups=2x2"
+NO_TILE = (
+    "A tile needs a matmul, a convolution or an attention whose innermost M, N and K loops are"
+    " all there, with sizes known when compiling."
+)
+
+_UPSTREAM = "MaterializeUserConfigsPass"
+GIVEN = Rule("override.tile", _UPSTREAM, "chosen", "The tile was given: {tile}.")
+NO_INSTRUCTION = Rule(
+    "tile.instruction",
+    _UPSTREAM,
+    "rejected",
+    "Unknown {dtype} {field} on {arch}: {given}. Choose from: {known}.",
+)
+LOOP_COUNT = Rule(
+    "tile.loops",
+    _UPSTREAM,
+    "rejected",
+    "The tile's {side} has {count} sizes. It takes one, or one for each of: {loops}.",
+)
+RAGGED = Rule(
+    "tile.multiple",
+    _UPSTREAM,
+    "rejected",
+    "The tile's {side} must be a multiple of {multiple} ({waves}an instruction of {unit}), and is"
+    " {size}.",
+)
+NOT_HERE = Rule("tile.field", _UPSTREAM, "rejected", "{field} is only for {where}.")
+ROUNDED = Rule("tile.rounded", _UPSTREAM, "noted", "Rounded up, the tile is {tile}.")
+MALFORMED = (NO_INSTRUCTION, LOOP_COUNT, RAGGED, NOT_HERE)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Tile:
-    """A workgroup's tile in elements, its instruction's M, N and K, and its waves over M and N."""
+def with_tile(policy: Policy, tile: Tile) -> Policy:
+    return policy.adding(STRATEGY, partial(_strategy, tile), before=next(iter(policy.strategies)))
 
-    m: int
-    n: int
-    k: int
-    mfma: tuple[int, ...]
-    subgroups: tuple[int, ...]
 
-    def __post_init__(self) -> None:
-        if (len(self.mfma), len(self.subgroups)) != (3, 2):
-            raise InputError(f"mfma takes three sizes and subgroups two, as in: {_FORM}")
-        for size in (self.m, self.n, self.k, *self.mfma, *self.subgroups):
-            SIZE.check("A tile's size", size)
+def tiled_nest(dispatch: Dispatch) -> Nest | None:
+    """The nest that a tile would be for. Instructions need innermost loops of known size."""
+    nest = dispatch.group.root
+    if nest.kind == "convolution" and nest.roles.n:
+        nest = igemm.as_gemm(nest)
+    if nest.kind not in ("contraction", "attention"):
+        return None
+    return nest if all(side and side[-1] != dispatch.dynamic for side in sides_of(nest)) else None
 
-    @classmethod
-    def parse(cls, text: str) -> "Tile":
-        words = dict(re.findall(r"(\w+)=([0-9]{1,9}(?:x[0-9]{1,9})*)(?!\S)", text.lower()))
-        sizes = {name: tuple(map(int, value.split("x"))) for name, value in words.items()}
-        match sizes, len(text.split()):
-            case {"m": [m], "n": [n], "k": [k], "mfma": mfma, "subgroups": subgroups}, 5:
-                return cls(m=m, n=n, k=k, mfma=mfma, subgroups=subgroups)
-        raise InputError(f"A tile is written like '{_FORM}', not {shorten(text, 80)}.")
 
-    def __str__(self) -> str:
-        mfma, subgroups = ("x".join(map(str, sizes)) for sizes in (self.mfma, self.subgroups))
-        return f"m={self.m} n={self.n} k={self.k} mfma={mfma} subgroups={subgroups}"
+def instructions(nest: Nest, target: Target) -> dict[str, Intrinsic]:
+    """TileAndFuse lowers no virtual instruction but the sparse one, and attention all but that."""
+    offered = target.arch.intrinsics.get(nest.inputs[0].dtype, ())
+    if nest.kind == "attention":
+        return {shape_of(x): x for x in offered if x.batch == 1 and not x.sparse}
+    batched = nest.roles.batch
+    return {shape_of(x): x for x in offered if x.virtual == x.sparse and (x.batch == 1 or batched)}
 
-    def patch(self, policy: Policy) -> Policy:
-        return replace(policy, strategies={STRATEGY: self._configure, **policy.strategies})
 
-    def _configure(
-        self, dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
-    ) -> Config | None:
-        nest = dispatch.group.root
-        plain = nest.kind == "contraction" and all(len(role) == 1 for role in nest.roles[1:])
-        if not plain or dispatch.dynamic:
-            return None
-        available = target.arch.intrinsics.get(nest.inputs[0].dtype, ())
-        by_shape = {
-            f"{x.m}x{x.n}x{x.k}": x for x in available if x.batch == 1 and x.virtual == x.sparse
-        }
-        shape = "x".join(map(str, self.mfma))
-        if shape not in by_shape:
-            raise unknown(f"{nest.inputs[0].dtype} mfma on {target.arch.name}", shape, by_shape)
-        m_waves, n_waves = self.subgroups
-        threads = LANES * m_waves * n_waves
-        if threads > MAX_THREADS:
-            raise InputError(f"subgroups make {threads:,} threads; the most is {MAX_THREADS:,}.")
-        counts = []
-        for name, unit, waves in zip("mnk", self.mfma, (m_waves, n_waves, 1)):
-            count, rest = divmod(getattr(self, name), unit * waves)
-            if rest:
-                raise InputError(f"The tile's {name} must be a multiple of {unit * waves}.")
-            counts.append((count,))
-        schedule = Schedule(
-            by_shape[shape], counts[0], counts[1], counts[2], (m_waves,), (n_waves,)
-        )
-        extents = zip(nest.roles[1:], schedule.tile())
-        padded = any(dispatch.sizes[loop] % extent for (loop,), extent in extents)
-        trace(GIVEN, tile=str(self))
-        tilings = (tiling_of(nest, schedule, 1, padded),)
-        options = PipelineOptions(policy.stages(2))
-        return Config("TileAndFuse", (threads, 1, 1), LANES, options, tilings)
+def _strategy(
+    tile: Tile, dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
+) -> Config | None:
+    nest = tiled_nest(dispatch)
+    if nest is None:
+        return None
+    offered, sides = instructions(nest, target), sides_of(nest, dispatch.dynamic)
+    broken = Trace()
+    _check_fields(tile, nest, sides, offered, target, broken)
+    sizes = [dispatch.known_sizes(side) for side in sides]
+    schedule = None if broken.steps else _schedule(tile, offered[tile.mfma], sizes, broken)
+    if schedule is None:
+        for rule, values in broken.steps:
+            trace(rule, **values)
+        raise CompilerFault(Failure("error", " ".join(map(str, broken.steps)), ""))
+    trace(GIVEN, tile=tile)
+    if nest.kind != "attention":
+        return _contraction(tile, schedule, nest, dispatch, policy)
+    qk = offered[tile.qk] if tile.qk else _best_qk(dispatch, schedule.intrinsic, offered)
+    config = attention_mma.scheduled(dispatch, Pair(qk, schedule.intrinsic), schedule)
+    outer, *inner = config.tilings
+    return config._replace(
+        options=PipelineOptions(tile.prefetch) if tile.prefetch else None,
+        tilings=(outer._replace(promotion_types=(Copy(tile.dma),) * 3), *inner),
+    )
+
+
+def _contraction(
+    tile: Tile, schedule: Schedule, nest: Nest, dispatch: Dispatch, policy: Policy
+) -> Config:
+    intrinsic = schedule.intrinsic
+    batch = tile.batch or intrinsic.batch
+    tiling = mma.tiling_of(nest, schedule, batch, False, dispatch.dynamic)
+    if any(dispatch.sizes[loop] % (x or 1) for loop, x in zip(nest.loops, tiling.elements())):
+        tiling = mma.tiling_of(nest, schedule, batch, True, dispatch.dynamic)
+    if tile.dma:
+        tiling = tiling._replace(promotion_types=(Copy(dma=True),) * 2)
+        gemm = mma.planned(nest, dispatch, SILENT)
+        if gemm and gemm.dtype in ("f16", "bf16") and not intrinsic.sparse:
+            tiling = tiling._replace(promotion_types=dma.copies(gemm, intrinsic, SILENT))
+    convolution = nest is not dispatch.group.root
+    stages = policy.stages(2) if tile.prefetch is None else tile.prefetch
+    options = PipelineOptions(stages, not tile.dma, convolution)
+    config = Config("TileAndFuse", (LANES * schedule.waves, 1, 1), LANES, options, (tiling,))
+    return igemm.with_image_padding(config, dispatch, policy) if convolution else config
+
+
+def _check_fields(
+    tile: Tile,
+    nest: Nest,
+    sides: Sequence[Loops],
+    offered: dict[str, Intrinsic],
+    target: Target,
+    broken: Trace,
+) -> None:
+    attention = nest.kind == "attention"
+    for field, given in (("mfma", tile.mfma), ("qk", tile.qk if attention else None)):
+        if given is not None and given not in offered:
+            where = {"dtype": nest.inputs[0].dtype, "arch": target.arch.name}
+            broken(NO_INSTRUCTION, field=field, given=given[:40], known=list(offered), **where)
+    for side, sizes, loops in zip("mnk", (tile.m, tile.n, tile.k), sides):
+        if len(sizes) not in (1, len(loops)):
+            broken(LOOP_COUNT, side=side, count=len(sizes), loops=loops)
+    if tile.qk and not attention:
+        broken(NOT_HERE, field="qk", where="attention")
+    if tile.batch and (attention or not nest.roles.batch):
+        broken(NOT_HERE, field="batch", where="a batch of matmuls or a grouped convolution")
+
+
+def _schedule(
+    tile: Tile, intrinsic: Intrinsic, problem: Sequence[Sizes], broken: Trace
+) -> Schedule | None:
+    nearest, dealt = {}, []
+    units = (intrinsic.m, intrinsic.n, intrinsic.k)
+    for side, unit, waves, sizes in zip("mnk", units, (*tile.subgroups, 1), problem):
+        *outer, inner = getattr(tile, side)
+        inner_waves = waves // gcd(waves, prod(outer))
+        if inner % (multiple := unit * inner_waves):
+            words = f"{inner_waves} waves, each with " if inner_waves > 1 else ""
+            broken(RAGGED, side=side, size=inner, multiple=multiple, unit=unit, waves=words)
+            nearest[side] = (*outer, round_up(inner, multiple))
+            continue
+        counts = (*outer, inner // unit)
+        if len(counts) < len(sizes):
+            counts = _over(instruction_counts(sizes, unit), counts[0])
+        dealt.append(over_loops(counts, waves, prod(counts)))
+    if nearest:
+        broken(ROUNDED, tile=tile.changed(**nearest))
+        return None
+    (m_waves, m_tiles), (n_waves, n_tiles), (_, k_tiles) = dealt
+    return Schedule(intrinsic, m_tiles, n_tiles, k_tiles, m_waves, n_waves)
+
+
+def _over(problem: Sizes, count: int) -> Sizes:
+    """Deal instructions over a side's loops: what divides them, then where it pads least."""
+    counts = list(over_loops(problem, 1, count)[1])
+    rest = count // prod(counts)
+
+    def padded(place: int) -> float:
+        return round_up(problem[place], counts[place] * rest) / problem[place]
+
+    counts[min(reversed(range(len(counts))), key=padded)] *= rest
+    return tuple(counts)
+
+
+def _best_qk(dispatch: Dispatch, pv: Intrinsic, offered: dict[str, Intrinsic]) -> Intrinsic:
+    [head] = dispatch.known_sizes(dispatch.group.root.attention_roles.k1)
+    pair = best_pair(tuple([x for x in offered.values() if head % x.k == 0]), (pv,))
+    return pair.qk if pair else pv

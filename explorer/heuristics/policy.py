@@ -1,24 +1,53 @@
 """Everything about the heuristics that a flag or a patch may change, as one value."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
-from iree_explorer.heuristics.seeds import SEEDS, SeedTable
+from iree_explorer.heuristics.seeds import SEEDS, Cutoffs, SeedTable
 from iree_explorer.ir.config import Config
+from iree_explorer.ir.errors import InputError, unknown
 from iree_explorer.ir.nest import Dispatch
-from iree_explorer.ir.trace import Trace
+from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.lowering.options import LoweringOptions
 from iree_explorer.targets.known import Target
 
 # Configures a dispatch, or returns None to pass it on to the next strategy.
 Strategy = Callable[[Dispatch, Target, "Policy", Trace], Config | None]
+# Why a strategy must pass a dispatch on, if it must.
+Guard = Callable[[Dispatch, Target], str | None]
+
+
+class AttentionSeeds(NamedTuple):
+    waves: int = 4
+    tiles: int = 4
+    k_tiles: int = 4
+
+
+class DecodeSeeds(NamedTuple):
+    waves: int = 8
+    key_loads: int = 8
+    value_loads: int = 2
+
+
+class ReductionSeeds(NamedTuple):
+    rows: int = 256
+    loads: int = 8
 
 
 @dataclass(frozen=True)
 class Policy:
+    """The methods derive another policy, and name strategies as `strategies` does."""
+
     strategies: Mapping[str, Strategy]  # by name, in the order in which they are tried
+    disabled: frozenset[str] = frozenset()  # these keep their place, so that patches can name them
     lowering: LoweringOptions = field(default_factory=LoweringOptions)
     seeds: Mapping[tuple[str, str], SeedTable] = field(default_factory=lambda: SEEDS)
+    cutoffs: Cutoffs = field(default_factory=Cutoffs)
+    attention: AttentionSeeds = field(default_factory=AttentionSeeds)
+    decode: DecodeSeeds = field(default_factory=DecodeSeeds)
+    reduction: ReductionSeeds = field(default_factory=ReductionSeeds)
     skinny: int = 4  # a side of at most this makes a matmul a matrix-vector product
     direct_load: bool = True
     pad_convolution: bool = True
@@ -27,5 +56,53 @@ class Policy:
     def stages(self, default: int) -> int:
         return default if self.prefetch_stages is None else self.prefetch_stages
 
+    @cached_property
+    def active(self) -> tuple[tuple[str, Strategy], ...]:
+        return tuple(pair for pair in self.strategies.items() if pair[0] not in self.disabled)
 
-Patch = Callable[[Policy], Policy]
+    def strategy(self, name: str) -> Strategy:
+        if name not in self.strategies:
+            raise unknown("strategy", name, self.strategies)
+        return self.strategies[name]
+
+    def without(self, *names: str) -> Self:
+        for name in names:
+            self.strategy(name)
+        return replace(self, disabled=self.disabled.union(names))
+
+    def replacing(self, name: str, strategy: Strategy) -> Self:
+        self.strategy(name)
+        return replace(self, strategies={**self.strategies, name: strategy})
+
+    def adding(self, name: str, strategy: Strategy, *, before: str) -> Self:
+        self.strategy(before)
+        if name == before:
+            raise InputError(f"The strategy {name} can't come before itself.")
+        pairs = [pair for pair in self.strategies.items() if pair[0] != name]
+        pairs.insert([other for other, _ in pairs].index(before), (name, strategy))
+        return replace(self, strategies=dict(pairs))
+
+    def moving(self, name: str, *, before: str) -> Self:
+        return self.adding(name, self.strategy(name), before=before)
+
+    def guarding(self, name: str, guard: Guard) -> Self:
+        """Where `guard` gives a reason, what the strategy would have taken goes on to the next."""
+        strategy = self.strategy(name)
+        rule = Rule(f"{name}.guard", "a patch", "rejected", "A patch turns {name} away: {reason}")
+
+        def guarded(
+            dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
+        ) -> Config | None:
+            start = len(trace.steps)
+            config = strategy(dispatch, target, policy, trace)
+            if config and (reason := guard(dispatch, target)):
+                del trace.steps[start:]
+                trace(rule, name=name, reason=reason)
+                return None
+            return config
+
+        return self.replacing(name, guarded)
+
+
+# A function, the name of a patch that ships, or `knob=value`. Text never runs a user's code.
+Patch = Callable[[Policy], Policy] | str

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from math import gcd, prod
+from typing import Literal
 
-from iree_explorer.heuristics.policy import Policy
+from iree_explorer.heuristics.policy import Policy, ReductionSeeds
 from iree_explorer.ir.config import Basis, Config, PipelineOptions, Tiling
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.nest import Dispatch, Group, Nest, Operand
@@ -34,8 +35,8 @@ FEWER_THREADS = Rule(
     "reduction.fewer-threads",
     "setReductionConfig",
     "noted",
-    "There are over 256 outputs and a thread would make under 8 loads, so {before} threads"
-    " become {after}.",
+    "There are over {rows} outputs and a thread would make under {loads} loads, so {before}"
+    " threads become {after}.",
 )
 ROWS = Rule(
     "reduction.rows",
@@ -50,6 +51,20 @@ NARROWED = Rule(
     "noted",
     "In {nest}, {loop} has size {size}, which narrows the thread tile from {before} to {after}.",
 )
+MISFIT = Rule(
+    "reduction.misfit",
+    "getVectorDistributeReductionConfig",
+    "rejected",
+    "No reduction across lanes: in {nest}, {loop} has size {size}, which the root's thread tile of"
+    " {vector} doesn't divide.",
+)
+SHRUNK = Rule(
+    "reduction.shrunk",
+    "setReductionConfig",
+    "noted",
+    "In {nest}, {loop} has size {size}, which shrinks every op's thread tile from {before} to"
+    " {after}.",
+)
 CHOSEN = Rule(
     "reduction.chosen",
     "setReductionConfig",
@@ -57,14 +72,19 @@ CHOSEN = Rule(
     "VectorDistribute: {threads} threads share each reduction, on a tile of {tile}.",
 )
 
+# What is done when the root's thread tile doesn't divide another op's innermost loop.
+Narrowing = Literal["each", "together", "never"]
+
 _UNITS_WITHOUT_CHIP = 512
 _LENGTH_IF_DYNAMIC = 2**31
 
 
-def across_lanes(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
+def across_lanes(
+    dispatch: Dispatch, target: Target, policy: Policy, trace: Trace, narrowing: Narrowing = "each"
+) -> Config | None:
     root = dispatch.group.root
     suits = root.reduced and root.kind in ("generic", "contraction", "scaled", "softmax")
-    return _configure(dispatch, target, trace) if suits else None
+    return _configure(dispatch, target, policy, trace, narrowing) if suits else None
 
 
 def argmax_across_lanes(
@@ -72,12 +92,13 @@ def argmax_across_lanes(
 ) -> Config | None:
     """The same rule, which no flag turns off for an argmax, and which a split one never gets."""
     root = dispatch.group.root
-    return (
-        _configure(dispatch, target, trace) if root.kind == "argmax" and not root.partial else None
-    )
+    suits = root.kind == "argmax" and not root.partial
+    return _configure(dispatch, target, policy, trace, "each") if suits else None
 
 
-def _configure(dispatch: Dispatch, target: Target, trace: Trace) -> Config | None:
+def _configure(
+    dispatch: Dispatch, target: Target, policy: Policy, trace: Trace, narrowing: Narrowing
+) -> Config | None:
     group, sizes = dispatch.group, dispatch.sizes
     root = group.root
     if dispatch.dynamic in root.reduced:
@@ -92,9 +113,20 @@ def _configure(dispatch: Dispatch, target: Target, trace: Trace) -> Config | Non
     widest = LOAD_BITS // _largest_operand_bits(dispatch)
     vector = gcd(widest, length // LANES)
     trace(VECTOR, vector=vector, widest=widest, length=length)
+    for nest in () if narrowing == "each" else group.nests:
+        loop = (None, *(nest.reduced or nest.loops))[-1]
+        if loop is None or loop == dispatch.dynamic or (size := sizes[loop]) % vector == 0:
+            continue
+        if narrowing == "together":
+            after = gcd(vector, size)
+            trace(SHRUNK, nest=nest.name, loop=loop, size=size, before=vector, after=after)
+            vector = after
+        elif _needs_config(nest, group):
+            trace(MISFIT, nest=nest.name, loop=loop, size=size, vector=vector)
+            return None
     # An unknown number of outputs counts as few.
     rows = 0 if dispatch.dynamic in root.parallel else prod([sizes[x] for x in root.parallel])
-    threads = _threads(length // vector, rows, target, trace)
+    threads = _threads(length // vector, rows, target, policy.reduction, trace)
 
     shared = dict.fromkeys(root.parallel, 1)
     if root.kind == "contraction" and dispatch.dynamic not in root.loops:
@@ -119,17 +151,17 @@ def _largest_operand_bits(dispatch: Dispatch) -> int:
     return max(map(size, dispatch.group.root.operands))[2]
 
 
-def _threads(loads: int, rows: int, target: Target, trace: Trace) -> int:
+def _threads(loads: int, rows: int, target: Target, seeds: ReductionSeeds, trace: Trace) -> int:
     simds = SIMDS * (target.chip.compute_units if target.chip else _UNITS_WITHOUT_CHIP)
     if rows > simds:
         trace(ONE_WAVE, rows=rows, simds=simds)
         return LANES
     before = threads = loads if loads <= MAX_THREADS else gcd(loads, MAX_THREADS)
-    while rows > 256 and threads % (2 * LANES) == 0 and loads // threads < 8:
+    while rows > seeds.rows and threads % (2 * LANES) == 0 and loads // threads < seeds.loads:
         threads //= 2
         rows //= 2
     if threads != before:
-        trace(FEWER_THREADS, before=before, after=threads)
+        trace(FEWER_THREADS, rows=seeds.rows, loads=seeds.loads, before=before, after=threads)
     return threads
 
 

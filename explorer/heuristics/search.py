@@ -50,7 +50,9 @@ class Search:
         self.gemm, self.kind, self.dispatch = gemm, kind, dispatch
         self.target, self.policy, self.trace = target, policy, trace
         self.m, self.n, self.k = prod(gemm.m), prod(gemm.n), prod(gemm.k)
-        self.size = size_class(self.m, self.n, self.k, intrinsics[0], target.chip, trace)
+        self.size = size_class(
+            self.m, self.n, self.k, intrinsics[0], target.chip, policy.cutoffs, trace
+        )
         self.offered = [x for x in intrinsics if self._is_listed(x) and self._fits_groups(x)]
 
     def _is_listed(self, intrinsic: Intrinsic) -> bool:

@@ -48,6 +48,14 @@ class Seeds(NamedTuple):
     boosted_tiles: int | None = None
 
 
+class Cutoffs(NamedTuple):
+    """The arithmetic intensities between size classes, in percent of the chip's ridge point."""
+
+    small: int = 5
+    large: int = 500
+    very_large: int = 2200
+
+
 SeedTable = Mapping[str, Seeds]  # by size class
 
 _GEMM = {
@@ -76,22 +84,24 @@ SEEDS: Mapping[tuple[str, str], SeedTable] = {
 
 
 @cache
-def _cutoffs(chip: Chip | None, dtype: str) -> tuple[float, ...]:
+def _cutoffs(chip: Chip | None, dtype: str, cutoffs: Cutoffs) -> tuple[float, ...]:
     family = "f8" if dtype in F8 else dtype.removeprefix("b")
     if chip is None or family not in chip.peak_tflops:
         return 1, 1000, 7000
     ridge = float32(float32(chip.peak_tflops[family]) / float32(chip.bandwidth_tbps))
-    return tuple(float32(float32(factor) * ridge) for factor in (0.05, 5, 22))
+    return tuple(float32(float32(percent / 100) * ridge) for percent in cutoffs)
 
 
 def size_class(
-    m: int, n: int, k: int, intrinsic: Intrinsic, chip: Chip | None, trace: Trace
+    m: int, n: int, k: int, intrinsic: Intrinsic, chip: Chip | None, cutoffs: Cutoffs, trace: Trace
 ) -> str:
     """`intrinsic` is any of the candidates: it tells the type, and whether there are scales."""
     scaled = intrinsic.block > 1
     scales = (m + n) * k // intrinsic.block if scaled else 0
     intensity = 2 * m * n * k // (m * n + n * k + m * k + scales)
-    small, large, very_large = (100, 10_000, 70_000) if scaled else _cutoffs(chip, intrinsic.dtype)
+    small, large, very_large = (
+        (100, 10_000, 70_000) if scaled else _cutoffs(chip, intrinsic.dtype, cutoffs)
+    )
     if intensity <= small:
         size = "small"
     elif intensity < large:

@@ -45,7 +45,7 @@ def select(
     dispatch: Dispatch, target: Target, policy: Policy, trace: Trace = SILENT
 ) -> tuple[str, Config]:
     """The name of the strategy that decided, and its config."""
-    for name, strategy in policy.strategies.items():
+    for name, strategy in policy.active:
         if config := strategy(dispatch, target, policy, trace):
             return name, config
     raise CompilerFault(Failure("error", "no strategy accepts the dispatch.", ""))

@@ -4,13 +4,15 @@ from collections.abc import Iterable
 
 from iree_explorer.heuristics import override
 from iree_explorer.heuristics.flags import as_flags, policy_for
-from iree_explorer.heuristics.override import Tile
+from iree_explorer.heuristics.patches import NamedPatch, as_patches, patched
 from iree_explorer.heuristics.policy import Patch
 from iree_explorer.heuristics.select import select
-from iree_explorer.ir.errors import CompilerFault, InputError, shorten
+from iree_explorer.heuristics.tile import Tile, as_tile
+from iree_explorer.ir.errors import CompilerFault, InputError
 from iree_explorer.ir.op import Op
 from iree_explorer.ir.trace import SILENT, Trace
 from iree_explorer.lowering import lower
+from iree_explorer.model import legality
 from iree_explorer.model.estimate import estimate
 from iree_explorer.model.failures import foresee
 from iree_explorer.model.work import work_of
@@ -27,14 +29,13 @@ class Predictor:
         self.target = find_target(target)
         self.gpu = gpu_for(self.target)
         self.flags = as_flags(flags)
-        self.policy = policy_for(self.flags)
-        self.patches = tuple(patches)
-        for patch in self.patches:
-            if not callable(patch):
-                raise InputError(
-                    f"A patch is a function from policy to policy, not {shorten(patch)}."
-                )
-            self.policy = patch(self.policy)
+        self.patches = as_patches(patches)
+        self.policy = patched(policy_for(self.flags), self.patches)
+
+    def with_tile(self, tile: Tile) -> "Predictor":
+        """A tile that can't be written as a config fails, with the broken rules as its trace."""
+        patch = NamedPatch(f"tile {tile}", "", "", lambda policy: override.with_tile(policy, tile))
+        return Predictor(self.target.name, self.flags, (*self.patches, patch))
 
     def __call__(self, op: Op, record: bool) -> Prediction:
         target, policy = self.target, self.policy
@@ -47,6 +48,8 @@ class Predictor:
                 strategy, config = select(dispatch, target, policy, trace)
                 work = work_of(dispatch, config)
                 estimated = estimate(work, self.gpu)
+                if strategy == override.STRATEGY:
+                    failure = failure or legality.failure(work, estimated.lds_bytes, target.arch)
                 failure = failure or foresee(work, estimated.lds_bytes, target.arch)
                 kernels.append(Kernel(strategy, work, estimated, tuple(trace.steps)))
         except CompilerFault as fault:
@@ -65,9 +68,16 @@ def predict(
     tile: Tile | str | None = None,
 ) -> Prediction:
     """What IREE will do with an op, why, and how the kernel should fare. No compiler is needed."""
-    if tile is not None:
-        patches = [*patches, (tile if isinstance(tile, Tile) else Tile.parse(tile)).patch]
-    prediction = Predictor(target, flags, patches)(as_op(op), record=True)
-    if tile is not None and all(k.strategy != override.STRATEGY for k in prediction.dispatches):
-        raise InputError("A tile needs a matmul that still has an M, an N and a K loop.")
+    predictor = Predictor(target, flags, patches)
+    if tile is None:
+        return predictor(as_op(op), record=True)
+    prediction = predictor.with_tile(as_tile(tile))(as_op(op), record=True)
+    if prediction.failure and any(step.rule in override.MALFORMED for step in prediction.trace):
+        raise InputError(prediction.failure.cause)
+    given = [kernel for kernel in prediction.dispatches if kernel.strategy == override.STRATEGY]
+    if not given:
+        raise InputError(override.NO_TILE)
+    # Too much LDS is the model's finding, and so stays a predicted failure.
+    if broken := legality.broken_rules(given[0].work, 0, predictor.target.arch):
+        raise InputError(" ".join(map(str, broken)))
     return prediction

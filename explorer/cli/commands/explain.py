@@ -3,12 +3,28 @@
 import click
 
 import iree_explorer as ix
-from iree_explorer.cli.options import json_option, problem_command, show
+from iree_explorer.cli.options import json_option, patch_option, problem_command, show
+from iree_explorer.heuristics.policy import Patch
+from iree_explorer.heuristics.tile import FORM
 
 
 @problem_command
-@click.option("--tile", help='Estimate this tile: "m=128 n=128 k=64 mfma=16x16x16 subgroups=2x2".')
+@patch_option
+@click.option("--tile", help=f'Check and estimate this tile beside IREE\'s: "{FORM}".')
 @json_option
-def explain(problem: str, target: str, flags: list[str], tile: str | None, as_json: bool) -> None:
+def explain(
+    problem: str,
+    target: str,
+    flags: list[str],
+    patches: list[Patch],
+    tile: str | None,
+    as_json: bool,
+) -> None:
     """IREE's choice for a problem, and why. Compiles nothing."""
-    show(ix.predict(problem, target, flags, tile=tile), as_json)
+    if tile is None:
+        show(ix.predict(problem, target, flags, patches), as_json)
+    else:
+        from iree_explorer.whatif.editor import check_tile
+
+        check = check_tile(problem, target, tile, flags, patches)
+        show(check, as_json, check.legal)

@@ -1,0 +1,23 @@
+"""`iree-explorer patches`."""
+
+import click
+
+from iree_explorer.display.blocks import Facts, Note
+from iree_explorer.display.text import to_text
+from iree_explorer.heuristics.knobs import KNOBS
+from iree_explorer.heuristics.patches import PATCHES
+from iree_explorer.heuristics.select import DEFAULT_POLICY
+
+
+@click.command()
+def patches() -> None:
+    """List what --patch takes: upstream changes, and the heuristics' numbers."""
+    shipped = [(x.name, f"{x.commit}: {x.summary}") for x in PATCHES.values()]
+    knobs = [(f"{x.name}={x.default}", x.summary) for x in KNOBS.values()]
+    strategies = ", ".join(DEFAULT_POLICY.strategies)
+    blocks = (
+        Facts("Changes to iree-org/iree", "ported", shipped),
+        Facts("Numbers, at IREE's values", "ported", knobs),
+        Note("info", f"A FILE.py defines patch(policy). The strategies, in order: {strategies}."),
+    )
+    click.echo(to_text(blocks))

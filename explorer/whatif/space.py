@@ -1,0 +1,69 @@
+"""The tiles worth trying for a problem."""
+
+from collections.abc import Iterator
+from itertools import product
+from math import prod
+from typing import NamedTuple
+
+from iree_explorer.heuristics import override
+from iree_explorer.heuristics.tile import Tile, sides_of
+from iree_explorer.ir.arithmetic import ceil_div
+from iree_explorer.ir.dtypes import BITS
+from iree_explorer.ir.errors import InputError
+from iree_explorer.ir.intrinsic import Intrinsic
+from iree_explorer.ir.nest import Dispatch, Nest
+from iree_explorer.ir.op import Op
+from iree_explorer.lowering import lower
+from iree_explorer.sweeps.predictor import Predictor
+from iree_explorer.targets.hardware import REGISTERS_PER_LANE
+from iree_explorer.targets.known import LANES, MAX_THREADS, Target
+
+WAVES = (1, 2, 4, 8, 16)
+_POWERS = (1, 2, 4, 8, 16)
+_ODD = (3, 5, 6, 7, 9, 10, 12)  # instructions a wave, tried only where they divide the side
+
+
+class Space(NamedTuple):
+    dispatch: Dispatch
+    nest: Nest  # for a convolution, its implicit GEMM
+    target: Target
+
+    @property
+    def instructions(self) -> dict[str, Intrinsic]:
+        return override.instructions(self.nest, self.target)
+
+    def counts(self, side: int, unit: int, waves: int = 1) -> list[int]:
+        """Instructions a wave along M, N or K: up to the first count that covers the side."""
+        *outer, inner = self.dispatch.known_sizes(sides_of(self.nest, self.dispatch.dynamic)[side])
+        whole = prod(outer) * ceil_div(inner, unit)
+        powers = [count for count in _POWERS if count * waves < 2 * whole]
+        return sorted(powers + [count for count in _ODD if whole % (count * waves) == 0])
+
+    def tiles(self) -> Iterator[Tile]:
+        """It leaves out those whose operands alone overflow LDS, or accumulators the registers."""
+        arch, attention = self.target.arch, self.nest.kind == "attention"
+        loads: list[dict[str, int]] = [{}]
+        if arch.has_dma and not attention:
+            loads += [{"dma": True, "prefetch": stages} for stages in (2, 3)]
+        for (name, x), m_waves, n_waves in product(self.instructions.items(), WAVES, WAVES):
+            if m_waves * n_waves * LANES > MAX_THREADS:
+                continue
+            counts = self.counts(0, x.m, m_waves), self.counts(1, x.n, n_waves), self.counts(2, x.k)
+            for rows, columns, steps in product(*counts):
+                m, n, k = rows * m_waves * x.m, columns * n_waves * x.n, steps * x.k
+                held = rows * columns * x.m * x.n * x.batch * BITS[x.accumulator] // (32 * LANES)
+                operands = (n if attention else m + n) * k * BITS[x.dtype] // 8
+                if held < REGISTERS_PER_LANE and operands <= arch.lds_bytes:
+                    for load in loads:
+                        yield Tile(m=m, n=n, k=k, mfma=name, subgroups=(m_waves, n_waves), **load)
+
+
+def space_of(op: Op, predictor: Predictor) -> Space:
+    for dispatch in lower(op, predictor.policy.lowering):
+        if nest := override.tiled_nest(dispatch):
+            space = Space(dispatch, nest, predictor.target)
+            if not space.instructions:
+                arch, dtype = predictor.target.arch.name, nest.inputs[0].dtype
+                raise InputError(f"{arch} has no matrix instruction for {dtype}.")
+            return space
+    raise InputError(override.NO_TILE)
