@@ -7,8 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from iree_explorer.heuristics.flags import PRESETS
-from iree_explorer.heuristics.override import Tile
+from iree_explorer.heuristics.knobs import KNOBS
+from iree_explorer.heuristics.patches import PATCHES
 from iree_explorer.heuristics.policy import Policy
+from iree_explorer.heuristics.tile import Tile
 from iree_explorer.ir.attention import Attention
 from iree_explorer.ir.conv import Conv2d
 from iree_explorer.ir.errors import InputError
@@ -41,6 +43,9 @@ if TYPE_CHECKING:
 _LAZY = dict.fromkeys(("compile", "run", "to_mlir", "verify"), "actions") | {
     "diff": "whatif.diff",
     "tune": "whatif.tune",
+    "Side": "whatif.sides",
+    "check_tile": "whatif.editor",
+    "tuning_spec": "whatif.spec",
     "Study": "sweeps.study",
     "plot": "plots.sweep_figure",
     "save": "report.export",
@@ -50,6 +55,8 @@ _LAZY = dict.fromkeys(("compile", "run", "to_mlir", "verify"), "actions") | {
 
 __all__ = [
     "IREE_VERSION",
+    "KNOBS",
+    "PATCHES",
     "PRESETS",
     "TARGETS",
     "Attention",

@@ -21,11 +21,12 @@ def translation_info(config: Config) -> str:
     text += f" workgroup_size = {list(config.workgroup_size)}"
     if config.subgroup_size:
         text += f" subgroup_size = {config.subgroup_size}"
-    if config.options:
-        text += f", {{gpu_pipeline_options = {_options(config.options)}}}"
+    entries = [f"gpu_pipeline_options = {_options(config.options)}"] if config.options else []
     if config.flushes_denormals:
         mode = '#iree_codegen.denormal_fp_math<"preserve-sign">'
-        text += f", {{iree_codegen.denormal_fp_math_f32 = {mode}}}"
+        entries.append(f"iree_codegen.denormal_fp_math_f32 = {mode}")
+    if entries:
+        text += f", {{{', '.join(entries)}}}"
     return f"#iree_codegen.translation_info<{text}>"
 
 
