@@ -1,11 +1,14 @@
 """LDS as the compiled kernel has it, which is not what the heuristics budget for."""
 
+from collections.abc import Mapping
 from math import prod
 from typing import NamedTuple
 
-from iree_explorer.ir.arithmetic import round_up
+from iree_explorer.ir.arithmetic import power_of_two_above, round_up
+from iree_explorer.ir.config import Tiling
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.model.work import Work, operand_bytes
+from iree_explorer.ir.nest import Operand
+from iree_explorer.model.work import LOAD_BYTES, Work, operand_bytes
 
 _ROW_PADDING = 8  # bytes, against bank conflicts
 _ALIGNMENT = 16
@@ -17,62 +20,147 @@ class Buffer(NamedTuple):
     bytes: int
 
 
+class _Wanted(NamedTuple):
+    name: str
+    bytes: int
+    row: int  # bytes; 0 if the rows are never padded
+    element: int  # bytes, or a whole vector's where LLVM makes the buffer one
+    first: bool = False  # LLVM aligns it more strictly than the others, which puts it first
+
+
 def lds_buffers(work: Work, capacity: int) -> list[Buffer]:
     """Rows are padded only if all the padding fits. Upstream: GPUReduceBankConflictsPass."""
-    wanted = _unpadded(work)
+    wanted = _wanted(work)
+    if not wanted:
+        return []
     options = work.config.options
     if options is None or options.pads_lds_rows:
-        padded = _laid_out(
-            [(name, size + size // row * _ROW_PADDING) for name, size, row in wanted]
-        )
-        if sum([size for _, size in padded]) <= capacity:
-            return padded
-    return _laid_out([(name, size) for name, size, _ in wanted])
+        sizes = [x.bytes + (x.row and x.bytes // x.row * _ROW_PADDING) for x in wanted]
+        if sum(sizes) <= capacity:
+            return _laid_out(wanted, sizes)
+    return _laid_out(wanted, [x.bytes for x in wanted])
 
 
-def _laid_out(buffers: list[tuple[str, int]]) -> list[Buffer]:
-    """The gap that aligns the next buffer counts with this one."""
-    aligned = [Buffer(name, round_up(size, _ALIGNMENT)) for name, size in buffers[:-1]]
-    return aligned + [Buffer(*last) for last in buffers[-1:]]
+def _laid_out(wanted: list[_Wanted], sizes: list[int]) -> list[Buffer]:
+    """LLVM packs them from the largest down. The gap after a buffer counts with it."""
+    aligned = [round_up(size, _ALIGNMENT) for size in sizes]
+    if aligned != sizes:
+        last = min(range(len(sizes)), key=lambda i: (wanted[i].first, sizes[i]))
+        aligned[last] = round_up(sizes[last], max([x.element for x in wanted]))
+    return [Buffer(x.name, size) for x, size in zip(wanted, aligned)]
 
 
-def _unpadded(work: Work) -> list[tuple[str, int, int]]:
-    """Each buffer's name, its bytes, and the bytes of one row."""
-    config, tile, group = work.config, work.tile, work.dispatch.group
+def _buffer(name: str, operand: Operand, extents: Mapping[str, int], copies: int = 1) -> _Wanted:
+    bits = BITS[operand.dtype]
+    row = max(1, extents[operand.axes[-1]] * bits // 8)
+    return _Wanted(name, copies * operand_bytes(operand, extents), row, max(1, bits // 8))
+
+
+def _wanted(work: Work) -> list[_Wanted]:
+    config = work.config
     if not config.tilings:
         return []
-    tiling, root = config.tilings[0], work.root
-    copies = 1
-    if work.dma and config.options and work.steps >= _LEAST_PIPELINED_STEPS:
-        copies = max(config.options.prefetch_stages, 1)
-
+    tiling = config.tilings[0]
+    if work.root.kind == "attention":
+        return _promoted(work, tiling) + _between_products(work)
+    if tiling.intrinsic:
+        return _promoted(work, tiling) + _accumulator(work, tiling)
+    if tiling.promote_operands:
+        return _for_threads(work, tiling)
     buffers = []
-    for index in tiling.promote_operands or ():
-        operand = root.operands[index]
-        row = max(1, tile[operand.axes[-1]] * BITS[operand.dtype] // 8)
-        buffers.append((operand.name, copies * operand_bytes(operand, tile), row))
-    if tiling.intrinsic and group.updates_in_place:
-        row = tiling.intrinsic.n * BITS[root.output.dtype] // 8
-        buffers.append(("accumulator", operand_bytes(root.output, tile), row))
-    if root.kind == "attention":
-        return buffers + _between_products(work)
     for each in config.tilings:
         waves = prod(each.subgroup_basis.counts) if each.subgroup_basis else 1
         if each.partial_reduction and waves > 1:
             output = each.nest.output
-            row = waves * BITS[output.dtype] // 8
-            buffers.append(("sums of waves", waves * operand_bytes(output, tile), row))
+            element = BITS[output.dtype] // 8
+            size = waves * operand_bytes(output, work.tile)
+            buffers.append(_Wanted("sums of waves", size, waves * element, element))
     return buffers
 
 
-def _between_products(work: Work) -> list[tuple[str, int, int]]:
+def lds_copies(work: Work) -> int:
+    """DMA fills one copy of the operands while another is read."""
+    if work.dma and work.config.options and work.steps >= _LEAST_PIPELINED_STEPS:
+        return max(work.config.options.prefetch_stages, 1)
+    return 1
+
+
+def _promoted(work: Work, tiling: Tiling) -> list[_Wanted]:
+    operands, copies = work.root.operands, lds_copies(work)
+    return [
+        _buffer(operands[index].name, operands[index], work.tile, copies)
+        for index in tiling.promote_operands or ()
+    ]
+
+
+def _accumulator(work: Work, tiling: Tiling) -> list[_Wanted]:
+    """One that is updated in place. If it is padded, it is copied first, without the padding."""
+    if not (tiling.intrinsic and work.dispatch.group.updates_in_place):
+        return []
+    output = work.root.output
+    whole = _buffer("accumulator", output, work.tile)
+    if not any(work.is_ragged(loop) for loop in work.root.parallel):
+        return [whole._replace(row=tiling.intrinsic.n * whole.element)]
+    _, m, n, _ = work.root.roles
+    share = prod([work.tile[loop] for loop in m + n]) // work.waves
+    if share > 256 or output.dtype == "f64" or any(map(work.overhangs, work.root.parallel)):
+        return []
+    return [_buffer("accumulator", output, work.covered())]
+
+
+def _for_threads(work: Work, tiling: Tiling) -> list[_Wanted]:
+    """A matmul without MFMA. Nothing is padded to its tile, so a last tile may be cut short."""
+    root, covered = work.root, work.covered()
+    buffers = [
+        _one_row(_buffer(operand.name, operand, covered), operand.axes[-1] in root.reduced)
+        for operand in root.inputs[:2]
+        if not _stays_with_its_thread(work, tiling, operand)
+    ]
+    fused = root.output not in work.dispatch.group.stores
+    if fused and work.steps > 1 and any(map(work.is_ragged, root.parallel)):
+        buffers.append(_buffer("accumulator", root.output, covered))
+    if any(map(work.overhangs, root.parallel)):  # one unknown size stops the padding of all
+        return [buffer._replace(row=0) for buffer in buffers]
+    return buffers
+
+
+def _one_row(buffer: _Wanted, along_k: bool) -> _Wanted:
+    """A lone row that all threads read whole is a vector to LLVM."""
+    if buffer.bytes != buffer.row or not (along_k or buffer.bytes == buffer.element):
+        return buffer
+    if buffer.bytes > LOAD_BYTES:
+        return buffer._replace(first=True)
+    size = power_of_two_above(buffer.bytes)
+    return buffer._replace(bytes=size, row=0, element=size)
+
+
+def _stays_with_its_thread(work: Work, tiling: Tiling, operand: Operand) -> bool:
+    """Whether each thread would copy just the row that it goes on to use."""
+    own = [loop for loop in operand.axes if loop in work.root.parallel]
+    threads, row = work.config.threads, operand_bytes(operand, work.tile) // work.config.threads
+    per_thread = dict(zip(work.root.loops, tiling.thread or ()))
+    return (
+        prod([work.tile[loop] for loop in own]) == threads
+        and all(per_thread[loop] == 1 and not work.is_ragged(loop) for loop in own)
+        and (operand.axes[-1] not in own or row * 8 == BITS[operand.dtype])
+        and LOAD_BYTES % row == 0
+    )
+
+
+def _between_products(work: Work) -> list[_Wanted]:
     """Attention's scores, if they must change layout; or the state that its waves exchange."""
     pv = work.config.tilings[-1]
     if pv.intrinsic and not pv.column_major:
-        scores = pv.nest.inputs[0]
-        row = work.tile[scores.axes[-1]] * BITS[scores.dtype] // 8
-        return [("scores", operand_bytes(scores, work.tile), row)]
-    if work.waves > 1 and pv.lane_basis:
-        share = operand_bytes(work.root.output, work.tile) + 24
-        return [("states of waves", work.waves * share, share)]
-    return []
+        return [_buffer("scores", pv.nest.inputs[0], work.tile)]
+    if work.waves == 1 or not pv.lane_basis:
+        return []
+    output = work.root.output
+    values = output.axes[-1]
+    at_once = work.tile[values] // 2  # a lane has two vectors of them, if there are that many
+    row = 4 * min(work.tile[values], round_up(work.dispatch.sizes[values], at_once))
+    state = 4 if len(output.axes) > 1 else 4 * work.waves
+    return [
+        _Wanted("outputs of waves", work.waves * row, row, 4),
+        _Wanted("maxima of waves", 4 * work.waves, state, 4),
+        _Wanted("sums of waves", 4 * work.waves, state, 4),
+    ]

@@ -8,8 +8,9 @@ from iree_explorer.ir.arithmetic import ceil_div, round_up
 from iree_explorer.ir.config import Config
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.nest import Dispatch, Nest, Operand
-from iree_explorer.targets.known import LANES
+from iree_explorer.targets.known import LANES, LOAD_BITS
 
+LOAD_BYTES = LOAD_BITS // 8
 BUFFER_LIMIT = 2**31 - 1  # larger tensors can't be reached by buffer instructions
 
 
@@ -28,6 +29,14 @@ class Work(NamedTuple):
         """Of the tiles' points, those that lie outside the problem."""
         sizes = self.dispatch.sizes
         return 1 - prod([sizes[x] / round_up(sizes[x], tile) for x, tile in self.tile.items()])
+
+    def covered(self) -> dict[str, int]:
+        """The tile, less what lies outside a problem that is smaller than it."""
+        sizes = self.dispatch.sizes
+        return {loop: min(sizes[loop], extent) for loop, extent in self.tile.items()}
+
+    def is_ragged(self, loop: str) -> bool:
+        return self.dispatch.sizes[loop] % self.tile[loop] != 0
 
     def overhangs(self, loop: str) -> bool:
         """Whether the last tile is cut short, which gives all tiles a size unknown to IREE."""
