@@ -35,18 +35,27 @@ def as_blocks(prediction: Prediction) -> Iterator[Block]:
         heading = (
             f"Kernel {number} of {len(kernels)}: {kernel.name}" if len(kernels) > 1 else "Decision"
         )
-        yield Facts(heading, "ported", list(_decision(kernel)))
+        yield decision_facts(kernel, heading)
         if not prediction.failure:
-            where = gpu.name if target.chip else f"{gpu.name}, assumed for {target}"
-            flops = prediction.op.flops if len(kernels) == 1 else None
-            yield Facts(f"On {where}", "estimated", list(_estimate(kernel, gpu, flops)))
-            yield _terms(kernel)
+            yield estimate_facts(prediction, kernel)
+            yield term_bars(kernel)
         yield Steps("Why", steps + kernel.trace)
         attributes = "\n".join([kernel.translation_info, *kernel.lowering_configs])
         yield Code("IREE's attributes", attributes)
         steps = ()
     if steps:
         yield Steps("Why", steps)
+
+
+def decision_facts(kernel: Kernel, heading: str = "Decision") -> Facts:
+    return Facts(heading, "ported", list(_decision(kernel)))
+
+
+def estimate_facts(prediction: Prediction, kernel: Kernel) -> Facts:
+    target, gpu = prediction.target, gpu_for(prediction.target)
+    where = gpu.name if target.chip else f"{gpu.name}, assumed for {target}"
+    flops = prediction.op.flops if len(prediction.dispatches) == 1 else None
+    return Facts(f"On {where}", "estimated", list(_estimate(kernel, gpu, flops)))
 
 
 def _decision(kernel: Kernel) -> Iterator[tuple[str, str]]:
@@ -80,7 +89,7 @@ def _estimate(kernel: Kernel, gpu: Gpu, flops: int | None) -> Iterator[tuple[str
     yield "Latency", f"{duration(estimate.latency_us)}{rate}{unchecked}"
 
 
-def _terms(kernel: Kernel) -> Bars:
+def term_bars(kernel: Kernel) -> Bars:
     names = {"lds": "LDS", "l2": "L2"}
     terms = sorted(kernel.estimate.terms._asdict().items(), key=lambda term: -term[1])
     rows = [(names.get(name, name.title()), us, duration(us)) for name, us in terms if us >= 0.01]
