@@ -5,7 +5,7 @@ import pytest
 
 import iree_explorer as ix
 from iree_explorer.toolchain import checking, compiler, runner
-from iree_explorer.toolchain.devices import Device, best_device
+from iree_explorer.toolchain.devices import Device, first_device
 from iree_explorer.toolchain.process import Limits
 
 ATTENTION = "attention batch=2 heads=4 q_len=20 kv_len=48 head_dim=16"
@@ -88,10 +88,12 @@ def fake_runtime(**info):
 
 
 def test_hip_is_preferred_to_cuda_and_cuda_to_the_cpu():
-    hip, cuda = "- gpu-arch-name: gfx942:sramecc+:xnack-", "- gpu-compute-capability: 9.0"
-    assert best_device(fake_runtime(hip=hip, cuda=cuda)) == Device("hip", "card", "gfx942")
-    assert best_device(fake_runtime(cuda=cuda)) == Device("cuda", "card", "9.0")
-    assert best_device(fake_runtime()).is_cpu
+    cuda = "- gpu-compute-capability: 9.0"
+    hip = f"{cuda}\n- gpu-arch-name: gfx942:sramecc+:xnack-\n- gpu-compute-unit-count: 304"
+    assert first_device(fake_runtime(hip=hip, cuda=cuda)) == Device("hip", "card", "gfx942", 304)
+    assert first_device(fake_runtime(cuda=cuda)) == Device("cuda", "card", "9.0")
+    assert first_device(fake_runtime()).kind == "cpu"
+    assert first_device(fake_runtime(cuda=cuda), ("hip",)) is None
 
 
 @pytest.mark.parametrize(
@@ -104,7 +106,7 @@ def test_hip_is_preferred_to_cuda_and_cuda_to_the_cpu():
     ],
 )
 def test_the_compiler_accepts_each_gpus_flags(device, flag):
-    flags = device.flags(ix.TARGETS["mi300x"])
+    flags = runner.device_flags(device, ix.TARGETS["mi300x"])
     assert flag in flags
     built = compiler.invoke(ix.to_mlir("matmul m=64 n=64 k=64"), flags, "binary", Limits())
     assert built.status == "ok", built.diagnosis

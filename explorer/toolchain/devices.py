@@ -1,66 +1,74 @@
-"""The device to run on, and the flags that compile for it."""
+"""The devices that a problem can run on. Bundles use this too, so it needs only the runtime."""
 
+import os
 import platform
 import re
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-import psutil
-
+from iree_explorer.ir.errors import unknown
+from iree_explorer.targets.hardware import gpu_for
 from iree_explorer.targets.known import Target
-from iree_explorer.toolchain.compiler import KEEP_F64, hip_flags
 
-_CPU_FLAGS = (
-    "--iree-hal-target-device=local",
-    "--iree-hal-local-target-device-backends=llvm-cpu",
-    "--iree-llvmcpu-target-cpu=host",
-)
+KINDS = {"hip": "AMD GPU", "cuda": "NVIDIA GPU", "cpu": "CPU", "vulkan": "Vulkan device"}
+PREFERRED = ("hip", "cuda", "cpu")  # Vulkan only on request: its drivers may be software
 
 
 class Device(NamedTuple):
-    driver: Literal["hip", "cuda", "local-task"]
+    kind: str
     name: str
     arch: str = ""  # gfx942, or a CUDA compute capability
+    compute_units: int | None = None
 
     @property
-    def is_cpu(self) -> bool:
-        return self.driver == "local-task"
+    def driver(self) -> str:
+        return "local-task" if self.kind == "cpu" else self.kind
+
+    @property
+    def is_fast(self) -> bool:
+        return self.kind in ("hip", "cuda")
+
+    def is_the(self, target: Target) -> bool:
+        """Whether it is the GPU that the target's estimates are for, and not a partition of it."""
+        gpu = gpu_for(target)
+        whole = self.compute_units in (None, gpu.compute_units)
+        return self.arch == target.arch.name and gpu.name in self.name.upper() and whole
 
     def __str__(self) -> str:
-        kind = {"hip": "AMD GPU", "cuda": "NVIDIA GPU", "local-task": "CPU"}[self.driver]
-        return f"{kind}: {self.name}" + (f" ({self.arch})" if self.arch else "")
+        units = f"{self.compute_units} CUs" if self.compute_units else ""
+        details = ", ".join(filter(None, (self.arch, units)))
+        return f"{KINDS[self.kind]}: {self.name}" + (f" ({details})" if details else "")
 
-    def flags(self, target: Target) -> tuple[str, ...]:
-        if self.driver == "hip":
-            return hip_flags(target.name if self.arch == target.arch.name else self.arch)
-        if self.driver == "cuda":
-            # IREE knows nothing past sm_89, and newer GPUs compile its PTX when they load it.
-            # For sm_75 it picks matrix instructions that the GPU lacks, and aborts.
-            level = int(self.arch.replace(".", ""))
-            known = max(sm for sm in (60, 80, 86, 89) if sm <= max(level, 60))
-            return ("--iree-hal-target-device=cuda", f"--iree-cuda-target=sm_{known}", KEEP_F64)
-        return (*_CPU_FLAGS, KEEP_F64)
+
+def kinds_for(asked: str | None) -> tuple[str, ...]:
+    if asked is None:
+        return PREFERRED
+    if asked not in KINDS:
+        raise unknown("device", asked, KINDS)
+    return (asked,)
 
 
 def cpu() -> Device:
     info = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    name = model[1] if model else platform.machine()
-    return Device("local-task", f"{name}, {psutil.cpu_count()} threads")
+    return Device("cpu", f"{model[1] if model else platform.machine()}, {os.cpu_count()} threads")
 
 
-def best_device(runtime: Any) -> Device:
-    """The first HIP GPU, else the first CUDA GPU, else the CPU. `runtime` is `iree.runtime`."""
-    keys: dict[Literal["hip", "cuda"], str] = {"hip": "arch-name", "cuda": "compute-capability"}
-    for name, key in keys.items():
+def first_device(runtime: Any, kinds: tuple[str, ...] = PREFERRED) -> Device | None:
+    """The default device of the first kind that is present. `runtime` is `iree.runtime`."""
+    for kind in kinds:
+        if kind == "cpu":
+            return cpu()
         try:
-            driver = runtime.get_driver(name)
+            driver = runtime.get_driver(kind)
             found = driver.query_available_devices()
         except (RuntimeError, ValueError):  # no such hardware, or no such driver in this build
             continue
         for device in found[:1]:
-            if arch := re.search(
-                rf"gpu-{key}: ([\w.]+)", driver.dump_device_info(device["device_id"])
-            ):
-                return Device(name, device["name"], arch[1])
-    return cpu()
+            text = driver.dump_device_info(device["device_id"])
+            info = dict(re.findall(r"gpu-([\w-]+): ([\w.]+)", text))
+            if kind == "hip":
+                units = int(info["compute-unit-count"])
+                return Device(kind, device["name"], info["arch-name"], units)
+            return Device(kind, device["name"], info.get("compute-capability", ""))
+    return None

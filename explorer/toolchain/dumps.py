@@ -21,6 +21,7 @@ class CompiledKernel(NamedTuple):
     spills: int | None = None  # vector registers
     scratch_bytes: int | None = None
     waves_per_simd: int | None = None
+    assembly: str = ""
 
     @property
     def pipeline(self) -> str:
@@ -49,6 +50,8 @@ def with_resources(
 ) -> list[CompiledKernel]:
     notes = {note[".name"]: note for path in binaries.glob("*.hsaco") for note in _notes(path)}
     waves = dict(re.findall(r"Function Name: (\S+).*?\[waves/SIMD\]: (\d+)", log, re.DOTALL))
+    listing = "".join(path.read_text("utf-8") for path in binaries.glob("*.rocmasm"))
+    bodies = dict(re.findall(r"^([\w$]+):\n(.*?)^\.Lfunc_end", listing, re.DOTALL | re.MULTILINE))
     return [
         kernel._replace(
             grid=_grid(translated_ir, kernel.name),
@@ -58,6 +61,7 @@ def with_resources(
             spills=note[".vgpr_spill_count"],
             scratch_bytes=note[".private_segment_fixed_size"],
             waves_per_simd=int(waves[kernel.name]) if kernel.name in waves else None,
+            assembly=bodies.get(kernel.name, ""),
         )
         if (note := notes.get(kernel.name))
         else kernel

@@ -47,7 +47,7 @@ def _scaled_matmul(op: ScaledMatmul, a: Array, b: Array, *scales: Array) -> list
 
 def _conv(op: Conv2d, first: Array, second: Array) -> list[Array]:
     """Every direction from the forward definition, one filter position at a time."""
-    size, pad = op.extents, op.pad
+    size, down, across = op.extents, op.slide("h"), op.slide("w")
     orders = {
         "x": ("n", "g", "c", "h", "w"),
         "w": ("g", "f", "c", "kh", "kw"),
@@ -65,10 +65,10 @@ def _conv(op: Conv2d, first: Array, second: Array) -> list[Array]:
         return view if "g" in axes else view[0]
 
     as_stored(op.operands[0])[...], as_stored(op.operands[1])[...] = first, second
-    x = np.pad(tensors["x"], [(0, 0)] * 3 + [(pad, pad)] * 2)
+    x = np.pad(tensors["x"], [(0, 0)] * 3 + [(down.pad,) * 2, (across.pad,) * 2])
     w, y = tensors["w"], tensors["y"]
     for i, j in itertools.product(range(op.kh), range(op.kw)):
-        patch = x[..., i * op.dilation :: op.stride, j * op.dilation :: op.stride]
+        patch = x[..., i * down.dilation :: down.stride, j * across.dilation :: across.stride]
         patch = patch[..., : size["oh"], : size["ow"]]
         if op.direction == "forward":
             y += np.einsum("ngchw,gfc->ngfhw", patch, w[..., i, j], optimize=True)
@@ -76,7 +76,7 @@ def _conv(op: Conv2d, first: Array, second: Array) -> list[Array]:
             patch += np.einsum("ngfhw,gfc->ngchw", y, w[..., i, j], optimize=True)
         else:
             w[..., i, j] = np.einsum("ngchw,ngfhw->gfc", patch, y, optimize=True)
-    tensors["x"] = x[..., pad : pad + op.h, pad : pad + op.w]
+    tensors["x"] = x[..., down.pad : down.pad + op.h, across.pad : across.pad + op.w]
     return [as_stored(op.operands[2])]
 
 

@@ -1,99 +1,102 @@
-"""Running an op on the best device present."""
+"""Building an op for a device, and running it on one that is present."""
 
-import json
 import platform
-import sys
 import tempfile
-from collections.abc import Sequence
-from functools import cache, partial
-from math import prod
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from functools import cache
+from threading import Lock
 from typing import Any
 
+from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.op import Op
 from iree_explorer.targets.known import Target
-from iree_explorer.toolchain import compiler
-from iree_explorer.toolchain.devices import Device, cpu
+from iree_explorer.toolchain import compiler, worker
+from iree_explorer.toolchain.devices import KINDS, Device, cpu, kinds_for
 from iree_explorer.toolchain.diagnosis import diagnose
 from iree_explorer.toolchain.emit import emit
+from iree_explorer.toolchain.job import Job, refusal, repeats_for
 from iree_explorer.toolchain.measurement import Measurement
 from iree_explorer.toolchain.process import Finished, Limits, run_child
 
-# Rough rates for refusing a hopeless run. The time limit catches what they miss.
-_CPU_FLOPS = 20e9
-_GPU_FLOPS = 2e12
-_NUMPY_FLOPS = 50e9
-_ELEMENTS_PER_S = 30e6  # drawing, converting and comparing
-_CALLS = 4  # one checked, three timed
+_ONE_TIMING = Lock()  # two at once would slow each other
 
 
-def _ask_worker(limits: Limits, *arguments: str, binary: bytes = b"") -> tuple[Finished, Any]:
+def _ask_worker(command: Callable[[str], list[str]], limits: Limits) -> tuple[Finished, Any]:
     with tempfile.TemporaryDirectory(prefix="iree-explorer-") as folder:
-        Path(folder, "module.vmfb").write_bytes(binary)
-        worker = [sys.executable, "-P", "-m", "iree_explorer.toolchain.worker"]
-        finished = run_child([*worker, folder, *arguments], limits)
-        if finished.status != "ok":
-            return finished, None
-        return finished, json.loads(Path(folder, "answer.json").read_text())
+        finished = run_child(command(folder), limits)
+        return finished, worker.answer(folder) if finished.status == "ok" else None
 
 
 @cache
-def find_device() -> Device:
-    """The CPU also stands in when a broken GPU driver takes the search down."""
-    _, answer = _ask_worker(Limits(30))
+def find_device(kind: str | None = None) -> Device:
+    """The best one, or the one of a kind. The CPU stands in if a broken driver ends the search."""
+    kinds = kinds_for(kind)
+    _, answer = _ask_worker(lambda folder: worker.finding(folder, kinds), Limits(30))
+    if answer is None and "cpu" not in kinds:
+        raise InputError(f"This machine has no {KINDS[kinds[0]]} that IREE's runtime can use.")
     return Device(*answer) if answer else cpu()
 
 
-def refusal(op: Op, device: Device, limits: Limits) -> str | None:
-    """Why the run is not worth starting, if it isn't."""
-    tensors = (*op.arguments, *op.results)
-    wide = 8 if any(tensor.dtype in ("f64", "i8") for tensor in tensors) else 4
-    # The host's copy and the device's, a wide one for NumPy, and temporaries to compare results.
-    needed = sum(2 * t.bytes + wide * prod(t.shape) for t in tensors)
-    needed += sum(24 * prod(t.shape) for t in op.results)
-    if needed > (cap := limits.memory_cap()):
-        return (
-            f"Not run: it needs about {needed / 2**30:,.1f} GiB of memory, and the cap is"
-            f" {cap / 2**30:,.1f} GiB. Try smaller sizes."
-        )
-    seconds = (
-        _CALLS * op.flops / (_CPU_FLOPS if device.is_cpu else _GPU_FLOPS)
-        + op.flops / _NUMPY_FLOPS
-        + sum(prod(t.shape) for t in tensors) / _ELEMENTS_PER_S
-    )
-    if seconds > limits.timeout_s:
-        return (
-            f"Not run: timing and checking it would take about {seconds:,.0f} s ({device}), and"
-            f" the limit is {limits.timeout_s:g} s. Try smaller sizes, or raise the limit."
-        )
-    return None
+def device_flags(device: Device, target: Target) -> tuple[str, ...]:
+    """A device with no name is one elsewhere, so CPU code for it assumes nothing of this CPU."""
+    if device.kind == "hip":
+        return compiler.hip_flags(target.name if device.arch == target.arch.name else device.arch)
+    if device.kind == "cuda":
+        # IREE knows nothing past sm_89, and newer GPUs compile its PTX when they load it.
+        # For sm_75 it picks matrix instructions that the GPU lacks, and aborts.
+        level = int(device.arch.replace(".", ""))
+        known = max(sm for sm in (60, 80, 86, 89) if sm <= max(level, 60))
+        own = ["--iree-hal-target-device=cuda", f"--iree-cuda-target=sm_{known}"]
+    elif device.kind == "vulkan":
+        own = ["--iree-hal-target-device=vulkan"]
+    else:
+        own = [
+            "--iree-hal-target-device=local",
+            "--iree-hal-local-target-device-backends=llvm-cpu",
+            f"--iree-llvmcpu-target-cpu={'host' if device.name else 'generic'}",
+        ]
+    return (*own, compiler.KEEP_F64)
 
 
-def run_op(op: Op, target: Target, flags: Sequence[str], limits: Limits) -> Measurement:
-    device = find_device()
-    result = partial(Measurement, op, target.name, tuple(flags), device)
-    if reason := refusal(op, device, limits):
-        return result("refused", reason)
+def build(asked: Measurement, target: Target, limits: Limits) -> tuple[Measurement, Job | None]:
+    """The job for a measurement that is yet to be taken, or that measurement's failure.
 
-    source, all_flags = emit(op), (*device.flags(target), *flags)
-    host = f"{platform.node()} {device}"
-    built = compiler.invoke(source, all_flags, "binary", limits, host)
-    if device.is_cpu and "undefined symbol" in built.diagnosis:  # as f16 softmax's fmaxf is
-        all_flags += compiler.system_library_flags()
-        built = compiler.invoke(source, all_flags, "binary", limits, host)
-    reproducer = compiler.reproducer(source, all_flags)
+    On the target's architecture, its binary is the one that `compile` analyses, from the cache.
+    """
+    device, source = asked.device, emit(asked.op)
+    flags = (*device_flags(device, target), *asked.flags)
+    host = f"{platform.node()} {device}" if device.kind == "cpu" else ""
+
+    def invoke(*more: str) -> compiler.Output:
+        return compiler.invoke(source, (*flags, *more), "kernels", limits, host)
+
+    built = invoke()
+    if device.kind == "cpu" and "undefined symbol" in built.diagnosis:  # as f16 softmax's fmaxf is
+        flags += compiler.system_library_flags()
+        built = invoke()
+    asked = asked.changed(reproducer=compiler.reproducer(source, flags))
+    job = Job(built.binary)
+    if built.status == "ok" and built.kernels and (repeats := repeats_for(asked.op, device)) > 1:
+        built = invoke(f"--iree-hal-benchmark-dispatch-repeat-count={repeats}")
+        job = Job(job.binary, built.binary, repeats)
     if built.status != "ok":
-        return result(built.status, built.diagnosis, reproducer)
+        return asked.changed(status=built.status, diagnosis=built.diagnosis), None
+    return asked, job
 
-    finished, answer = _ask_worker(limits, device.driver, str(op), binary=built.binary)
+
+def run_op(
+    op: Op, target: Target, flags: Sequence[str], limits: Limits, kind: str | None = None
+) -> Measurement:
+    device = find_device(kind)
+    asked = Measurement(op, target.name, tuple(flags), device, "refused")
+    if reason := refusal(op, device, limits.memory_cap(), limits.timeout_s):
+        return asked.changed(diagnosis=reason)
+    asked, job = build(asked, target, limits)
+    if job is None:
+        return asked
+    with _ONE_TIMING:
+        finished, answer = _ask_worker(lambda x: worker.running(x, str(op), device, job), limits)
     if answer is None:
-        return result(finished.status, diagnose(f"The run ({device})", finished), reproducer)
-    error, tolerance = answer["error"], answer["tolerance"]
-    if error > tolerance:
-        diagnosis = (
-            f"The result differs from NumPy's ({device}), so no time is given.\n"
-            f"The largest error is {error:.1e}, and {tolerance:.1e} is allowed.\n"
-            "The reproducer builds the module that gave it."
-        )
-        return result("wrong result", diagnosis, reproducer, (), error, tolerance)
-    return result("ok", times_us=tuple(answer["times_us"]), error=error, tolerance=tolerance)
+        diagnosis = diagnose(f"The run ({device})", finished)
+        return asked.changed(status=finished.status, diagnosis=diagnosis)
+    return asked.answered(**answer)
