@@ -1,10 +1,11 @@
+import os
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import iree_explorer as ix
-from iree_explorer.toolchain import checking, compiler, runner
+from iree_explorer.toolchain import checking, compiler, runner, timing
 from iree_explorer.toolchain.devices import Device, first_device
 from iree_explorer.toolchain.process import Limits
 
@@ -110,3 +111,38 @@ def test_the_compiler_accepts_each_gpus_flags(device, flag):
     assert flag in flags
     built = compiler.invoke(ix.to_mlir("matmul m=64 n=64 k=64"), flags, "binary", Limits())
     assert built.status == "ok", built.diagnosis
+
+
+@pytest.mark.parametrize("problem", ["matmul m=32 n=64 k=48 epilogue=accumulate", CONV])
+def test_an_asynchronous_driver_takes_the_same_path(problem):
+    try:
+        device = runner.find_device("vulkan")
+    except ix.InputError:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip("there is no Vulkan driver; Debian's mesa-vulkan-drivers has one")
+    op = ix.parse(f"{problem} dtype=f32")
+    result = runner.run_op(op, ix.TARGETS["mi300x"], (), Limits(), device)
+    assert (result.status, result.repeats > 1, result.on_target) == ("ok", True, False)
+
+
+def test_on_the_target_the_binary_that_was_analysed_is_timed():
+    op, target = ix.parse("matmul m=64 n=64 k=64"), ix.TARGETS["mi300x"]
+    asked = runner.Measurement(op, "mi300x", (), Device("hip", "MI300X", "gfx942"), "refused")
+    _, job = runner.build(asked, target, Limits())
+    assert job.binary == ix.compile(op, "mi300x").binary
+    start = job.binary.index(b"\x7fELF")
+    header = job.binary[start : start + 64]
+    size = int.from_bytes(header[40:48], "little") + 64 * int.from_bytes(header[60:62], "little")
+    assert job.repeats > 1
+    assert job.binary[start : start + size] in job.batch
+
+
+def test_a_batch_cancels_the_hosts_overhead():
+    now = [0.0]
+
+    def call(launches):
+        now[0] += 40e-6 + launches * 3e-6
+
+    times = timing.time_calls(lambda: call(1), lambda: call(100), 100, lambda: now[0])
+    assert times == pytest.approx([3] * 50)

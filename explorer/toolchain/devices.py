@@ -37,7 +37,9 @@ class Device(NamedTuple):
     def __str__(self) -> str:
         units = f"{self.compute_units} CUs" if self.compute_units else ""
         details = ", ".join(filter(None, (self.arch, units)))
-        return f"{KINDS[self.kind]}: {self.name}" + (f" ({details})" if details else "")
+        return f"{KINDS.get(self.kind, 'Device')}: {self.name}" + (
+            f" ({details})" if details else ""
+        )
 
 
 def kinds_for(asked: str | None) -> tuple[str, ...]:

@@ -85,9 +85,9 @@ def build(asked: Measurement, target: Target, limits: Limits) -> tuple[Measureme
 
 
 def run_op(
-    op: Op, target: Target, flags: Sequence[str], limits: Limits, kind: str | None = None
+    op: Op, target: Target, flags: Sequence[str], limits: Limits, device: Device | None = None
 ) -> Measurement:
-    device = find_device(kind)
+    device = device or find_device()
     asked = Measurement(op, target.name, tuple(flags), device, "refused")
     if reason := refusal(op, device, limits.memory_cap(), limits.timeout_s):
         return asked.changed(diagnosis=reason)

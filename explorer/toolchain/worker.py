@@ -12,12 +12,6 @@ from typing import Any
 from iree_explorer.toolchain.devices import Device, first_device
 from iree_explorer.toolchain.job import Job
 
-# The child imports this very copy of the package, which may lie in a bundle.
-_START = (
-    "import sys; sys.path.append(sys.argv.pop(1));"
-    " from iree_explorer.toolchain.worker import main; main(sys.argv[1])"
-)
-
 
 def finding(folder: str, kinds: tuple[str, ...]) -> list[str]:
     return _command(folder, {"kinds": kinds})
@@ -31,7 +25,7 @@ def running(folder: str, problem: str, device: Device, job: Job) -> list[str]:
 
 def _command(folder: str, request: dict[str, Any]) -> list[str]:
     Path(folder, "request.json").write_text(json.dumps(request))
-    return [sys.executable, "-P", "-c", _START, str(Path(__file__).parents[2]), folder]
+    return [sys.executable, "-P", "-m", __name__, folder]
 
 
 def answer(folder: str) -> Any:
@@ -53,3 +47,7 @@ def main(folder: str) -> None:
         job = Job(binary, batch, request["repeats"])
         found = measure(parse(request["problem"]), request["driver"], job)
     Path(folder, "answer.json").write_text(json.dumps(found))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

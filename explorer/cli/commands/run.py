@@ -1,13 +1,25 @@
 """`iree-explorer run`."""
 
+import click
+
 import iree_explorer as ix
 from iree_explorer.cli.options import json_option, problem_command, show, timeout_option
+from iree_explorer.toolchain.devices import KINDS
+
+device_option = click.option(
+    "--device", type=click.Choice(list(KINDS)), help="[default: HIP, else CUDA, else the CPU]"
+)
 
 
 @problem_command
+@device_option
 @timeout_option
 @json_option
-def run(problem: str, target: str, flags: list[str], timeout: float, as_json: bool) -> None:
-    """Check and time a problem on the best device present: HIP, else CUDA, else the CPU."""
-    result = ix.run(problem, target, flags, timeout_s=timeout)
+def run(
+    problem: str, target: str, flags: list[str], device: str | None, timeout: float, as_json: bool
+) -> None:
+    """Check and time a problem on the best device present."""
+    from iree_explorer.measuring.session import measure
+
+    [result] = measure(ix.parse(problem), target, flags, device=device, timeout_s=timeout).wait()
     show(result, as_json, result.ok)
