@@ -49,6 +49,14 @@ _LAZY = dict.fromkeys(("compile", "run", "to_mlir", "verify"), "actions") | {
     "Study": "sweeps.study",
     "plot": "plots.sweep_figure",
     "save": "report.export",
+    "measure": "measuring.session",
+    "bundle": "measuring.bundle",
+    "read_timings": "measuring.reading",
+    "parse_timings": "measuring.reading",
+    "Timings": "measuring.timings",
+    "calibrate": "measuring.calibration",
+    "Profile": "model.profile",
+    "refine": "refinement",
     "sweep_to_file": "report.streaming",
     "parse_workload": "workloads.shape_list",
 }
@@ -101,4 +109,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return sorted({*__all__, *_LAZY})

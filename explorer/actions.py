@@ -12,7 +12,7 @@ from iree_explorer.toolchain.compilation import Compilation, compile_op
 from iree_explorer.toolchain.emit import emit
 from iree_explorer.toolchain.measurement import Measurement
 from iree_explorer.toolchain.process import TIMEOUT_S, Limits
-from iree_explorer.toolchain.runner import run_op
+from iree_explorer.toolchain.runner import find_device, run_op
 from iree_explorer.verification import Verification
 from iree_explorer.workloads.lines import as_op
 
@@ -65,10 +65,11 @@ def run(
     target: str,
     flags: Iterable[str] = (),
     *,
+    device: str | None = None,
     timeout_s: float = TIMEOUT_S,
     memory_bytes: int | None = None,
     cancel: Event | None = None,
 ) -> Measurement:
-    """Check and time the op on the best device present: a HIP GPU, else CUDA, else the CPU."""
+    """Check and time the op on `device`, or the best present: a HIP GPU, else CUDA, else the CPU."""
     limits = _limits(timeout_s, memory_bytes, cancel)
-    return run_op(as_op(op), find_target(target), as_flags(flags), limits)
+    return run_op(as_op(op), find_target(target), as_flags(flags), limits, find_device(device))

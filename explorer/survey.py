@@ -2,11 +2,12 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from random import Random
 from threading import Event
+from typing import TypeVar
 
 from iree_explorer.actions import verify
 from iree_explorer.display import Displayable
@@ -18,7 +19,11 @@ from iree_explorer.toolchain.process import available_memory
 from iree_explorer.verification import Verification
 from iree_explorer.workloads.sampling import FAMILIES, random_op
 
+T = TypeVar("T")
+R = TypeVar("R")
+
 _SHOWN = 10
+_POLL_S = 0.05
 _BYTES_PER_WORKER = 2**30
 
 
@@ -33,24 +38,36 @@ def random_problems(families: Sequence[str], count: int, seed: int, target: str)
 def verify_each(
     ops: Iterable[Op], target: str, flags: Sequence[str], full: bool, timeout_s: float
 ) -> Iterator[Verification]:
-    """In order, on all cores. Leaving the loop stops the compilers."""
-    workers = max(1, min(os.cpu_count() or 1, available_memory() // _BYTES_PER_WORKER))
-    cancel = Event()
-
-    def check(op: Op) -> Verification:
+    def check(op: Op, cancel: Event) -> Verification:
         return verify(op, target, flags, full=full, timeout_s=timeout_s, cancel=cancel)
 
-    pending: deque[Future[Verification]] = deque()
+    return in_parallel(check, ops)
+
+
+def in_parallel(
+    function: Callable[[T, Event], R], items: Iterable[T], cancel: Event | None = None
+) -> Iterator[R]:
+    """In order, on all cores. Leaving the loop or `cancel` sets the event that `function` gets."""
+    workers = max(1, min(os.cpu_count() or 1, available_memory() // _BYTES_PER_WORKER))
+    stop = Event()
+    pending: deque[Future[R]] = deque()
+
+    def oldest() -> R:
+        while not wait([pending[0]], _POLL_S).done:
+            if cancel and cancel.is_set():
+                stop.set()
+        return pending.popleft().result()
+
     with ThreadPoolExecutor(workers) as pool:
         try:
-            for op in ops:
-                pending.append(pool.submit(check, op))
+            for item in items:
+                pending.append(pool.submit(function, item, stop))
                 if len(pending) > 8 * workers:
-                    yield pending.popleft().result()
+                    yield oldest()
             while pending:
-                yield pending.popleft().result()
+                yield oldest()
         finally:
-            cancel.set()
+            stop.set()
             pool.shutdown(cancel_futures=True)
 
 

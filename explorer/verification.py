@@ -10,8 +10,8 @@ from typing import NamedTuple
 from iree_explorer.display import Displayable
 from iree_explorer.display.blocks import Block, Code, Grid, Note
 from iree_explorer.sweeps.prediction import Kernel, Prediction
-from iree_explorer.targets.known import IREE_VERSION
 from iree_explorer.toolchain.compilation import Compilation
+from iree_explorer.toolchain.compiler import version_warning
 from iree_explorer.toolchain.dumps import CompiledKernel
 
 _RESOURCES = {"lds_bytes": "LDS, B", "vgprs": "Registers", "waves_per_simd": "Waves a SIMD"}
@@ -69,8 +69,8 @@ class Verification(Displayable):
         if compilation.status == "cancelled":
             yield Note("warning", "The compile was cancelled.")
             return
-        if compilation.compiler_version != IREE_VERSION:
-            yield Note("warning", f"The port follows IREE {IREE_VERSION}, not this compiler.")
+        if warning := version_warning():
+            yield Note("warning", warning)
         if self.differences:
             yield Note("error", "The port and the compiler differ.")
             yield Grid(("Field", "Ported", "Compiled"), self.differences)

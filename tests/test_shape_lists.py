@@ -140,7 +140,7 @@ def test_what_is_assumed_or_unused_is_said():
 
 def test_bad_rows_are_reported_and_the_others_run(tmp_path):
     text = "tag,m,n,k,count\na,8,8,8,3\n\nb,0,8,8,1\nc,16,8,8,1\n"
-    result = cli("sweep", "-o", tmp_path / "out.csv", input=text)
+    result = cli("sweep", "-", "-o", tmp_path / "out.csv", input=text)
     assert result.exit_code == 2
     assert "line 4: m must be from 1" in result.stderr
     rows = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))

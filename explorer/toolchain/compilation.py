@@ -55,6 +55,8 @@ class Compilation(Displayable):
 
     def blocks(self) -> Iterator[Block]:
         yield self.title()
+        if warning := compiler.version_warning():
+            yield Note("warning", warning)
         if not self.ok:
             yield Note("error", self.diagnosis)
             yield Code("Reproducer", self.reproducer)

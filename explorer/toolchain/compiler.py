@@ -11,6 +11,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from iree_explorer.targets.known import IREE_VERSION
 from iree_explorer.toolchain import cache, dumps
 from iree_explorer.toolchain.diagnosis import diagnose
 from iree_explorer.toolchain.dumps import CompiledKernel
@@ -45,6 +46,15 @@ def compiler_path() -> str:
     return str(find_tool("iree-compile"))
 
 
+def version_warning() -> str | None:
+    if compiler_version() == IREE_VERSION:
+        return None
+    return (
+        f"The installed compiler is {compiler_version()}, and the port follows {IREE_VERSION}. To"
+        " see where they differ: iree-explorer diff PROBLEMS --compiler installed"
+    )
+
+
 def hip_flags(target: str) -> tuple[str, ...]:
     return ("--iree-hal-target-device=hip", f"--iree-rocm-target={target}", KEEP_F64)
 
@@ -75,9 +85,7 @@ def invoke(
         return _compile(program, source, flags, goal, limits)  # the user wants the side effect
     file = Path(program).stat()
     identity = (compiler_version(), program, file.st_size, file.st_mtime_ns)
-    key = cache.key_of(
-        CompiledKernel._fields, source, flags, _named_files(flags), goal, identity, host
-    )
+    key = cache.key_of(CompiledKernel._fields, source, _by_content(flags), goal, identity, host)
     if stored := cache.load(key):
         status, kernels, binary, diagnosis, seconds, _ = stored
         kernels = tuple(CompiledKernel(*fields) for fields in kernels)
@@ -89,10 +97,15 @@ def invoke(
     return output
 
 
-def _named_files(flags: Sequence[str]) -> list[bytes]:
-    """The contents of files that flags name, such as a tuning spec, are part of the input."""
-    values = (flag.partition("=")[2] or flag.removeprefix("@") for flag in flags)
-    return [hashlib.sha256(Path(v).read_bytes()).digest() for v in values if os.path.isfile(v)]
+def _by_content(flags: Sequence[str]) -> list[str]:
+    """A file that a flag names, such as a tuning spec, counts by its contents and not its place."""
+    keys = []
+    for flag in flags:
+        value = flag.partition("=")[2] or flag.removeprefix("@")
+        if os.path.isfile(value):
+            flag = flag.removesuffix(value) + hashlib.sha256(Path(value).read_bytes()).hexdigest()
+        keys.append(flag)
+    return keys
 
 
 def _compile(program: str, source: str, flags: Sequence[str], goal: Goal, limits: Limits) -> Output:

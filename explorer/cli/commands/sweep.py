@@ -7,12 +7,14 @@ import click
 
 import iree_explorer as ix
 from iree_explorer.cli.inputs import check_outputs, job_for
-from iree_explorer.cli.options import problem_command
+from iree_explorer.cli.options import patch_option, problem_command
+from iree_explorer.heuristics.policy import Patch
 
 _MOST_KEPT = 50_000  # a longer sweep goes to its files a row at a time
 
 
 @problem_command
+@patch_option
 @click.option(
     "-o",
     "--output",
@@ -21,7 +23,9 @@ _MOST_KEPT = 50_000  # a longer sweep goes to its files a row at a time
     type=click.Path(dir_okay=False, path_type=Path),
     help="A .csv, .json, .html, .png, .svg or .pdf file. May be repeated.",
 )
-def sweep(problem: str, target: str, flags: list[str], outputs: Sequence[Path]) -> None:
+def sweep(
+    problem: str, target: str, flags: list[str], patches: list[Patch], outputs: Sequence[Path]
+) -> None:
     """Predict a problem with ranges (m=1..512), or a file of problems (- for standard input)."""
     from iree_explorer.report.export import format_of
 
@@ -29,10 +33,10 @@ def sweep(problem: str, target: str, flags: list[str], outputs: Sequence[Path]) 
     check_outputs(problem, outputs)
     job = job_for(problem, target, flags)
     if len(job.workload) > _MOST_KEPT and kinds and kinds <= {"csv", "json"}:
-        ix.sweep_to_file(job.workload, job.target, outputs, job.flags)
+        ix.sweep_to_file(job.workload, job.target, outputs, job.flags, patches)
         click.echo(f"Wrote {len(job.workload):,} rows for {job.target}.")
     else:
-        table = ix.sweep(job.workload.entries, job.target, job.flags)
+        table = ix.sweep(job.workload.entries, job.target, job.flags, patches)
         for path in outputs:
             ix.save(table, path)
         click.echo(table)
