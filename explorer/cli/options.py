@@ -23,6 +23,12 @@ timeout_option = click.option(
 )
 
 
+def output_option(kinds: str) -> Callable[[Command], Command]:
+    paths = click.Path(dir_okay=False, path_type=Path)
+    text = f"{kinds} May be repeated."
+    return click.option("-o", "--output", "outputs", multiple=True, type=paths, help=text)
+
+
 def problem_command(function: Command) -> click.Command:
     """A command that gets `problem`, `target` and `flags`."""
 
@@ -92,10 +98,14 @@ def progress(items: Iterable[T], total: int) -> Iterable[T]:
     return tqdm(items, total=total, delay=1, leave=False, unit=" problems")
 
 
-def show(result: Any, as_json: bool, ok: bool = True) -> None:
+def print_result(result: Any, as_json: bool) -> None:
     if as_json:
         import json
 
         result = json.dumps(result.to_dict(), indent=2)
     click.echo(result)
+
+
+def show(result: Any, as_json: bool, ok: bool = True) -> None:
+    print_result(result, as_json)
     sys.exit(0 if ok else 1)

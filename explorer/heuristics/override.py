@@ -12,8 +12,7 @@ from iree_explorer.heuristics.attention_pairs import Pair, best_pair
 from iree_explorer.heuristics.gemm import Schedule
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.heuristics.spread import instruction_counts, over_loops
-from iree_explorer.heuristics.tile import Tile as Tile
-from iree_explorer.heuristics.tile import shape_of, sides_of
+from iree_explorer.heuristics.tile import Tile, shape_of, sides_of
 from iree_explorer.ir.arithmetic import round_up
 from iree_explorer.ir.config import Config, Copy, PipelineOptions, Sizes
 from iree_explorer.ir.errors import CompilerFault, Failure

@@ -8,9 +8,11 @@ from iree_explorer.heuristics.patches import NamedPatch, as_patches, patched
 from iree_explorer.heuristics.policy import Patch
 from iree_explorer.heuristics.select import select
 from iree_explorer.heuristics.tile import Tile, as_tile
-from iree_explorer.ir.errors import CompilerFault, InputError
+from iree_explorer.ir.config import Config
+from iree_explorer.ir.errors import CompilerFault, Failure, InputError
+from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.op import Op
-from iree_explorer.ir.trace import SILENT, Trace
+from iree_explorer.ir.trace import SILENT, Step, Trace
 from iree_explorer.lowering import lower
 from iree_explorer.model import legality
 from iree_explorer.model.estimate import estimate
@@ -46,18 +48,25 @@ class Predictor:
             for dispatch in lower(op, policy.lowering, lowering):
                 trace = Trace() if record else SILENT
                 strategy, config = select(dispatch, target, policy, trace)
-                work = work_of(dispatch, config)
-                estimated = estimate(work, self.gpu)
-                if strategy == override.STRATEGY:
-                    failure = failure or legality.failure(work, estimated.lds_bytes, target.arch)
-                failure = failure or foresee(work, estimated.lds_bytes, target.arch)
-                kernels.append(Kernel(strategy, work, estimated, tuple(trace.steps)))
+                kernel, foreseen = self.checked(strategy, dispatch, config, tuple(trace.steps))
+                kernels.append(kernel)
+                failure = failure or foreseen
         except CompilerFault as fault:
             steps = (*lowering.steps, *trace.steps)
             return Prediction(op, target, self.flags, (), fault.failure, steps, self)
         return Prediction(
             op, target, self.flags, tuple(kernels), failure, tuple(lowering.steps), self
         )
+
+    def checked(
+        self, strategy: str, dispatch: Dispatch, config: Config, steps: tuple[Step, ...]
+    ) -> tuple[Kernel, Failure | None]:
+        """A config with its estimate, and how IREE will fail on it, whoever chose it."""
+        work, arch = work_of(dispatch, config), self.target.arch
+        estimated = estimate(work, self.gpu)
+        lds, given = estimated.lds_bytes, strategy == override.STRATEGY
+        failure = (legality.failure(work, lds, arch) if given else None) or foresee(work, lds, arch)
+        return Kernel(strategy, work, estimated, steps), failure
 
 
 def predict(

@@ -20,6 +20,7 @@ from iree_explorer.targets.known import LANES, MAX_THREADS, Target
 
 WAVES = (1, 2, 4, 8, 16)
 _POWERS = (1, 2, 4, 8, 16)
+_K = 2
 _ODD = (3, 5, 6, 7, 9, 10, 12)  # instructions a wave, tried only where they divide the side
 
 
@@ -37,7 +38,16 @@ class Space(NamedTuple):
         *outer, inner = self.dispatch.known_sizes(sides_of(self.nest, self.dispatch.dynamic)[side])
         whole = prod(outer) * ceil_div(inner, unit)
         powers = [count for count in _POWERS if count * waves < 2 * whole]
+        if side == _K and whole % 8 == 0:
+            return powers
         return sorted(powers + [count for count in _ODD if whole % (count * waves) == 0])
+
+    def _suits(self, instruction: Intrinsic) -> bool:
+        """Sparse and block instructions pay only where the usual ones would be mostly padding."""
+        m, n, _ = (prod(self.dispatch.known_sizes(side)) for side in sides_of(self.nest))
+        if instruction.sparse:
+            return m <= instruction.m
+        return instruction.batch == 1 or min(m, n) <= instruction.m
 
     def tiles(self) -> Iterator[Tile]:
         """It leaves out those whose operands alone overflow LDS, or accumulators the registers."""
@@ -46,7 +56,7 @@ class Space(NamedTuple):
         if arch.has_dma and not attention:
             loads += [{"dma": True, "prefetch": stages} for stages in (2, 3)]
         for (name, x), m_waves, n_waves in product(self.instructions.items(), WAVES, WAVES):
-            if m_waves * n_waves * LANES > MAX_THREADS:
+            if m_waves * n_waves * LANES > MAX_THREADS or not self._suits(x):
                 continue
             counts = self.counts(0, x.m, m_waves), self.counts(1, x.n, n_waves), self.counts(2, x.k)
             for rows, columns, steps in product(*counts):

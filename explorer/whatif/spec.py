@@ -14,6 +14,7 @@ from iree_explorer import actions
 from iree_explorer.display import Displayable
 from iree_explorer.display.blocks import Block, Code
 from iree_explorer.files import write_atomically
+from iree_explorer.heuristics.flags import as_flags
 from iree_explorer.heuristics.override import STRATEGY
 from iree_explorer.heuristics.tile import Tile, as_tile
 from iree_explorer.ir import attributes
@@ -107,12 +108,18 @@ def tuning_spec(
     cancel: Event | None = None,
 ) -> Spec:
     """A spec that gives each problem its tile. It takes a short compile a problem."""
-    entries, limits = [], Limits(timeout_s, None, cancel)
+    entries: list[Entry] = []
+    flags, limits = as_flags(flags), Limits(timeout_s, None, cancel)
     for problem, tile in tiles.items():
         prediction = predict(problem, target, flags, tile=tile)
         dispatch = given_kernel(prediction).work.dispatch
         found = matcher(prediction.op, dispatch, prediction.target.name, prediction.flags, limits)
+        if twins := [x for x in entries if x.matcher == found and x.tile != as_tile(tile)]:
+            other = twins[0].prediction.op
+            raise InputError(f"A spec can't tell {prediction.op} from {other}: give both one tile.")
         entries.append(Entry(as_tile(tile), prediction, found))
+    if not entries:
+        raise InputError("A tuning spec needs at least one problem with its tile.")
     return Spec(entries)
 
 

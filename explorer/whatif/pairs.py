@@ -1,0 +1,126 @@
+"""One problem on both sides: whether it changes, how, and by which rule."""
+
+from itertools import zip_longest
+from typing import NamedTuple
+
+from iree_explorer.display import palette
+from iree_explorer.ir.trace import Step
+from iree_explorer.sweeps import cliffs
+from iree_explorer.sweeps.prediction import Prediction
+from iree_explorer.sweeps.rows import Row
+from iree_explorer.whatif.meaning import Meaning, differences
+from iree_explorer.whatif.sides import Answer
+
+# From worst to best.
+REGRESSIONS = ("LDS overflow", "new failure", "MFMA lost", "to scalar", "slower")
+KINDS = (*REGRESSIONS, "changed", "faster", "fixed", "same")
+
+_SCALAR = "Distribute"
+changed_steps = vars(cliffs).get("changed_steps") or vars(cliffs)["_changed_steps"]
+
+
+class Pair(NamedTuple):
+    target: str
+    before: Row
+    after: Row
+    kind: str  # the worst of KINDS that applies
+    transition: str = ""  # empty if IREE's choice stays
+    rule: str = ""  # the id of the deciding rule; against a compiler, the attribute that differs
+    reason: Step | str = ""
+    lapsed: bool = False  # the reason is the earlier side's, and no longer holds
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.transition)
+
+    @property
+    def ratio(self) -> float | None:
+        """The estimated time after, over that before."""
+        old, new = self.before.latency_us, self.after.latency_us
+        return new / old if old and new else None
+
+    @property
+    def cause(self) -> str:
+        return f"{'No longer: ' * self.lapsed}{self.reason}"
+
+
+def compare(target: str, before: Answer, after: Answer, tolerance: float) -> Pair:
+    old, new = before.row, after.row
+    pair = Pair(target, old, new, "same")
+    if old.status != new.status or not _same_choice(before, after):
+        pair = Pair(target, old, new, "changed", _transition(old, new), *_why(before, after))
+    if old.status == "ok" != new.status:
+        kind = "LDS overflow" if after.overflows else "new failure"
+    elif new.status == "ok" != old.status:
+        kind = "fixed"
+    elif new.status == "ok" and old.intrinsic and not new.intrinsic:
+        kind = "MFMA lost"
+    elif new.status == "ok" and new.pipeline == _SCALAR != old.pipeline:
+        kind = "to scalar"
+    elif (ratio := pair.ratio or 1) > 1 + tolerance:
+        kind = "slower"
+    elif ratio * (1 + tolerance) < 1:
+        kind = "faster"
+    else:
+        return pair
+    return pair._replace(kind=kind)
+
+
+def _same_choice(before: Answer, after: Answer) -> bool:
+    if before.read is None and after.read is None:
+        old, new = ([x.config for x in side.prediction.dispatches] for side in (before, after))
+        if old == new or before.row.choice != after.row.choice:
+            return old == new
+    return before.meanings == after.meanings
+
+
+def _label(row: Row) -> str:
+    if row.status != "ok":
+        return f"{palette.FAILS} ({row.status})"
+    return palette.kind(row.pipeline, row.intrinsic) + " (scalar)" * (row.pipeline == _SCALAR)
+
+
+def _transition(old: Row, new: Row) -> str:
+    if _label(old) != _label(new):
+        return f"{_label(old)} → {_label(new)}"
+    if old.kernels != new.kernels:
+        what = f"{old.kernels} → {new.kernels} kernels"
+    elif old.intrinsic != new.intrinsic:
+        what = "another instruction"
+    elif old.tile != new.tile and old.tile and new.tile:
+        what = "another tile"
+    else:
+        what = "other settings"
+    return f"{_label(old)}: {what}"
+
+
+def _why(before: Answer, after: Answer) -> tuple[str, Step | str, bool]:
+    if before.read is None and after.read is None:
+        old, new = (x.prediction.predictor(x.row.op, record=True) for x in (before, after))
+        for step, prefix in changed_steps(*_traces(old, new)):
+            return step.rule.id, step, bool(prefix)
+    if before.meanings and after.meanings and len(before.meanings) != len(after.meanings):
+        return "kernels", "The op is cut into other kernels.", False
+    for first, second in zip(before.meanings, after.meanings):
+        if first != second:
+            return *_attribute(first, second), False
+    failure = after.row.failure
+    return "failure", failure or before.row.failure or "", not failure
+
+
+def _attribute(before: Meaning, after: Meaning) -> tuple[str, str]:
+    """The tile and its instruction say more than what follows from them, such as the threads."""
+    found = list(differences(before, after))
+    telling = ("pipeline", "mma_kind", "workgroup", "promotion_types", "thread")
+    key, old, new = next((x for name in telling for x in found if x[0] == name), found[0])
+    return key, f"{key} goes from {old} to {new}."
+
+
+def _traces(before: Prediction, after: Prediction) -> tuple[tuple[Step, ...], tuple[Step, ...]]:
+    """Lowering's steps, and those of the first kernel whose config differs."""
+    for old, new in zip_longest(before.dispatches, after.dispatches):
+        if not (old and new and old.config == new.config):
+            return before.trace + (old.trace if old else ()), after.trace + (
+                new.trace if new else ()
+            )
+    return (), ()
