@@ -16,6 +16,7 @@ from iree_explorer.ir.conv import Conv2d
 from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.matmul import Matmul, ScaledMatmul
 from iree_explorer.ir.op import Op
+from iree_explorer.ir.program import Program
 from iree_explorer.ir.shaped import (
     Elementwise,
     Layernorm,
@@ -34,13 +35,13 @@ from iree_explorer.workloads.lines import parse
 from iree_explorer.workloads.sources import read_workload
 
 if TYPE_CHECKING:
-    from iree_explorer.actions import compile, run, to_mlir, verify
+    from iree_explorer.actions import compile, from_mlir, run, to_mlir, verify
     from iree_explorer.plots.sweep_figure import plot
     from iree_explorer.report.export import save
     from iree_explorer.report.streaming import sweep_to_file
     from iree_explorer.workloads.shape_list import parse_workload
 
-_LAZY = dict.fromkeys(("compile", "run", "to_mlir", "verify"), "actions") | {
+_LAZY = dict.fromkeys(("compile", "from_mlir", "run", "to_mlir", "verify"), "actions") | {
     "diff": "whatif.diff",
     "tune": "whatif.tune",
     "Side": "whatif.sides",
@@ -78,6 +79,7 @@ __all__ = [
     "Op",
     "Policy",
     "Prediction",
+    "Program",
     "Reduce",
     "Rmsnorm",
     "ScaledMatmul",
@@ -88,6 +90,7 @@ __all__ = [
     "Transpose",
     "Workload",
     "compile",
+    "from_mlir",
     "parse",
     "parse_workload",
     "plot",

@@ -10,9 +10,10 @@ from typing import BinaryIO
 from iree_explorer.ir.errors import InputError
 
 MAX_BYTES = 100 * 2**20
+_SPLIT = "Split it."
 
 
-def check_size(size: int, name: object, fix: str = "Split it.") -> None:
+def check_size(size: int, name: object, fix: str = _SPLIT) -> None:
     if size > MAX_BYTES:
         raise InputError(f"{name} is over the limit of {MAX_BYTES >> 20} MiB. {fix}")
 
@@ -28,10 +29,10 @@ def as_text(data: str | bytes, name: object) -> str:
     return text
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, fix: str = _SPLIT) -> str:
     try:
         with path.open("rb") as file:
-            check_size(os.fstat(file.fileno()).st_size, path)
+            check_size(os.fstat(file.fileno()).st_size, path, fix)
             return as_text(file.read(MAX_BYTES + 1), path)
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}.") from None

@@ -9,7 +9,7 @@ F4 = "f4E2M1FN"
 MX_SCALE = "f8E8M0FNU"
 
 BITS = {"f16": 16, "bf16": 16, "f32": 32, "f64": 64, "i1": 8, "i8": 8, "i32": 32, F4: 4}
-BITS |= dict.fromkeys((*F8, MX_SCALE), 8)
+BITS |= dict.fromkeys((*F8, MX_SCALE), 8) | {"i4": 4, "i16": 16, "i64": 64}
 
 _SPELLINGS = {name.lower(): name for name in BITS} | {
     "fp16": "f16",

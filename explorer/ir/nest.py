@@ -87,6 +87,9 @@ class Nest:
     cost: int = 1  # vector instructions a point, for the model
     scanned: str | None = None  # a scan's loop: sequential, though the output has it
     partial: bool = False  # one piece of a split reduction
+    more_outputs: tuple[Operand, ...] = ()
+    one_combiner: bool = True  # if it reduces: into one result, by one operation
+    widens: bool = False  # it only makes its first input's elements wider
 
     @cached_property
     def parallel(self) -> Loops:
@@ -98,7 +101,7 @@ class Nest:
 
     @cached_property
     def operands(self) -> tuple[Operand, ...]:
-        return (*self.inputs, self.output)
+        return (*self.inputs, self.output, *self.more_outputs)
 
     @cached_property
     def roles(self) -> Roles:
@@ -144,6 +147,11 @@ class Group:
     """The nests that are fused into one kernel, producers first."""
 
     nests: tuple[Nest, ...]
+    also_stored: frozenset[str] = frozenset()  # results that go to memory and to another nest
+    reshapes: bool = False  # a tensor is reshaped inside the kernel
+    computes_input: bool = False  # an input of its contraction comes from another nest
+    returns: bool = False  # its results are returned and not stored, as in IREE's own tests
+    scalar: bool | None = None  # formed as one workgroup; None if that follows from its sizes
 
     @cached_property
     def root(self) -> Nest:
@@ -155,16 +163,24 @@ class Group:
         return frozenset(loop for nest in self.nests for loop in nest.loops)
 
     @cached_property
+    def makers(self) -> Mapping[str, Nest]:
+        """The nest that makes each result, by its name."""
+        return {x.name: nest for nest in self.nests for x in (nest.output, *nest.more_outputs)}
+
+    @cached_property
+    def used(self) -> frozenset[str]:
+        return frozenset(x.name for nest in self.nests for x in nest.inputs)
+
+    @cached_property
     def loads(self) -> tuple[Operand, ...]:
         """What the kernel reads from memory."""
-        made = {nest.output.name for nest in self.nests}
-        read = {x.name: x for nest in self.nests for x in nest.inputs if x.name not in made}
+        read = {x.name: x for n in self.nests for x in n.inputs if x.name not in self.makers}
         return (*read.values(), *(nest.output for nest in self.nests if nest.accumulates))
 
     @cached_property
     def stores(self) -> tuple[Operand, ...]:
-        used = {x.name for nest in self.nests for x in nest.inputs}
-        return tuple(nest.output for nest in self.nests if nest.output.name not in used)
+        made = (x for nest in self.nests for x in (nest.output, *nest.more_outputs))
+        return tuple(x for x in made if x.name not in self.used or x.name in self.also_stored)
 
     @cached_property
     def several_reductions(self) -> bool:
@@ -201,14 +217,21 @@ class Dispatch(NamedTuple):
 
     group: Group
     sizes: LoopSizes
-    dynamic: str | None = None  # the loop whose size the compiler doesn't know
+    unknown: Loops = ()  # those whose size the compiler isn't told
     splits: int = 1  # the reduction is cut into this many pieces; `sizes` are one piece's
     multiple: int = 1  # what the compiler knows to divide the dynamic size
 
+    @property
+    def dynamic(self) -> str | None:
+        return self.unknown[0] if self.unknown else None
+
+    def knows(self, loops: Loops) -> bool:
+        return not self.unknown or not any(loop in self.unknown for loop in loops)
+
     def known_sizes(self, loops: Loops) -> tuple[int, ...]:
         """Those that the compiler is told."""
-        return tuple([self.sizes[loop] for loop in loops if loop != self.dynamic])
+        return tuple([self.sizes[loop] for loop in loops if loop not in self.unknown])
 
     def is_unit(self, loop: str) -> bool:
         """Whether the compiler knows the loop to run once."""
-        return self.sizes[loop] == 1 and loop != self.dynamic
+        return self.sizes[loop] == 1 and loop not in self.unknown

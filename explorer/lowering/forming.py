@@ -48,7 +48,7 @@ def form(
 ) -> list[Dispatch]:
     dispatches = []
     for group in groups:
-        unknown = dynamic.size if dynamic and dynamic.size in group.loops else None
+        unknown = (dynamic.size,) if dynamic and dynamic.size in group.loops else ()
         whole = Dispatch(group, sizes, unknown)
         if options.split_reduction and (parts := split_reduction(whole, trace)):
             dispatches += _after_split(parts[0], parts[1], sizes)
@@ -92,11 +92,11 @@ def _blocked(dispatch: Dispatch, dynamic: Dynamic, trace: Trace) -> Dispatch:
     # Blocking starts at a parallel loop of a contraction or an elementwise nest, and spreads.
     starts = (x for x in group.nests if x.kind == "contraction" or not x.reduced)
     if multiple == 1 or group.updates_in_place or not any(loop in x.parallel for x in starts):
-        return Dispatch(group, sizes, loop, multiple=multiple)
+        return Dispatch(group, sizes, (loop,), multiple=multiple)
     trace(BLOCKED, loop=loop, multiple=multiple)
     outer, inner = f"{dynamic.size} blocks", f"{dynamic.size} in block"
     sizes = sizes.changed({outer: blocks, inner: multiple})
-    return Dispatch(_with_loops(group, loop, (outer, inner)), sizes, outer)
+    return Dispatch(_with_loops(group, loop, (outer, inner)), sizes, (outer,))
 
 
 @cache

@@ -30,7 +30,7 @@ def split_reduction(dispatch: Dispatch, trace: Trace) -> list[Dispatch]:
     pieces = pieces_of(dispatch)
     if pieces is None:
         return []
-    group, sizes, dynamic, *_ = dispatch
+    group, sizes, unknown, *_ = dispatch
     counts = {f"{loop} pieces": sizes[loop] // pieces[loop] for loop in group.root.reduced}
     splits, piece = prod(counts.values()), prod(pieces.values())
     trace(SPLIT, length=splits * piece, splits=splits, piece=piece)
@@ -39,20 +39,20 @@ def split_reduction(dispatch: Dispatch, trace: Trace) -> list[Dispatch]:
     apart = own_loops > sum(count > 1 for count in counts.values())
     partial, *rest = _parts(group, tuple(counts), apart)
     return [
-        Dispatch(partial, sizes.changed(pieces), dynamic, splits),
-        *(Dispatch(later, sizes.changed(counts), dynamic) for later in rest),
+        Dispatch(partial, sizes.changed(pieces), unknown, splits),
+        *(Dispatch(later, sizes.changed(counts), unknown) for later in rest),
     ]
 
 
 def pieces_of(dispatch: Dispatch) -> dict[str, int] | None:
     """The size of one piece along each reduction loop, if the reduction is to be split."""
     root, sizes = dispatch.group.root, dispatch.sizes
-    if not root.reduced or root.kind == "attention" or dispatch.dynamic in root.reduced:
+    if not root.reduced or root.kind == "attention" or not dispatch.knows(root.reduced):
         return None
     pieces = _outer_pieces(root.reduced, sizes) if root.loops[0] in root.reduced else None
     if pieces is None and root.kind == "convolution":
         pieces = _convolution_pieces(root, sizes)
-    if pieces is None and len(root.inputs) == 2 and not dispatch.dynamic:
+    if pieces is None and len(root.inputs) == 2 and not dispatch.unknown:
         pieces = _contraction_pieces(root, sizes)
     if (
         pieces is None

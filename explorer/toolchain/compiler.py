@@ -11,14 +11,17 @@ from importlib import metadata
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from iree_explorer.ir.errors import InputError
+from iree_explorer.ir.program import forming_flags
 from iree_explorer.targets.known import IREE_VERSION
-from iree_explorer.toolchain import cache, dumps
+from iree_explorer.toolchain import cache, dumps, sources
 from iree_explorer.toolchain.diagnosis import diagnose
 from iree_explorer.toolchain.dumps import CompiledKernel
 from iree_explorer.toolchain.process import Limits, Status, run_child
 
-# How far to go: the choice of configs, a binary with its kernels read, or a binary alone.
-Goal = Literal["configs", "kernels", "binary"]
+# How far to go: parsing; the choice of configs; that, with the IR after it and each kernel's from
+# before it as the binary, between NULs; a binary with its kernels read; or a binary alone.
+Goal = Literal["parse", "configs", "dispatches", "kernels", "binary"]
 
 KEEP_F64 = "--iree-input-demote-f64-to-f32=false"
 _READABLE = ("--mlir-print-local-scope", "--mlir-elide-elementsattrs-if-larger=16")
@@ -108,24 +111,49 @@ def _by_content(flags: Sequence[str]) -> list[str]:
     return keys
 
 
+def _compile_command(program: str, flags: Sequence[str], goal: Goal, folder: Path) -> list[str]:
+    configs = ("--compile-to=executable-configurations", *_READABLE)
+    extra = {
+        "parse": ("--compile-to=start",),
+        "configs": configs,
+        "dispatches": (
+            *configs,
+            f"--mlir-print-ir-before={sources.SELECT}",
+            f"--mlir-print-ir-tree-dir={folder / 'before'}",
+        ),
+        "kernels": (
+            f"--dump-compilation-phases-to={folder}",
+            f"--iree-hal-dump-executable-binaries-to={folder}",
+            f"--iree-hal-dump-executable-intermediates-to={folder}",
+            "--pass-remarks-analysis=kernel-resource-usage",
+            *_READABLE,
+        ),
+        "binary": (),
+    }[goal]
+    return [program, *flags, *extra]
+
+
+def _opt(program: str, flags: Sequence[str], goal: Goal, folder: Path) -> list[str]:
+    """Functions that are kernels already get their configs from `iree-opt`, as in IREE's tests."""
+    if goal in ("kernels", "binary"):
+        raise InputError("These functions are kernels, not a program: they only get configs.")
+    command = [str(Path(program).with_name("iree-opt")), "--split-input-file", *_READABLE]
+    for flag in flags:
+        if flag.startswith("--iree-rocm-target="):
+            command.append(f"--iree-gpu-test-target={flag.partition('=')[2]}@hip")
+        elif flag not in hip_flags("") and not forming_flags([flag]):
+            command.append(flag)
+    return command + [f"--pass-pipeline=builtin.module({sources.SELECT})"] * (goal != "parse")
+
+
 def _compile(program: str, source: str, flags: Sequence[str], goal: Goal, limits: Limits) -> Output:
     with tempfile.TemporaryDirectory(prefix="iree-explorer-") as name:
         folder = Path(name)
         (folder / "input.mlir").write_text(source, encoding="utf-8")
         result = folder / "output"
-        extra = {
-            "configs": ("--compile-to=executable-configurations", *_READABLE),
-            "kernels": (
-                f"--dump-compilation-phases-to={folder}",
-                f"--iree-hal-dump-executable-binaries-to={folder}",
-                f"--iree-hal-dump-executable-intermediates-to={folder}",
-                "--pass-remarks-analysis=kernel-resource-usage",
-                *_READABLE,
-            ),
-            "binary": (),
-        }[goal]
-        command = [program, str(folder / "input.mlir"), *flags, *extra, "-o", str(result)]
-        finished = run_child(command, limits)
+        kernel_level = sources.is_kernel_level(source)
+        command = (_opt if kernel_level else _compile_command)(program, flags, goal, folder)
+        finished = run_child([*command, str(folder / "input.mlir"), "-o", str(result)], limits)
 
         def phase(ending: str) -> str:
             return "".join(path.read_text("utf-8") for path in folder.glob(f"*.{ending}.mlir"))
@@ -135,8 +163,10 @@ def _compile(program: str, source: str, flags: Sequence[str], goal: Goal, limits
             diagnosis = diagnose("iree-compile", finished)
             return Output(finished.status, tuple(kernels), b"", diagnosis, finished.seconds)
         binary = result.read_bytes() if result.exists() else b""
-        if goal == "configs":
-            kernels, binary = dumps.configured_kernels(binary.decode(errors="replace")), b""
+        if goal in ("configs", "dispatches"):
+            kernels = dumps.configured_kernels(binary.decode(errors="replace"))
+            before = [path.read_bytes() for path in sorted(folder.glob("before/**/*.mlir"))]
+            binary = b"\0".join([binary, *before]) if goal == "dispatches" else b""
         elif goal == "kernels":
             kernels = dumps.with_resources(
                 kernels, phase("executable-targets"), folder, finished.log

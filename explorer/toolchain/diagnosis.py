@@ -20,6 +20,8 @@ def diagnose(program: str, finished: Finished) -> str:
 
 
 def _evidence(finished: Finished) -> str:
+    if placed := re.search(r"input\.mlir:(\d+):\d+: error: (.*)", finished.log):
+        return f"Line {placed[1]}: {placed[2]}"
     if message := re.search(r"\b(?:error|ERROR|\w+Error): (.*)", finished.log):
         return message[1]
     if frame := re.search(r"^ *#?\d+ .*?(mlir::iree_compiler::[\w:]+)", finished.log, re.MULTILINE):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from iree_explorer.ir import dtypes
 from iree_explorer.ir.catalog import OPS
@@ -117,10 +118,10 @@ class Columns:
             return None
         return f"For {op.name}, the header needs a column for {', '.join(missing)}."
 
-    def problems(self, cells: Mapping[str, str], notes: set[str]) -> list[Op]:
+    def problems(self, cells: Mapping[str, str], notes: set[str], folder: Path | None) -> list[Op]:
         """`cells` has no empty ones."""
         if self.problem and self.problem in cells:
-            ops = problems_on(cells[self.problem], notes)
+            ops = problems_on(cells[self.problem], notes, folder)
             self._check_agreement(ops, cells)
             return ops
         op = self._op(cells)

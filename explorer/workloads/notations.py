@@ -1,18 +1,22 @@
 """One line of a shape list, in whichever notation it is written."""
 
 import re
+from pathlib import Path
 
 from iree_explorer.ir.op import Op
 from iree_explorer.workloads import dispatch_names, miopen
 from iree_explorer.workloads.aten import read_aten
 from iree_explorer.workloads.hipblaslt import read_bench
 from iree_explorer.workloads.lines import expand
+from iree_explorer.workloads.programs import program_on
 
 _PROGRAM = re.compile(r"(MIOpenDriver|hipblaslt-bench)(?:\.exe)?(?!\S)")
 
 
-def problems_on(line: str, notes: set[str]) -> list[Op]:
-    """What is assumed is added to `notes`. A log's prefix before a program is passed over."""
+def problems_on(line: str, notes: set[str], folder: Path | None = None) -> list[Op]:
+    """What is assumed is added to `notes`. Files that it names are looked for in `folder`."""
+    if imported := program_on(line, folder):
+        return [imported]
     words = line.split()
     if program := _PROGRAM.search(line):
         rest = line[program.end() :].split()

@@ -3,8 +3,10 @@
 import csv
 import io
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from iree_explorer.ir.errors import InputError, shorten
@@ -25,11 +27,17 @@ class Record(NamedTuple):
     columns: Columns
 
 
-def read_records(text: str, notes: set[str]) -> Iterator[Record | BadRow] | None:
+_Reader = Callable[[str, Columns, Sequence[str]], Record | BadRow]
+
+
+def read_records(
+    text: str, notes: set[str], folder: Path | None = None
+) -> Iterator[Record | BadRow] | None:
     """None if the text is neither JSON nor has a header. What is assumed is added to `notes`."""
+    read = partial(_record, notes, folder)
     start = text[:1000].lstrip()
     if start.startswith("{") or (start[:1] == "[" and start[1:].lstrip()[:1] in '{["]'):
-        return _json_records(text, notes)
+        return _json_records(text, read)
     lack = None
     for number, line in enumerate(islice(io.StringIO(text[: 2**20], None), _HEADER_WITHIN), 1):
         for separator in _SEPARATORS if "=" not in line and len(line) < 2**16 else ():
@@ -39,7 +47,7 @@ def read_records(text: str, notes: set[str]) -> Iterator[Record | BadRow] | None
             if prose and not set(columns.names) <= {*columns.known, ""}:
                 continue
             if columns.ops or (columns.problem and (len(header) > 1 or separator == " ")):
-                return _rows(text, number, separator, columns, notes)
+                return _rows(text, number, separator, columns, read)
             lack = lack or columns.lack()
     if lack:
         raise InputError(lack)
@@ -51,7 +59,7 @@ def _reader(lines: Any, separator: str) -> Any:
 
 
 def _rows(
-    text: str, header_line: int, separator: str, columns: Columns, notes: set[str]
+    text: str, header_line: int, separator: str, columns: Columns, read: _Reader
 ) -> Iterator[Record | BadRow]:
     names = columns.names
     for name in columns.known:
@@ -73,7 +81,7 @@ def _rows(
         if any(row[len(names) :]):
             yield BadRow(where, f"It has {len(row)} cells, and the header {len(names)}.")
         elif [cell.lower() for cell in row[: len(names)]] != names:  # else files were joined
-            yield _record(where, columns, list(map(_unguarded, row)), notes)
+            yield read(where, columns, list(map(_unguarded, row)))
 
 
 def _unguarded(cell: str) -> str:
@@ -95,15 +103,17 @@ def _is_comment(row: Sequence[str], columns: Columns) -> bool:
     return row[0].startswith("#") and not tagged
 
 
-def _record(where: str, columns: Columns, row: Sequence[str], notes: set[str]) -> Record | BadRow:
+def _record(
+    notes: set[str], folder: Path | None, where: str, columns: Columns, row: Sequence[str]
+) -> Record | BadRow:
     cells = {name: cell for name, cell in zip(columns.names, row) if cell}
     try:
-        return Record(where, columns.problems(cells, notes), cells, columns)
+        return Record(where, columns.problems(cells, notes, folder), cells, columns)
     except InputError as error:
         return BadRow(where, str(error))
 
 
-def _json_records(text: str, notes: set[str]) -> Iterator[Record | BadRow]:
+def _json_records(text: str, read: _Reader) -> Iterator[Record | BadRow]:
     items, shared = _json_items(text)
     headers: dict[tuple[str, ...], Columns] = {}
     for number, item in enumerate(items, 1):
@@ -115,7 +125,7 @@ def _json_records(text: str, notes: set[str]) -> Iterator[Record | BadRow]:
         header = tuple(cells)
         columns = headers.get(header) or headers.setdefault(header, Columns(header))
         if columns.problem or columns.ops:
-            yield _record(where, columns, [_cell(value) for value in cells.values()], notes)
+            yield read(where, columns, [_cell(value) for value in cells.values()])
         else:
             yield BadRow(where, columns.lack() or "It has neither a problem nor an op's sizes.")
 

@@ -3,14 +3,17 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from iree_explorer.files import as_text
 from iree_explorer.ir.errors import InputError, shorten
 from iree_explorer.ir.fields import SIZE
+from iree_explorer.ir.program import Program
 from iree_explorer.workloads.columns import whole_number
 from iree_explorer.workloads.entries import BadRow, Entry, Workload
 from iree_explorer.workloads.lines import check_count, parse
 from iree_explorer.workloads.notations import problems_on
+from iree_explorer.workloads.programs import is_mlir
 from iree_explorer.workloads.records import Record, lines_of, read_records
 
 _LABEL = re.compile(r'(?<!\S)(?:(tag|count|repeats)=("(?:[^"\\]|\\.)*"|\S*)|#.*)', re.IGNORECASE)
@@ -18,16 +21,24 @@ _UNIQ_COUNT = re.compile(r"([0-9]+)\s+(?=[^\s0-9])")
 _OUR_COLUMNS = {"target", "flags", "", "index"}
 
 
-def parse_workload(data: str | bytes, name: str = "The list") -> Workload:
-    """Problem lines, other tools' commands, CSV, TSV or JSON. All rows being bad is an error."""
+def parse_workload(
+    data: str | bytes, name: str = "The list", folder: Path | None = None
+) -> Workload:
+    """Problem lines, other tools' commands, CSV, TSV, JSON or MLIR. Not all rows may be bad.
+
+    Rows may name MLIR files only if there is a `folder` to look in.
+    """
     text = as_text(data, name)
+    if is_mlir(text):
+        return Workload(name, [Entry(Program(label=name, source=text))])
     notes: set[str] = set()
     settings: dict[str, set[str]] = {"target": set(), "flags": set()}
     entries: list[Entry] = []
     bad_rows: list[BadRow] = []
     try:
-        records = read_records(text, notes)
-        for found in _lines(text, notes) if records is None else _rows(records, settings, notes):
+        records = read_records(text, notes, folder)
+        lines = _lines(text, notes, folder)
+        for found in lines if records is None else _rows(records, settings, notes):
             if isinstance(found, BadRow):
                 bad_rows.append(found)
             else:
@@ -44,13 +55,13 @@ def parse_workload(data: str | bytes, name: str = "The list") -> Workload:
     return Workload(name, entries, bad_rows, sorted(notes), target, flags)
 
 
-def parse_line(line: str) -> Workload:
+def parse_line(line: str, folder: Path | None = None) -> Workload:
     notes: set[str] = set()
-    entries = entries_on(line, notes) or [Entry(parse(""))]  # which says that it is empty
+    entries = entries_on(line, notes, folder) or [Entry(parse(""))]  # which says that it is empty
     return Workload("The line", entries, notes=sorted(notes))
 
 
-def entries_on(line: str, notes: set[str]) -> list[Entry]:
+def entries_on(line: str, notes: set[str], folder: Path | None) -> list[Entry]:
     """A line may have tag=, count= and a # comment, or start with the count of `uniq -c`."""
     labels = {x[1].lower(): x[2] for x in _LABEL.finditer(line) if x[1]}
     line = _LABEL.sub("", line).strip()
@@ -64,17 +75,17 @@ def entries_on(line: str, notes: set[str]) -> list[Entry]:
         raise InputError(f"The tag {shorten(tag)} has an open quote or a stray \\.") from None
     if not line or (line.startswith("MIOpen(") and "MIOpenDriver" not in line):
         return []
-    return [Entry(op, tag, repeats) for op in problems_on(line, notes)]
+    return [Entry(op, tag, repeats) for op in problems_on(line, notes, folder)]
 
 
-def _lines(text: str, notes: set[str]) -> Iterator[list[Entry] | BadRow]:
+def _lines(text: str, notes: set[str], folder: Path | None) -> Iterator[list[Entry] | BadRow]:
     carried: list[str] = []
     for number, line in enumerate(lines_of(f"{text}\n\n"), 1):
         carried.append(line.rstrip().removesuffix("\\"))
         if line.rstrip().endswith("\\"):  # a shell command goes on
             continue
         try:
-            yield entries_on(" ".join(carried), notes)
+            yield entries_on(" ".join(carried), notes, folder)
         except InputError as error:
             yield BadRow(f"line {number - len(carried) + 1}", str(error))
         carried.clear()

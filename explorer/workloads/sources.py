@@ -7,16 +7,24 @@ from pathlib import Path
 from iree_explorer.ir.op import Op
 from iree_explorer.workloads.entries import Entry, Workload
 from iree_explorer.workloads.lines import as_op, check_count
+from iree_explorer.workloads.programs import open_program
 
 Problems = str | os.PathLike[str] | Op | Iterable[Entry | Op | str]
 
 
 def read_workload(path: str | os.PathLike[str]) -> Workload:
-    """A file of problem lines, other tools' commands, CSV, TSV or JSON."""
+    """A file of problem lines, other tools' commands, CSV, TSV, JSON, MLIR or ONNX.
+
+    A folder stands for its MLIR files, as --iree-hal-dump-executable-sources-to writes them.
+    """
     from iree_explorer.files import read_text
     from iree_explorer.workloads.shape_list import parse_workload
 
-    return parse_workload(read_text(Path(path).expanduser()), str(path))
+    path = Path(path).expanduser()
+    files = sorted(path.glob("*.mlir")) if path.is_dir() else [path]
+    if files and files[0].suffix.lower() in (".mlir", ".onnx"):
+        return Workload(str(path), [Entry(open_program(x, str(x), {})) for x in files])
+    return parse_workload(read_text(path), str(path), path.parent)
 
 
 def names_file(text: str) -> bool:
@@ -32,7 +40,9 @@ def as_workload(problems: Problems) -> Workload:
     if isinstance(problems, str):
         from iree_explorer.workloads.shape_list import parse_line, parse_workload
 
-        return parse_workload(problems) if "\n" in problems.strip() else parse_line(problems)
+        if "\n" in problems.strip():
+            return parse_workload(problems, folder=Path())
+        return parse_line(problems, Path())
     entries: list[Entry] = []
     for problem in problems if isinstance(problems, Iterable) else [problems]:
         entries += _entries(problem)

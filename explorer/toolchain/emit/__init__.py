@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from iree_explorer.ir.op import Op
+from iree_explorer.ir.program import Program
 from iree_explorer.toolchain.emit import shaped
 from iree_explorer.toolchain.emit.attention import emit_attention
 from iree_explorer.toolchain.emit.conv import emit_conv
@@ -26,5 +27,7 @@ _EMITTERS: dict[str, Callable[[Any], str]] = {
 
 
 def emit(op: Op) -> str:
-    """A module with one function, `main`."""
+    """A module with one function, `main`; or an imported program's own text."""
+    if isinstance(op, Program):
+        return op.source
     return _EMITTERS[op.name](op)

@@ -1,0 +1,64 @@
+"""What kind of MLIR a text is, as far as that shows without parsing it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from iree_explorer.targets.known import TARGETS
+
+SELECT = "iree-llvmgpu-select-lowering-strategy"
+SEPARATOR = "// -----"
+
+_ONLY_IN_KERNELS = re.compile(
+    rf"{SELECT}|hal\.interface\.binding|iree_codegen\.(load_from|store_to)_buffer"
+    r"|iree_tensor_ext\.dispatch\.tensor"
+)
+_HOLDS_KERNELS = re.compile(r"\b(hal|flow|stream)\.executable (?!=)|flow\.dispatch\.workgroups")
+_LAUNCH = re.compile(r"stream\.cmd\.dispatch \S*@([\w$.]+)")
+
+
+def is_kernel_level(source: str) -> bool:
+    """Whether its functions are kernels already, as in IREE's config tests, and not programs."""
+    hinted = any(word in source for word in (SELECT, "hal.interface", "_buffer ", ".dispatch."))
+    return hinted and bool(_ONLY_IN_KERNELS.search(source)) and not _HOLDS_KERNELS.search(source)
+
+
+def chunks(source: str) -> list[str]:
+    """The parts of a test file, with a number added to any function's name that comes again."""
+    seen: Counter[str] = Counter()
+
+    def distinct(found: re.Match[str]) -> str:
+        seen[found[2]] += 1
+        return found[0] + f"_{seen[found[2]]}" * (seen[found[2]] > 1)
+
+    source = re.sub(r"(?m)^([ \t]*func\.func (?:public )?@)([\w$.]+)", distinct, source)
+    return source.removesuffix(f"\n// {SELECT}\n").split(SEPARATOR)
+
+
+def joined(parts: Iterable[str]) -> str:
+    """Marked as kernel-level, at the end so that line numbers stay."""
+    return f"{SEPARATOR.join(parts)}\n// {SELECT}\n"
+
+
+def embedded_target(source: str) -> str | None:
+    """What dumped executables were made for."""
+    if "hal.executable.variant" not in source:
+        return None
+    names = (re.search(rf'\b{key} = "(\w+)"', source) for key in ("sku", "arch"))
+    return next((name[1] for name in names if name and name[1] in TARGETS), None)
+
+
+def functions(ir: str) -> dict[str, str]:
+    """Each kernel's text, up to the next one's, by name. Host code is in util.func."""
+    pieces = re.split(r"func\.func (?:\w+ )?@([\w$.]+)", ir)
+    return dict(zip(pieces[1::2], pieces[2::2]))
+
+
+def launches(ir: str) -> list[str]:
+    return _LAUNCH.findall(ir)
+
+
+def host_code(configured: str) -> str:
+    """The functions of a compiled module, without its kernels and what runs as it is loaded."""
+    parts = re.split(r"(?m)^  (?=[a-z])", configured)
+    return "".join(part for part in parts if part.startswith("util.func"))
