@@ -37,7 +37,9 @@ def reductions(case, *patches):
     flags = (*ix.PRESETS["O3"], "--iree-codegen-llvmgpu-enable-outer-reduction-tile-and-fuse=false")
     predictor = Predictor("mi300x", flags, patches)
     policy = predictor.policy
-    formed = lower(ix.parse(case), policy.lowering) if isinstance(case, str) else channel_norm(*case)
+    formed = (
+        lower(ix.parse(case), policy.lowering) if isinstance(case, str) else channel_norm(*case)
+    )
     return [select(dispatch, predictor.target, policy)[1] for dispatch in formed]
 
 
@@ -47,7 +49,9 @@ def test_the_fallback_is_the_compilers_without_vector_distribution():
         patched = ix.predict(problem, "mi300x", patches=["tiny-attention-fallback"])
         if patched.main.pipeline == "Distribute":
             rules.add(patched.main.trace[-2].rule.id)
-            assert [[x.translation_info, *x.lowering_configs] for x in patched.dispatches] == kernels
+            assert [
+                [x.translation_info, *x.lowering_configs] for x in patched.dispatches
+            ] == kernels
         else:
             assert patched.main.config == ix.predict(problem, "mi300x").main.config
     assert rules == {"attention.ragged-head", "attention.ragged-values", "attention.few-keys"}
@@ -89,7 +93,9 @@ def test_the_default_rule_is_that_of_2023_on_cuda(release, patches, threads):
         return policy.replacing("default", partial(policy.strategy("default"), lanes=32))
 
     for problem, answer in recorded(release):
-        kernel = ix.predict(problem, "gfx942", [], ["elementwise-default-rule", *patches, on_cuda]).main
+        kernel = ix.predict(
+            problem, "gfx942", [], ["elementwise-default-rule", *patches, on_cuda]
+        ).main
         config, sizes = kernel.config, kernel.work.dispatch.sizes
         assert answer == {
             "pipeline": config.pipeline,
