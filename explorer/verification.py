@@ -8,8 +8,10 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from iree_explorer.display import Displayable
-from iree_explorer.display.blocks import Block, Code, Grid, Note
+from iree_explorer.display.blocks import Block, Code, Grid, Note, counted
+from iree_explorer.ir.program import Program
 from iree_explorer.sweeps.prediction import Kernel, Prediction
+from iree_explorer.sweeps.programs import ProgramPrediction
 from iree_explorer.toolchain.compilation import Compilation
 from iree_explorer.toolchain.compiler import version_warning
 from iree_explorer.toolchain.dumps import CompiledKernel
@@ -38,10 +40,19 @@ class Verification(Displayable):
     prediction: Prediction
     compilation: Compilation
 
+    @property
+    def _compiled(self) -> Sequence[CompiledKernel]:
+        """Those that the prediction has too, in its order."""
+        if not isinstance(self.prediction, ProgramPrediction):
+            return self.compilation.kernels
+        by_name = {kernel.name: kernel for kernel in self.compilation.kernels}
+        pairs = zip(self.prediction.op.kernels, self.prediction.parts)
+        return [by_name[x.name] for x, part in pairs if part.dispatches and x.name in by_name]
+
     @cached_property
     def differences(self) -> list[Difference]:
         failure, compilation = self.prediction.failure, self.compilation
-        ported, compiled = self.prediction.dispatches, compilation.kernels
+        ported, compiled = self.prediction.dispatches, self._compiled
         # A failure that comes after the configs can't show in a compile that stops at them.
         foreseen = failure.kind if failure and not (compilation.config_only and ported) else "ok"
         found = []
@@ -50,7 +61,8 @@ class Verification(Displayable):
         if ported and compiled and len(ported) != len(compiled):
             found.append(Difference("kernels", str(len(ported)), str(len(compiled))))
         for number, (ours, theirs) in enumerate(zip(ported, compiled), 1):
-            prefix = f"kernel {number}: " if len(ported) > 1 else ""
+            label = theirs.name if isinstance(self.prediction.op, Program) else f"kernel {number}"
+            prefix = f"{label}: " if len(ported) > 1 else ""
             found += [d._replace(field=prefix + d.field) for d in _compare(ours, theirs)]
         return found
 
@@ -77,13 +89,17 @@ class Verification(Displayable):
         elif compilation.ok:
             grids = "" if compilation.config_only else " and the grid"
             yield Note("good", f"The port matches the compiler in every attribute{grids}.")
+        if isinstance(self.prediction, ProgramPrediction):
+            left, count = self.prediction.not_ported, len(self.prediction.parts)
+            yield Note("info", f"{count - len(left):,} of {counted(count, 'kernel')} compared.")
+            yield from (Note("warning", f"{x.name} is not ported: {x.reason}.") for x in left)
         if failure:
             yield Note("warning", f"Predicted: {failure}")
         if not compilation.ok:
             yield Note("error", compilation.diagnosis)
             yield Code("Reproducer", compilation.reproducer)
         elif not compilation.config_only:
-            for ours, theirs in zip(self.prediction.dispatches, compilation.kernels):
+            for ours, theirs in zip(self.prediction.dispatches, self._compiled):
                 yield Grid((ours.name, "Estimated", "Compiled"), list(_resources(ours, theirs)))
 
 

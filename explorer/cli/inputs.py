@@ -12,7 +12,7 @@ from click.core import ParameterSource
 import iree_explorer as ix
 from iree_explorer.display.text import to_text
 from iree_explorer.files import MAX_BYTES
-from iree_explorer.heuristics.flags import PORTED
+from iree_explorer.heuristics.flags import is_ported
 from iree_explorer.workloads.sources import as_workload
 
 
@@ -30,7 +30,7 @@ class Job(NamedTuple):
 
 def workload_in(text: str) -> ix.Workload:
     if text == "-" or (not text and not sys.stdin.isatty()):
-        return ix.parse_workload(sys.stdin.buffer.read(MAX_BYTES + 1), "Standard input")
+        return ix.parse_workload(sys.stdin.buffer.read(MAX_BYTES + 1), "Standard input", Path())
     return as_workload(text)
 
 
@@ -43,7 +43,7 @@ def job_for(text: str, target: str, flags: list[str]) -> Job:
     if workload.flags and not flags and source("flags") is ParameterSource.DEFAULT:
         flags = workload.flags.split()
         for flag in flags:  # some flags write files or name programs to run
-            if flag.lstrip("-").partition("=")[0] not in PORTED:
+            if not is_ported(flag):
                 raise ix.InputError(f"{workload.name} has a flag that isn't ported. Give --flags.")
     return Job(workload, target, flags)
 

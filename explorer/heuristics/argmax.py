@@ -27,7 +27,7 @@ def thread_per_row(
     tile, free = dict(single), 2 * LANES
     for loop in reversed(nest.parallel):
         size = dispatch.sizes[loop]
-        if free % size == 0 or size % free == 0:
+        if loop not in dispatch.unknown and (free % size == 0 or size % free == 0):
             tile[loop] = min(size, free)
             free //= tile[loop]
     rows = prod(tile.values())

@@ -58,7 +58,7 @@ def unless_tiny(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
         trace(RAGGED_HEAD, size=sizes[k1], multiple=vector)
     elif sizes[n] % share:
         trace(RAGGED_VALUES, size=sizes[n], multiple=share)
-    elif keys <= policy.skinny and dispatch.dynamic not in k2[-1:]:
+    elif keys <= policy.skinny and dispatch.knows(k2[-1:]):
         trace(FEW_KEYS, size=keys, skinny=policy.skinny)
     else:
         return across_lanes(dispatch, target, policy, trace)
@@ -75,7 +75,7 @@ def across_lanes(dispatch: Dispatch, target: Target, policy: Policy, trace: Trac
     seeds = policy.decode
     head_lanes = min(LANES, power_of_two_above(ceil_div(head_loads, seeds.key_loads)))
 
-    keys = {loop: 0 if loop == dispatch.dynamic else sizes[loop] for loop in k2}
+    keys = {loop: 0 if loop in dispatch.unknown else sizes[loop] for loop in k2}
     lanes, waves = _dealt(LANES // head_lanes, keys), _dealt(seeds.waves, keys)
     steps = {loop: lanes[loop] * waves[loop] for loop in k2}
     value_lanes = gcd(head_lanes, value_loads)

@@ -62,23 +62,26 @@ CHOSEN = Rule(
 def on_matrix_instructions(
     dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
 ) -> Config | None:
-    nest, dynamic = dispatch.group.root, dispatch.dynamic
+    nest = dispatch.group.root
     if nest.kind != "attention":
         return None
     roles = nest.attention_roles
     _, m, n, k1, k2 = map(dispatch.known_sizes, roles)
-    if dynamic not in roles.m and prod(m) <= policy.skinny:
+    if dispatch.knows(roles.m) and prod(m) <= policy.skinny:
         trace(FEW_QUERIES, rows=prod(m), skinny=policy.skinny)
         return None
     if not roles.k2:
         cause = "a KV length of 1 is dropped as a unit loop, whose size its MFMA rule then reads."
         raise CompilerFault(Failure("crash", cause, "With one key the result is V itself."))
-    if dynamic in (roles.m[-1], roles.k2[-1]):
-        trace(DYNAMIC, loop=dynamic)
-        return None
+    for loop in (roles.m[-1], roles.k2[-1]):
+        if loop in dispatch.unknown:
+            trace(DYNAMIC, loop=loop)
+            return None
 
     dtype = nest.inputs[0].dtype
-    qk, pv = Gemm(m, k2, k1, (), dtype), Gemm(m, n, k2, (), dtype, rhs_transposed=True)
+    q, k, v = (operand.axes[-1] for operand in nest.inputs[:3])
+    qk = Gemm(m, k2, k1, (), dtype, q != roles.k1[-1], k != roles.k1[-1])
+    pv = Gemm(m, n, k2, (), dtype, rhs_transposed=v != roles.k2[-1])
     offered = [x for x in target.arch.intrinsics.get(dtype, ()) if x.batch == 1]
     pair = best_pair(*(tuple([x for x in offered if divides(x, gemm)]) for gemm in (qk, pv)))
     if pair is None:
@@ -154,7 +157,7 @@ def _qk_schedule(qk: Gemm, pair: Pair, pv: Schedule) -> Schedule:
 def scheduled(dispatch: Dispatch, pair: Pair, schedule: Schedule) -> Config:
     nest = dispatch.group.root
     roles = nest.attention_roles
-    rows = tuple(loop for loop in roles.m if loop != dispatch.dynamic)
+    rows = tuple(loop for loop in roles.m if loop not in dispatch.unknown)
     m, n, k2 = schedule.extents()
     waves = nest.per_loop(dict(zip(rows + roles.n, schedule.m_waves + schedule.n_waves)), 1)
 

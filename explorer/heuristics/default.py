@@ -36,13 +36,18 @@ CHOSEN = Rule(
 
 
 def scalar(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
-    root = dispatch.group.root
-    if not all(map(dispatch.is_unit, root.loops)) or root.kind in ("scan", "argmax", "copy"):
-        return None
-    if not all(operand.regular for operand in root.inputs):  # it picks from a larger tensor
+    formed = dispatch.group.scalar
+    if not (_forms_as_scalar(dispatch) if formed is None else formed):
         return None
     trace(SCALAR)
     return Config("BaseLowering", (1, 1, 1), None)
+
+
+def _forms_as_scalar(dispatch: Dispatch) -> bool:
+    root = dispatch.group.root
+    if not all(map(dispatch.is_unit, root.loops)) or root.kind in ("scan", "argmax", "copy"):
+        return False
+    return all(operand.regular for operand in root.inputs)  # else it picks from a larger tensor
 
 
 def default(
@@ -66,7 +71,7 @@ def default(
         return Config("Distribute", (1, 1, 1), None, None, (Tiling(nest, tile_sizes=()),))
 
     threads, whole, vector = [2 * lanes], 0, 1
-    if elementwise and dispatch.dynamic not in nest.output.axes:
+    if elementwise and dispatch.knows(nest.output.axes):
         shape = [dispatch.sizes[loop] for loop in nest.output.axes]
         vector = 2 if shape[-1] % (8 * lanes) == 4 * lanes else 4
         if prod(shape) < 64 * lanes * vector:

@@ -1,5 +1,5 @@
-"""The older way onto matrix instructions, in VectorDistribute. It never pads, and is reached only
-when a flag turns the TileAndFuse way off."""
+"""The older way onto matrix instructions, in VectorDistribute. It never pads, and is reached when
+the accumulator is narrower than the instruction's, or a flag turns the TileAndFuse way off."""
 
 from iree_explorer.heuristics import intrinsic_choice
 from iree_explorer.heuristics.fit import fit, flaw
@@ -7,6 +7,7 @@ from iree_explorer.heuristics.gemm import Gemm, Schedule
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.heuristics.spread import first_schedule
 from iree_explorer.ir.config import Basis, Config, Copy, PipelineOptions, Tiling
+from iree_explorer.ir.dtypes import BITS, accumulator, is_integer
 from iree_explorer.ir.nest import Dispatch, Loops, Nest
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import LANES, Target
@@ -26,12 +27,20 @@ def matmul_or_convolution(
 ) -> Config | None:
     nest = dispatch.group.root
     loops = _tiled_loops(nest)
-    if not loops or dispatch.dynamic in loops:
+    if not loops or not dispatch.knows(loops):
         return None
     m, n, k = (dispatch.sizes[loop] for loop in loops)
 
-    gemm = Gemm((m,), (n,), (k,), (), nest.inputs[0].dtype)
+    lhs, rhs = nest.inputs
+    gemm = Gemm((m,), (n,), (k,), (), lhs.dtype)
     is_matmul = nest.kind == "contraction"
+    given, wanted = nest.output.dtype, accumulator(lhs.dtype)
+    upcast = not is_integer(given) and not is_integer(wanted) and BITS[given] < BITS[wanted]
+    if lhs.dtype != rhs.dtype or not (given == wanted or upcast):
+        return None
+    if upcast and is_matmul:  # only on this second try is IREE told the layouts
+        transposed = lhs.axes[-1] != loops[2], rhs.axes[-1] != loops[1]
+        gemm = Gemm((m,), (n,), (k,), (), lhs.dtype, *transposed)
     seeds = (8, 2) if not is_matmul else (4, 8) if m * n <= _SMALL_OUTPUT else (8, 4)
     schedule = _schedule(gemm, seeds, target, trace)
     if schedule is None:

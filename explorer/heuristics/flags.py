@@ -64,6 +64,10 @@ def as_flags(flags: Iterable[str]) -> tuple[str, ...]:
     return listed
 
 
+def is_ported(flag: str) -> bool:
+    return flag.lstrip("-").partition("=")[0] in PORTED
+
+
 @lru_cache(maxsize=256)
 def policy_for(flags: tuple[str, ...]) -> Policy:
     """The policy under these flags. Any that isn't ported and could matter is refused."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.ir.config import Config, Tiling
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.nest import Dispatch, Nest
+from iree_explorer.ir.nest import Dispatch, Group, Loops, Nest
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import LANES, LOAD_BITS, Target
 
@@ -73,10 +73,12 @@ def only_reductions(
 
 def over_outputs(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
     nest = dispatch.group.root
-    if not nest.parallel or nest.kind in _NOT_LINALG:
+    loops = _shared_loops(dispatch.group)
+    if not loops or nest.kind in _NOT_LINALG:
         return None
-    if nest.parallel == (dispatch.dynamic,):
-        layout = _Layout({nest.parallel[0]: LANES}, {nest.parallel[0]: 1}, LANES)
+    if dispatch.unknown and not dispatch.known_sizes(loops):
+        single = dict.fromkeys(loops, 1)
+        layout = _Layout(single | {loops[-1]: LANES}, single, LANES)
     else:
         layout = _lay_out(dispatch, None)
     if layout.threads < LANES:
@@ -86,11 +88,12 @@ def over_outputs(dispatch: Dispatch, target: Target, policy: Policy, trace: Trac
                 break
         trace(IDLE, loss=loss)
 
+    steps = _reduction_steps(dispatch, loops)
     tiling = Tiling(
         nest,
         workgroup=nest.per_loop(layout.tile),
         thread=nest.per_loop(layout.thread),
-        reduction=nest.per_loop(_reduction_steps(dispatch)) if nest.reduced else None,
+        reduction=nest.per_loop(steps) if steps else None,
         promote_operands=(0, 1) if _is_real_matmul(dispatch) else None,
     )
     trace(
@@ -100,25 +103,38 @@ def over_outputs(dispatch: Dispatch, target: Target, policy: Policy, trace: Trac
 
 
 @cache
+def _shared_loops(group: Group) -> Loops:
+    """A fused input that is stored too must be cut along every loop that is shared out.
+
+    Upstream: getSupportedPartitionableLoops.
+    """
+    makers = group.makers
+    storing = [makers[name] for name in group.also_stored]
+    fed = [x for x in group.root.inputs if makers.get(x.name) in storing]
+    return tuple(loop for loop in group.root.parallel if all(loop in x.axes for x in fed))
+
+
+@cache
 def _granularity(nest: Nest) -> tuple[int, int]:
     """The elements in a full vector, or 1 if the nest won't vectorise; and those in a byte.
 
     A vector is 128 bits of the widest input that isn't broadcast.
     Upstream: collectOpDistributionInfo.
     """
-    bits = max([BITS[x.dtype] for x in nest.inputs if nest.spans(x)] or [BITS[nest.output.dtype]])
+    whole = [x for x in nest.inputs if nest.spans(x)] or nest.operands[len(nest.inputs) :]
+    bits = max(BITS[x.dtype] for x in whole)
     vector = max(4, LOAD_BITS // bits) if all(x.regular for x in nest.operands) else 1
     return vector, max(1, 8 // min(BITS[x.dtype] for x in nest.operands))
 
 
 def _lay_out(dispatch: Dispatch, loss: int | None) -> _Layout:
     """Give each loop, innermost first, the most threads that leave at most 1/loss of them idle."""
-    loops = dispatch.group.root.parallel
+    loops = _shared_loops(dispatch.group)
     vector, packed = _granularity(dispatch.group.root)
     vector = 1 if loss else vector
     tile, thread, free = dict.fromkeys(loops, 1), dict.fromkeys(loops, 1), LANES
     for loop in reversed(loops):
-        if loop == dispatch.dynamic:
+        if loop in dispatch.unknown:
             continue
         size = dispatch.sizes[loop]
         while vector > 4 and vector * LANES > size:
@@ -133,9 +149,11 @@ def _lay_out(dispatch: Dispatch, loss: int | None) -> _Layout:
                 extent //= 2
             if extent < vector or len(loops) == 1:
                 vector = 1
+        if dispatch.group.reshapes:  # the tile stays, but no thread gets a vector of it
+            vector = 1
         if extent:
             tile[loop], thread[loop] = extent * packed, vector * packed
-            free //= extent // vector
+            free //= min(free, extent // vector)
         if free == 1:
             break
         vector = 1  # only the innermost loop has vectors
@@ -146,11 +164,11 @@ def _tolerable(last_tile: int, extent: int, loss: int | None) -> bool:
     return not last_tile or (loss is not None and extent - last_tile <= extent // loss)
 
 
-def _reduction_steps(dispatch: Dispatch) -> dict[str, int]:
-    """Unroll each reduction by a small factor of it. Upstream: getReductionTilingFactor."""
+def _reduction_steps(dispatch: Dispatch, shared: Loops) -> dict[str, int]:
+    """Unroll each other loop by a small factor of it. Upstream: getReductionTilingFactor."""
     steps, unrolled = {}, 1
-    for loop in reversed(dispatch.group.root.reduced):
-        size = 0 if loop == dispatch.dynamic else dispatch.sizes[loop]
+    for loop in reversed([x for x in dispatch.group.root.loops if x not in shared]):
+        size = 0 if loop in dispatch.unknown else dispatch.sizes[loop]
         step = next(step for step in _STEPS if size % step == 0)
         steps[loop] = step if unrolled * step <= _MOST_UNROLLED else 1
         unrolled *= steps[loop]

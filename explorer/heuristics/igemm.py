@@ -32,6 +32,9 @@ def convolution(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
     if not conv.roles.n:
         trace(DEPTHWISE)
         return None
+    if unknown := [loop for loop in conv.loops if loop in dispatch.unknown]:
+        trace(mma.DYNAMIC, loop=unknown[0])
+        return None
     gemm = as_gemm(conv)
     trace(AS_GEMM, m=gemm.roles.m, n=gemm.roles.n, k=gemm.roles.k)
     config = mma.configure(gemm, "convolution", dispatch, target, policy, trace)

@@ -8,7 +8,7 @@ from iree_explorer.heuristics.policy import Policy
 from iree_explorer.heuristics.search import Search
 from iree_explorer.ir.arithmetic import ceil_div, round_up
 from iree_explorer.ir.config import Config, PipelineOptions, Sizes, Tiling
-from iree_explorer.ir.nest import Dispatch, Nest
+from iree_explorer.ir.nest import Dispatch, Loops, Nest
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import LANES, Target
 
@@ -24,6 +24,13 @@ NO_INSTRUCTION = Rule(
     "canTargetIntrinsic",
     "rejected",
     "No MFMA: {arch} has no such matrix instruction for {dtype}.",
+)
+OTHER_TYPES = Rule(
+    "mma.other-types",
+    "canTargetIntrinsic",
+    "rejected",
+    "No MFMA in TileAndFuse: A, B and the result are {types}, where the instruction multiplies two"
+    " {dtype} into {accumulator}.",
 )
 ROUNDED = Rule(
     "mma.round-up",
@@ -69,8 +76,13 @@ def configure(
     if not intrinsics:
         trace(NO_INSTRUCTION, arch=arch.name, dtype=gemm.dtype)
         return None
+    types = gemm.dtype, nest.inputs[1].dtype, nest.output.dtype
+    if types != (gemm.dtype, gemm.dtype, intrinsics[0].accumulator):
+        trace(OTHER_TYPES, types=types, dtype=gemm.dtype, accumulator=intrinsics[0].accumulator)
+        return None
+    unknown = dispatch.unknown and tuple([x for x in dispatch.unknown if x in nest.loops])
     rounded = False
-    if not (gemm.lhs_transposed or dispatch.dynamic):
+    if not (gemm.lhs_transposed or unknown):
         m, n = _rounded(gemm.m), _rounded(gemm.n)
         if rounded := (m, n) != gemm[:2]:
             trace(ROUNDED, m=m, n=n)
@@ -82,8 +94,8 @@ def configure(
     search = Search(gemm, kind, intrinsics, dispatch, target, policy, trace)
     schedule = search.schedule(True, buffers)
     padded = rounded or schedule is None
-    if padded and dispatch.dynamic:
-        trace(NO_PADDING, loop=dispatch.dynamic)
+    if padded and unknown:
+        trace(NO_PADDING, loop=unknown[0])
         return None
     schedule = schedule or search.schedule(False, buffers)
     if schedule is None:
@@ -93,7 +105,7 @@ def configure(
     if intrinsic.sparse:
         unrolled = schedule._replace(k_tiles=tuple(2 * tiles for tiles in schedule.k_tiles))
         trace(SPARSE, k=unrolled.tile()[2])
-    tiling = tiling_of(nest, unrolled, search.batch_tile(intrinsic), padded, dispatch.dynamic)
+    tiling = tiling_of(nest, unrolled, search.batch_tile(intrinsic), padded, unknown)
     use_dma = (
         use_dma
         and dma.fits_scales(schedule, trace)
@@ -117,13 +129,13 @@ def configure(
 
 def planned(nest: Nest, dispatch: Dispatch, trace: Trace) -> Gemm | None:
     """An outer loop of unknown size gets a tile of 1 and is left out of the planning."""
-    roles, dynamic = nest.roles, dispatch.dynamic
+    roles = nest.roles
     for role, loops in zip("MNK", (roles.m, roles.n, roles.k[nest.kind == "scaled" :])):
         if not loops:
             trace(NOT_A_MATMUL, role=role)
             return None
-        if loops[-1] == dynamic:
-            trace(DYNAMIC, loop=dynamic)
+        if loops[-1] in dispatch.unknown:
+            trace(DYNAMIC, loop=loops[-1])
             return None
     batch, m, n, k = map(dispatch.known_sizes, roles)
     lhs, rhs = nest.inputs[:2]
@@ -136,27 +148,28 @@ def _rounded(sizes: Sizes) -> Sizes:
 
 def _workgroups(tiling: Tiling, dispatch: Dispatch) -> int:
     """IREE marks a dynamic size with 2^63 and multiplies on, so the count mostly wraps to 0."""
-    sizes = (
-        dispatch.sizes.changed({dispatch.dynamic: 2**63}) if dispatch.dynamic else dispatch.sizes
-    )
+    sizes = dispatch.sizes
+    if dispatch.unknown:
+        sizes = sizes.changed(dict.fromkeys(dispatch.unknown, 2**63))
     tiles = zip(tiling.nest.loops, tiling.workgroup or ())
     return prod(ceil_div(sizes[loop], tile) for loop, tile in tiles if tile) % 2**64
 
 
 def tiling_of(
-    nest: Nest, schedule: Schedule, batch_tile: int, padded: bool, dynamic: str | None = None
+    nest: Nest, schedule: Schedule, batch_tile: int, padded: bool, unknown: Loops = ()
 ) -> Tiling:
     batch, m, n, k = nest.roles
     intrinsic = schedule.intrinsic
     m_extent, n_extent, _ = schedule.extents()
-    sides = [loop for loop in m + n if loop != dynamic]
+    sides = [loop for loop in m + n if loop not in unknown]
     workgroup = dict.fromkeys(nest.parallel, 1)
     workgroup.update(zip(sides, m_extent + n_extent))
     subgroup = dict(zip(sides, schedule.m_tiles + schedule.n_tiles))
-    if batch and batch[-1] != dynamic:
+    if batch and batch[-1] not in unknown:
         workgroup[batch[-1]] = batch_tile
         subgroup[batch[-1]] = int(intrinsic.batch > 1)
-    steps = dict(zip(k, schedule.k_tiles))
+    steps = dict.fromkeys(k, 1)
+    steps.update(zip([loop for loop in k if loop not in unknown], schedule.k_tiles))
     padding = None
     if padded:
         inner = k[-len(intrinsic.k_shape)]

@@ -64,7 +64,9 @@ def tiled_nest(dispatch: Dispatch) -> Nest | None:
         nest = igemm.as_gemm(nest)
     if nest.kind not in ("contraction", "attention"):
         return None
-    return nest if all(side and side[-1] != dispatch.dynamic for side in sides_of(nest)) else None
+    return (
+        nest if all(side and side[-1] not in dispatch.unknown for side in sides_of(nest)) else None
+    )
 
 
 def instructions(nest: Nest, target: Target) -> dict[str, Intrinsic]:
@@ -82,7 +84,7 @@ def _strategy(
     nest = tiled_nest(dispatch)
     if nest is None:
         return None
-    offered, sides = instructions(nest, target), sides_of(nest, dispatch.dynamic)
+    offered, sides = instructions(nest, target), sides_of(nest, dispatch.unknown)
     broken = Trace()
     _check_fields(tile, nest, sides, offered, target, broken)
     sizes = [dispatch.known_sizes(side) for side in sides]
@@ -108,9 +110,9 @@ def _contraction(
 ) -> Config:
     intrinsic = schedule.intrinsic
     batch = tile.batch or intrinsic.batch
-    tiling = mma.tiling_of(nest, schedule, batch, False, dispatch.dynamic)
+    tiling = mma.tiling_of(nest, schedule, batch, False, dispatch.unknown)
     if any(dispatch.sizes[loop] % (x or 1) for loop, x in zip(nest.loops, tiling.elements())):
-        tiling = mma.tiling_of(nest, schedule, batch, True, dispatch.dynamic)
+        tiling = mma.tiling_of(nest, schedule, batch, True, dispatch.unknown)
     if tile.dma:
         tiling = tiling._replace(promotion_types=(Copy(dma=True),) * 2)
         gemm = mma.planned(nest, dispatch, SILENT)

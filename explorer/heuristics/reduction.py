@@ -1,6 +1,7 @@
 """Reductions across the lanes of a workgroup, in the VectorDistribute pipeline."""
 
 from collections.abc import Mapping
+from functools import cache
 from math import gcd, prod
 from typing import Literal
 
@@ -11,6 +12,12 @@ from iree_explorer.ir.nest import Dispatch, Group, Nest, Operand
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import LANES, LOAD_BITS, MAX_THREADS, SIMDS, Target
 
+UNSUITED = Rule(
+    "reduction.unsuited",
+    "checkDispatchForVectorDistribution",
+    "rejected",
+    "No reduction across lanes: {why}.",
+)
 RAGGED = Rule(
     "reduction.ragged",
     "setReductionConfig",
@@ -101,21 +108,24 @@ def _configure(
 ) -> Config | None:
     group, sizes = dispatch.group, dispatch.sizes
     root = group.root
-    if dispatch.dynamic in root.reduced:
-        sizes = sizes.changed({dispatch.dynamic: _LENGTH_IF_DYNAMIC})
-    length = sizes[root.reduced[-1]]
+    if obstacle := _obstacle(group):
+        trace(UNSUITED, why=obstacle)
+        return None
+    if dispatch.unknown:
+        sizes = sizes.changed(dict.fromkeys(dispatch.unknown, _LENGTH_IF_DYNAMIC))
+    length, known = sizes[root.reduced[-1]], dispatch.knows(root.reduced)
     if length % LANES:
-        length = prod([sizes[loop] for loop in root.reduced])
+        length = prod([sizes[loop] for loop in root.reduced]) if known else _LENGTH_IF_DYNAMIC
     if length % LANES:
         trace(RAGGED, length=length)
         return None
 
     widest = LOAD_BITS // _largest_operand_bits(dispatch)
-    vector = gcd(widest, length // LANES)
+    vector = gcd(widest, length // LANES) if known else widest
     trace(VECTOR, vector=vector, widest=widest, length=length)
     for nest in () if narrowing == "each" else group.nests:
         loop = (None, *(nest.reduced or nest.loops))[-1]
-        if loop is None or loop == dispatch.dynamic or (size := sizes[loop]) % vector == 0:
+        if loop is None or (size := sizes[loop]) % vector == 0:
             continue
         if narrowing == "together":
             after = gcd(vector, size)
@@ -125,11 +135,11 @@ def _configure(
             trace(MISFIT, nest=nest.name, loop=loop, size=size, vector=vector)
             return None
     # An unknown number of outputs counts as few.
-    rows = 0 if dispatch.dynamic in root.parallel else prod([sizes[x] for x in root.parallel])
+    rows = prod([sizes[x] for x in root.parallel]) if dispatch.knows(root.parallel) else 0
     threads = _threads(length // vector, rows, target, policy.reduction, trace)
 
     shared = dict.fromkeys(root.parallel, 1)
-    if root.kind == "contraction" and dispatch.dynamic not in root.loops:
+    if root.kind == "contraction" and dispatch.knows(root.loops):
         _share_rows(shared, sizes, threads, trace)
     tilings = [
         _tiling(nest, shared, sizes, threads, vector, trace)
@@ -141,12 +151,31 @@ def _configure(
     return Config("VectorDistribute", (threads, 1, 1), LANES, PipelineOptions(), tuple(tilings))
 
 
-def _largest_operand_bits(dispatch: Dispatch) -> int:
-    """One with a dynamic axis is larger than any without. Upstream: getBitWidth."""
+@cache
+def _obstacle(group: Group) -> str | None:
+    """Upstream: checkDispatchForVectorDistribution."""
+    if group.returns:
+        return "the function returns its result, and stores none"
+    for nest in group.nests:
+        if nest.kind == "convolution":
+            return "a convolution is fused with it"
+        if nest.reduced and not nest.one_combiner:
+            return f"{nest.name} doesn't combine into one result by one operation"
+        for operand in nest.inputs:
+            maker = group.makers.get(operand.name)
+            if maker and maker.reduced and any(loop in nest.reduced for loop in operand.axes):
+                return f"{nest.name} reduces the result of another reduction"
+    return None
 
-    def size(operand: Operand) -> tuple[bool, int, int]:
-        static = prod(dispatch.known_sizes(operand.axes))
-        return dispatch.dynamic in operand.axes, static, BITS[operand.dtype]
+
+def _largest_operand_bits(dispatch: Dispatch) -> int:
+    """More dynamic axes count as larger, and a widened operand as it was. Upstream: getBitWidth."""
+
+    def size(operand: Operand) -> tuple[int, int, int]:
+        if (maker := dispatch.group.makers.get(operand.name)) and maker.widens:
+            operand = maker.inputs[0]
+        static = dispatch.known_sizes(operand.axes)
+        return len(operand.axes) - len(static), prod(static), BITS[operand.dtype]
 
     return max(map(size, dispatch.group.root.operands))[2]
 
@@ -181,7 +210,8 @@ def _needs_config(nest: Nest, group: Group) -> bool:
 
     Upstream: populateConfigInfo.
     """
-    settled = group.root.parallel + (() if nest.output in group.stores else nest.parallel)
+    used = [x for x in (nest.output, *nest.more_outputs) if x.name in group.used]
+    settled = group.root.parallel + tuple(loop for x in used for loop in x.axes)
     return any(loop not in settled for loop in nest.loops)
 
 

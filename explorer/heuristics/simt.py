@@ -14,6 +14,12 @@ MATVEC = Rule(
     "rejected",
     "No thread-block matmul: matrix-vector products are left to the reduction rules.",
 )
+FUSED = Rule(
+    "simt.fused-input",
+    "hasFusedLeadingOp",
+    "rejected",
+    "No thread-block matmul: an operand is computed in the same kernel.",
+)
 CHOSEN = Rule(
     "simt.chosen",
     "setContractConfig",
@@ -50,24 +56,28 @@ def contraction(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
     if _is_matvec(dispatch, policy.skinny):
         trace(MATVEC)
         return None
+    if dispatch.group.computes_input:
+        trace(FUSED)
+        return None
 
     # IREE takes the output's last two axes for M and N, if A and B have them.
     rows, columns = nest.output.axes[-2:]
-    k = 1 if nest.reduced[1:] or dispatch.dynamic in nest.reduced else sizes[nest.reduced[0]]
-    static = dispatch.dynamic not in (rows, columns, *nest.reduced)
+    k = 1 if nest.reduced[1:] or not dispatch.knows(nest.reduced) else sizes[nest.reduced[0]]
+    static = dispatch.knows((rows, columns, *nest.reduced))
     named = rows in nest.inputs[0].axes and columns in nest.inputs[1].axes
     known = len(nest.reduced) == 1 and static and named
     block, why = _block(sizes[rows], sizes[columns], k, known, policy.skinny)
 
-    *_, first, second = nest.parallel
+    leading = nest.loops[: len(nest.parallel)]  # IREE takes the parallel loops to come first
+    *_, first, second = leading
     tile = {first: block.m, second: block.n}
     x, y = block.threads
-    untiled = {loop: 0 for loop in nest.parallel if dispatch.is_unit(loop)}
+    untiled = {loop: 0 for loop in leading if dispatch.is_unit(loop) or loop in nest.reduced}
     thread = {first: max(block.m // x, 1), second: max(block.n // y, 1)}
     tiling = Tiling(
         nest,
         workgroup=nest.per_loop(tile | untiled, default=1),
-        thread=nest.per_loop(dict.fromkeys(nest.parallel, 1) | thread),
+        thread=nest.per_loop(dict.fromkeys(leading, 1) | thread),
         reduction=nest.per_loop({nest.loops[-1]: block.k}),
     )
     trace(CHOSEN, threads=block.threads, tile=block[:3], why=why)

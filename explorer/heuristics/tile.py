@@ -22,13 +22,13 @@ def shape_of(intrinsic: Intrinsic) -> str:
     return f"{prefix}{intrinsic.m}x{intrinsic.n}x{intrinsic.k}{blocks}"
 
 
-def sides_of(nest: Nest, dynamic: str | None = None) -> tuple[Loops, Loops, Loops]:
+def sides_of(nest: Nest, unknown: Loops = ()) -> tuple[Loops, Loops, Loops]:
     """The loops that a tile's m, n and k cover. One of unknown size always gets a tile of 1."""
     if nest.kind == "attention":
         _, m, n, _, k = nest.attention_roles
     else:
         _, m, n, k = nest.roles
-    m, n, k = (tuple([loop for loop in side if loop != dynamic]) for side in (m, n, k))
+    m, n, k = (tuple([loop for loop in side if loop not in unknown]) for side in (m, n, k))
     return m, n, k
 
 
@@ -79,7 +79,7 @@ class Tile:
             return None
         outer, last = config.tilings[0], config.tilings[-1]
         nest, extent = outer.nest, dict(zip(outer.nest.loops, outer.elements()))
-        sides = sides_of(nest, dispatch.dynamic)
+        sides = sides_of(nest, dispatch.unknown)
         m, n, k = ([extent[loop] or dispatch.sizes[loop] for loop in side] for side in sides)
         given: dict[str, Any] = {"m": m, "n": n, "k": k, "mfma": intrinsic, "dma": outer.uses_dma}
         if nest.kind == "attention" and last.subgroup_basis:

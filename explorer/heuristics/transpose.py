@@ -24,12 +24,13 @@ _SIDE = 32
 
 def through_lds(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
     nest = dispatch.group.root
-    if nest.kind != "generic" or nest.reduced or len(nest.loops) not in (2, 3) or dispatch.dynamic:
+    if nest.kind != "generic" or nest.reduced or len(nest.loops) not in (2, 3):
         return None
-    if not all(operand.regular for operand in nest.inputs):
+    if not (dispatch.knows(nest.loops) and all(operand.regular for operand in nest.inputs)):
         return None
     last = nest.loops[-1]
-    across = {i: x for i, x in enumerate(nest.operands) if nest.spans(x) and x.axes[-1] != last}
+    operands = nest.inputs if nest.more_outputs else nest.operands
+    across = {i: x for i, x in enumerate(operands) if nest.spans(x) and x.axes[-1] != last}
     innermost = {operand.axes[-1] for operand in across.values()}
     if len(innermost) != 1:
         return None

@@ -13,9 +13,9 @@ from iree_explorer.ir.errors import InputError
 from iree_explorer.report.data import WRITERS
 from iree_explorer.report.export import format_of
 from iree_explorer.sweeps.predictor import Predictor
-from iree_explorer.sweeps.rows import Schema, rows_of
+from iree_explorer.sweeps.rows import Schema, rows_of, workload_for
 from iree_explorer.workloads.entries import Workload
-from iree_explorer.workloads.sources import Problems, as_workload
+from iree_explorer.workloads.sources import Problems
 
 PathLike = str | os.PathLike[str]
 
@@ -34,7 +34,8 @@ def sweep_to_file(
     kinds = [format_of(x) for x in paths]
     if not set(kinds) <= WRITERS.keys():
         raise InputError("Only .csv and .json files can be written a row at a time.")
-    predictor, workload = Predictor(target, flags, patches), as_workload(problems)
+    predictor = Predictor(target, flags, patches)
+    workload = workload_for(problems, predictor)
     schema = Schema.of(workload.entries, predictor.target, predictor.flags)
     copies = tee(rows_of(progress(workload, len(workload)), predictor), len(paths))
     with ExitStack() as stack:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from iree_explorer.heuristics import override
-from iree_explorer.heuristics.flags import as_flags, policy_for
+from iree_explorer.heuristics.flags import as_flags, is_ported, policy_for
 from iree_explorer.heuristics.patches import NamedPatch, as_patches, patched
 from iree_explorer.heuristics.policy import Patch
 from iree_explorer.heuristics.select import select
@@ -12,6 +12,7 @@ from iree_explorer.ir.config import Config
 from iree_explorer.ir.errors import CompilerFault, Failure, InputError
 from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.op import Op
+from iree_explorer.ir.program import Program, forming_flags
 from iree_explorer.ir.trace import SILENT, Step, Trace
 from iree_explorer.lowering import lower
 from iree_explorer.model import legality
@@ -32,7 +33,10 @@ class Predictor:
         self.gpu = gpu_for(self.target)
         self.flags = as_flags(flags)
         self.patches = as_patches(patches)
-        self.policy = patched(policy_for(self.flags), self.patches)
+        # Any flag that only forms dispatches suits imported MLIR, whose dispatches IREE forms.
+        foreign = [x for x in forming_flags(self.flags) if not is_ported(x)]
+        self.ported_flags = tuple(flag for flag in self.flags if flag not in foreign)
+        self.policy = patched(policy_for(self.ported_flags), self.patches)
 
     def with_tile(self, tile: Tile) -> "Predictor":
         """A tile that can't be written as a config fails, with the broken rules as its trace."""
@@ -40,6 +44,15 @@ class Predictor:
         return Predictor(self.target.name, self.flags, (*self.patches, patch))
 
     def __call__(self, op: Op, record: bool) -> Prediction:
+        if isinstance(op, Program):
+            from iree_explorer.sweeps.programs import predict_program
+
+            return predict_program(op, self, record)
+        if self.ported_flags != self.flags:
+            policy_for(self.flags)  # refuses the flag by name
+        return self.lowered(op, record)
+
+    def lowered(self, op: Op, record: bool) -> Prediction:
         target, policy = self.target, self.policy
         lowering = Trace() if record else SILENT
         kernels, failure = [], None

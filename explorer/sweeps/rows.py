@@ -1,15 +1,18 @@
 """A sweep's rows, made one at a time, and the columns that they fill."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from iree_explorer.ir.op import Op
+from iree_explorer.ir.program import Program
 from iree_explorer.sweeps.prediction import Prediction
 from iree_explorer.sweeps.predictor import Predictor
 from iree_explorer.targets.known import Target
-from iree_explorer.workloads.entries import Entry
+from iree_explorer.workloads.entries import Entry, Workload
+from iree_explorer.workloads.sources import Problems, as_workload
 
 
 class Row(NamedTuple):
@@ -18,7 +21,7 @@ class Row(NamedTuple):
     op: Op
     tag: str
     repeats: int  # how often the workload runs it; no other column is multiplied by this
-    status: str  # "ok", or how IREE is predicted to fail: "error", "crash" or "hang"
+    status: str  # "ok", "not ported", or how IREE is predicted to fail: "error", "crash", "hang"
     failure: str | None
     kernels: int | None = None
     strategy: str | None = None
@@ -61,6 +64,8 @@ def row_of(prediction: Prediction, tag: str = "", repeats: int = 1) -> Row:
     op, failure, kernels = prediction.op, prediction.failure, prediction.dispatches
     cells: list[Any] = [op, tag, repeats]
     cells += (failure.kind, sys.intern(str(failure))) if failure else ("ok", None)
+    if isinstance(op, Program) and (reasons := [x.reason for x in op.kernels if x.reason]):
+        return Row(op, tag, repeats, "not ported", f"Not ported: {reasons[0]}.")
     if not kernels:
         return Row(*cells) if failure else Row(*cells)._replace(kernels=0, latency_us=0.0)
     main = prediction.main
@@ -73,6 +78,17 @@ def row_of(prediction: Prediction, tag: str = "", repeats: int = 1) -> Row:
         cells += estimate.lds_bytes, estimate.vgprs, *estimate.occupancy
         cells += estimate.terms.bound, latency, op.flops / latency / 1e6
     return Row(*cells)
+
+
+def workload_for(problems: Problems, predictor: Predictor) -> Workload:
+    """Imported MLIR becomes its kernels, unless it is an op among others in a list."""
+    workload = as_workload(problems)
+    by_kernel = isinstance(problems, Workload | Op | str | os.PathLike)
+    if not (by_kernel and any(isinstance(entry.op, Program) for entry in workload)):
+        return workload
+    from iree_explorer.sweeps.programs import with_kernels
+
+    return with_kernels(workload, predictor)
 
 
 def rows_of(entries: Iterable[Entry], predictor: Predictor) -> Iterator[Row]:
@@ -90,7 +106,7 @@ class Schema(NamedTuple):
 
     @classmethod
     def of(cls, items: Sequence[Entry | Row], target: Target, flags: tuple[str, ...]) -> "Schema":
-        labelled = any(item.tag or item.repeats > 1 for item in items)
+        labelled = any(item.tag or item.repeats != 1 for item in items)
         return cls(target, flags, _varied(item.op.sizes for item in items), labelled)
 
     @property

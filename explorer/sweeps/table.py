@@ -13,11 +13,12 @@ from iree_explorer.display.blocks import Block, Grid, Note, Title, counted, dura
 from iree_explorer.display.progress import progress
 from iree_explorer.heuristics.policy import Patch
 from iree_explorer.ir.errors import unknown
+from iree_explorer.ir.program import Program
 from iree_explorer.sweeps.predictor import Predictor
-from iree_explorer.sweeps.rows import LABELS, SOURCES, Row, Schema, row_of, rows_of
+from iree_explorer.sweeps.rows import LABELS, SOURCES, Row, Schema, row_of, rows_of, workload_for
 from iree_explorer.targets.hardware import gpu_for
 from iree_explorer.targets.known import Target
-from iree_explorer.workloads.sources import Problems, as_workload
+from iree_explorer.workloads.sources import Problems
 
 __all__ = ["SOURCES", "Regime", "Row", "Table", "row_of", "sweep"]
 
@@ -34,7 +35,7 @@ class Regime(NamedTuple):
     def label(self) -> str:
         row = self.rows[0]
         if row.status != "ok":
-            return f"IREE fails: {row.status}"
+            return row.status if row.status == "not ported" else f"IREE fails: {row.status}"
         return f"{row.pipeline} {row.tile}" if row.kernels else "no kernel"
 
 
@@ -153,7 +154,10 @@ class Table(Displayable):
         total = self.total_us
         rows = nlargest(most, self.rows, lambda row: (row.latency_us is None, row.total_us))
         header = ("Share*", "Count", "Latency*", "Pipeline", "Tile", "Tag", "Problem")
-        yield Grid(header, [_time_cells(row, total) for row in rows])
+        if all(isinstance(row.op, Program) for row in rows):  # the tags say it all
+            yield Grid((*header[:-2], "Kernel"), [_time_cells(row, total)[:-1] for row in rows])
+        else:
+            yield Grid(header, [_time_cells(row, total) for row in rows])
         if (more := len(self) - most) > 0:
             yield Note("info", f"{counted(more, 'more row')}: export the table to see them all.")
         lacking = sum(row.latency_us is None for row in self.rows)
@@ -189,7 +193,7 @@ def sweep(
 ) -> Table:
     """Predict many problems: ops, lines with ranges such as `m=1..512`, a workload or its file."""
     predictor = Predictor(target, flags, patches)
-    workload = as_workload(problems)
+    workload = workload_for(problems, predictor)
     rows = list(rows_of(progress(workload, len(workload)), predictor))
     remarks = tuple(workload.remarks())
     return Table(rows, predictor.target, predictor.flags, predictor.patches, remarks)

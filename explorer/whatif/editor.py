@@ -65,7 +65,7 @@ class TileCheck(Displayable):
         listed: list[tuple[str, str, str, Iterable[object]]] = []
         parts = zip("mnk", (unit.m, unit.n, unit.k), (*tile.subgroups, 1))
         for side, (name, size, waves) in enumerate(parts):
-            loops = ", ".join(sides_of(nest, dispatch.dynamic)[side])
+            loops = ", ".join(sides_of(nest, dispatch.unknown)[side])
             sizes = [size * waves * count for count in self.space.counts(side, size, waves)]
             label = name.upper() if loops == name else f"{name.upper()} ({loops})"
             listed.append((name, label, "", sizes))

@@ -77,7 +77,7 @@ def _is_root_of(root: Root, dispatch: Dispatch) -> bool:
     nest = dispatch.group.root
 
     def sizes(operand: Operand) -> str:
-        known = ("?" if x == dispatch.dynamic else dispatch.sizes[x] for x in operand.axes)
+        known = ("?" if x in dispatch.unknown else dispatch.sizes[x] for x in operand.axes)
         return "tensor<" + "".join(f"{size}x" for size in known) + f"{operand.dtype}>"
 
     reduces = "iterator_type<reduction>" in root.properties or root.name != "linalg.generic"

@@ -35,7 +35,7 @@ class Space(NamedTuple):
 
     def counts(self, side: int, unit: int, waves: int = 1) -> list[int]:
         """Instructions a wave along M, N or K: up to the first count that covers the side."""
-        *outer, inner = self.dispatch.known_sizes(sides_of(self.nest, self.dispatch.dynamic)[side])
+        *outer, inner = self.dispatch.known_sizes(sides_of(self.nest, self.dispatch.unknown)[side])
         whole = prod(outer) * ceil_div(inner, unit)
         powers = [count for count in _POWERS if count * waves < 2 * whole]
         if side == _K and whole % 8 == 0:

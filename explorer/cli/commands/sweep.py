@@ -9,6 +9,8 @@ import iree_explorer as ix
 from iree_explorer.cli.inputs import check_outputs, job_for
 from iree_explorer.cli.options import patch_option, problem_command
 from iree_explorer.heuristics.policy import Patch
+from iree_explorer.sweeps.predictor import Predictor
+from iree_explorer.sweeps.rows import workload_for
 
 _MOST_KEPT = 50_000  # a longer sweep goes to its files a row at a time
 
@@ -32,6 +34,8 @@ def sweep(
     kinds = {format_of(path) for path in outputs}
     check_outputs(problem, outputs)
     job = job_for(problem, target, flags)
+    predictor = Predictor(job.target, job.flags, patches)
+    job = job._replace(workload=workload_for(job.workload, predictor))
     if len(job.workload) > _MOST_KEPT and kinds and kinds <= {"csv", "json"}:
         ix.sweep_to_file(job.workload, job.target, outputs, job.flags, patches)
         click.echo(f"Wrote {len(job.workload):,} rows for {job.target}.")
