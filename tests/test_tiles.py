@@ -56,7 +56,7 @@ def test_one_size_is_dealt_over_a_convolutions_loops():
         ("matmul m=1 n=1824 k=512", "mi300x", {}, "64 doesn't divide n, which is 1824"),
         (f"{LLAMA} batch=8", "mi300x", {"mfma": "16x16x4x4b", "batch": 2}, "batch must be 4"),
         (CONV, "mi355x", {"dma": True}, "no DMA into LDS for convolution"),
-        (ATTENTION, "mi300x", {"m": "1x96"}, "96 doesn't divide q_len, which is 256"),
+        (ATTENTION, "mi300x", {"m": 96}, "96 doesn't divide group*q_len, which is 1024"),
         (ATTENTION, "mi300x", {"qk": "32x32x8"}, "32 wide and PV's 16"),
         (ATTENTION, "mi300x", {"k": 16, "mfma": "32x32x8"}, "takes 32 of kv_len at once"),
         (f"{ATTENTION} v_dim=80", "mi300x", {"n": 80, "subgroups": "2x1"}, "V's tile is 32x10"),
@@ -98,7 +98,7 @@ def test_one_spec_gives_each_problem_its_own_tile():
         "matmul m=8 n=8192 k=512 layout=nt": PLAIN,  # IREE's own heuristics crash on it
         f"{LLAMA} dynamic=m/256": PLAIN.changed(n=128),
         CONV: PLAIN,
-        f"{CONV} stride=2".replace("30", "60"): PLAIN.changed(k=64),
+        f"{CONV} stride=2".replace("30", "59"): PLAIN.changed(k=64),
         ATTENTION: PLAIN.changed(prefetch=2),
         f"{ATTENTION} mask=causal": PLAIN.changed(mfma="32x32x8"),
     }
