@@ -1,4 +1,4 @@
-"""Starting JupyterLab on the explorer's notebook."""
+"""Starting JupyterLab or Voila on the explorer's notebooks."""
 
 import os
 import sys
@@ -18,14 +18,23 @@ _OFFLINE = (
 )
 
 
-def place_notebook(folder: Path) -> Path:
-    """The user's own copy, made only if there is none."""
-    path = folder / NOTEBOOK
-    if not path.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        shipped = resources.files("iree_explorer.notebooks") / "explorer.ipynb"
-        write_atomically(path, shipped.read_bytes())
-    return path
+# Voila's own page would fetch its icons from a CDN; this has the browser refuse.
+_ONLY_HERE = {"headers": {"Content-Security-Policy": "style-src 'self' 'unsafe-inline' blob:"}}
+
+_SHIPPED = resources.files("iree_explorer.notebooks")
+
+
+def place_notebook(folder: Path, examples: bool = False) -> Path:
+    """The user's own copies, each made only if there is none."""
+    copies = {folder / NOTEBOOK: _SHIPPED / "explorer.ipynb"}
+    if examples:
+        numbered = (x for x in _SHIPPED.iterdir() if x.name[0].isdigit())
+        copies |= {folder / notebook.name: notebook for notebook in numbered}
+    folder.mkdir(parents=True, exist_ok=True)
+    for path, shipped in copies.items():
+        if not path.exists():
+            write_atomically(path, shipped.read_bytes())
+    return folder / NOTEBOOK
 
 
 def lab_command(notebook: Path, arguments: Sequence[str]) -> list[str]:
@@ -35,5 +44,15 @@ def lab_command(notebook: Path, arguments: Sequence[str]) -> list[str]:
         f"--LabApp.default_url=/lab/tree/{notebook.name}",
         *_OFFLINE,
         *as_root,
+        *arguments,
+    ]
+
+
+def app_command(arguments: Sequence[str]) -> list[str]:
+    """Voila asks for no token unless told to, and its kernel can run anything."""
+    return [
+        *(sys.executable, "-P", "-m", "voila", str(_SHIPPED / "app.ipynb")),
+        "--Voila.auto_token=True",
+        f"--Voila.tornado_settings={_ONLY_HERE}",
         *arguments,
     ]

@@ -1,8 +1,8 @@
-"""JupyterLab in Chromium, started the way that a user starts it."""
+"""JupyterLab and Voila in Chromium, started the way that a user starts them."""
 
 import contextlib
-import json
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -16,6 +16,7 @@ QUIET = [
     "--disable-sync",
     "--disable-quic",
 ]
+DRAWN = ".ix-explorer .js-plotly-plot .js-line"
 expect.set_options(timeout=60_000)
 
 
@@ -24,7 +25,11 @@ def browser_page(chromium, width=1366, height=900):
     """The page's `outside` lists requests for other hosts, which are blocked."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        page = browser.new_page(viewport={"width": width, "height": height})
+        page = browser.new_page(
+            viewport={"width": width, "height": height},
+            permissions=["clipboard-read", "clipboard-write"],
+        )
+        page.set_default_timeout(60_000)
         page.outside = []
 
         def block(route):
@@ -37,32 +42,52 @@ def browser_page(chromium, width=1366, height=900):
 
 
 @contextlib.contextmanager
-def lab_url(folder):
+def serving(folder, command, **variables):
+    """A Jupyter server on a free port. Gives its address and its process id."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
     private = ("CONFIG_DIR", "DATA_DIR", "RUNTIME_DIR")
     environment = os.environ | {f"JUPYTER_{name}": str(folder / ".jupyter") for name in private}
-    environment |= {"IREE_EXPLORER_CACHE": str(folder / ".cache")}
-    command = [sys.executable, "-m", "iree_explorer", "lab", "--no-browser", "--ip=127.0.0.1"]
-    command += ["--LabApp.expose_app_in_browser=True"]
+    environment |= {"IREE_EXPLORER_CACHE": str(folder / ".cache"), "JUPYTER_TOKEN": "test"}
+    command = [*command, "--no-browser", "--ip=127.0.0.1", f"--port={port}"]
     with (folder / ".log").open("w") as log:
-        server = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
+        server = subprocess.Popen(
+            command, cwd=folder, env=environment | variables, stdout=log, stderr=log
+        )
     try:
-        info = folder / ".jupyter" / f"jpserver-{server.pid}.json"
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + 120
         while "is running at" not in (said := (folder / ".log").read_text()):
             assert server.poll() is None and time.monotonic() < deadline, said
             time.sleep(0.1)
-        yield "{url}?token={token}".format_map(json.loads(info.read_text()))
+        yield f"http://127.0.0.1:{port}", server.pid
     finally:
         server.terminate()
         server.wait(30)
 
 
-def open_explorer(page, url):
-    page.goto(url)
+def lab(folder, *options):
+    command = [sys.executable, "-m", "iree_explorer", "lab", *options]
+    return serving(folder, [*command, "--LabApp.expose_app_in_browser=True"])
+
+
+def app(folder, *options):
+    return serving(folder, [sys.executable, "-m", "iree_explorer", "lab", "--app", *options])
+
+
+def open_notebook(page, address, path=""):
+    page.goto(f"{address}/{path}?token=test")
     expect(page.get_by_text("Python 3 (ipykernel) | Idle")).to_be_visible()
     page.locator(".jp-CodeCell .cm-content").first.click()
+
+
+def run_first_cell(page):
     page.keyboard.press("Control+Enter")
-    expect(page.locator(".ix-explorer .scatterlayer .point").first).to_be_attached()
+    page.wait_for_selector(DRAWN, state="attached")
+
+
+def open_app(page, address, path=""):
+    page.goto(f"{address}/{path}?token=test", wait_until="commit")
+    page.wait_for_selector(DRAWN, state="attached")
 
 
 def command(page, name, **arguments):
@@ -70,7 +95,19 @@ def command(page, name, **arguments):
     page.evaluate(script, [name, arguments])
 
 
+def control(page, label):
+    found = page.locator(".ix-explorer").get_by_label(label, exact=True)
+    return found.and_(page.locator("input:visible, select:visible, textarea:visible"))
+
+
 def enter(page, label, text):
-    box = page.locator(".ix-explorer").get_by_label(label, exact=True).and_(page.locator("input"))
-    box.fill(text)
-    box.press("Enter")
+    control(page, label).fill(text)
+    control(page, label).press("Enter")
+
+
+def open_tab(page, title):
+    page.locator(".ix-explorer").get_by_role("tab", name=title, exact=True).click()
+
+
+def press(page, name):
+    page.locator(".ix-explorer").get_by_role("button", name=name, exact=True).click()

@@ -51,15 +51,18 @@ def test_an_interrupted_export_keeps_the_old_file(table, tmp_path, monkeypatch):
 def test_figures_are_valid_plotly_with_every_row(line):
     table = ix.sweep(line, "mi355x")
     figure = go.Figure(ix.plot(table).to_dict())
-    lower = [trace for trace in figure.data if trace.mode == "markers" and trace.yaxis == "y2"]
-    assert sum(len(trace.x) for trace in lower) == len(table)
+    subjects = [op for ops in ix.plot(table).subjects.values() for op in ops]
+    assert figure.data and set(subjects) == {row.op for row in table}
 
 
-def test_a_long_sweep_is_thinned_without_losing_its_extremes():
+def test_a_long_sweep_is_thinned_without_hiding_a_cliff():
     table = ix.sweep("matmul m=1..9000 n=8192 k=1024", "mi300x")
-    drawn = ix.plot(table).data[0]["y"]
+    line = ix.plot(table).data[1]
+    drawn, times = dict(zip(line["x"], line["y"])), table["latency_us"]
+    rates = table["tflops"]
     assert len(drawn) < len(table)
-    assert (min(drawn), max(drawn)) == (min(table["latency_us"]), max(table["latency_us"]))
+    steps = [m for m in range(2, 9001) if rates[m - 2] > 1.25 * rates[m - 1]]
+    assert steps and all(drawn[m] == times[m - 1] and m - 1 in drawn for m in steps)
 
 
 def test_text_stays_text_in_html():

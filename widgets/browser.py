@@ -1,54 +1,142 @@
-"""The two pieces that need JavaScript of our own: a plot, and download buttons."""
+"""The pieces that need JavaScript of our own."""
 
-from collections.abc import Callable, Sequence
-from importlib import resources
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import anywidget
+import ipywidgets
 import traitlets
 
-from iree_explorer.plots.figure import CONFIG, Figure
+from iree_explorer.display.blocks import Block, Note
+from iree_explorer.display.html import asset, to_html
+from iree_explorer.files import MAX_BYTES, check_size
+from iree_explorer.ir.errors import InputError
+from iree_explorer.plots.figure import Figure, plotly_js
+
+File = tuple[str, bytes]  # its name and contents
 
 
-def asset(name: str) -> str:
-    return resources.files("iree_explorer.widgets").joinpath(name).read_text("utf-8")
+def _script(*names: str) -> str:
+    return "\n".join(asset(name, "widgets") for name in names)
+
+
+def error_note(error: Exception) -> Note:
+    if isinstance(error, InputError):
+        return Note("error", str(error))
+    return Note("error", f"Something went wrong in the explorer: {type(error).__name__}: {error}")
+
+
+class Panel(anywidget.AnyWidget):
+    """A place for blocks. `on_action` gets the value of a button or a row that is pressed."""
+
+    _esm = asset("behaviour.js") + _script("panel.js")
+    html = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, css_class: str, on_action: Callable[[str], None] = lambda _: None) -> None:
+        super().__init__(_dom_classes=["ix-panel", css_class])
+        self.on_msg(lambda _, message, buffers: on_action(message["action"]))
+
+    def show(self, blocks: Iterable[Block]) -> None:
+        listed = list(blocks)
+        self.html = to_html(listed) if listed else ""
+
+    def fail(self, error: Exception, stale: ipywidgets.DOMWidget | None = None) -> None:
+        """Show an exception here, as Jupyter would hide it, and dim what it left out of date."""
+        self.show([error_note(error)])
+        if stale:
+            stale.add_class("ix-stale")
+
+    @contextlib.contextmanager
+    def errors(self, stale: ipywidgets.DOMWidget | None = None) -> Iterator[None]:
+        self.show([])
+        if stale:
+            stale.remove_class("ix-stale")
+        try:
+            yield
+        except Exception as error:
+            self.fail(error, stale)
+
+
+def text_panel(*blocks: Block) -> Panel:
+    panel = Panel("ix-text")
+    panel.show(blocks)
+    return panel
 
 
 class Plot(anywidget.AnyWidget):
     """Unlike plotly's FigureWidget, all instances share one copy of plotly.js."""
 
-    _esm = asset("plot.js")
-    figure = traitlets.Dict().tag(sync=True)
+    _esm = _script("save.js", "plot.js")
+    # As bytes, since ipywidgets would walk through every point of a dictionary.
+    spec = traitlets.Bytes().tag(sync=True)
 
-    def __init__(self, on_click: Callable[[int], None]) -> None:
-        super().__init__()
-        self._on_click = on_click
+    def __init__(self, name: str, on_pick: Callable[[Any], None] = lambda _: None) -> None:
+        super().__init__(_dom_classes=["ix-plot"])
+        self.figure: Figure | None = None
+        self._name, self._on_pick, self._shown = name, on_pick, 0
         self.on_msg(self._receive)
 
     def show(self, figure: Figure) -> None:
-        self.figure = figure.to_dict() | {"config": CONFIG | {"responsive": False}}
+        self.figure, self._shown = figure, self._shown + 1
+        more = {"name": self._name, "shown": self._shown, "slide": figure.slide_layout()}
+        self.spec = figure.to_json(**more).encode()
 
     def _receive(self, _: object, message: dict[str, Any], buffers: object) -> None:
-        if "clicked" in message:
-            self._on_click(int(message["clicked"]))
-        else:
-            from plotly.offline import get_plotlyjs
-
-            self.send({}, [get_plotlyjs().encode()])
+        if "points" not in message:
+            self.send({}, [plotly_js()])
+        elif self.figure and message["shown"] == self._shown:
+            for trace, point in message["points"]:
+                listed = self.figure.subjects.get(trace) or self.figure.data[trace].get(
+                    "customdata"
+                )
+                if listed and (picked := listed[point]):
+                    self._on_pick(picked)
+                    return
 
 
 class Downloads(anywidget.AnyWidget):
-    """A button for each kind of file. The bytes are made only when one is pressed."""
+    """A button for each file. Its bytes are made only when the button is pressed."""
 
-    _esm = asset("download.js")
-    kinds = traitlets.List(traitlets.Unicode()).tag(sync=True)
+    _esm = _script("save.js", "download.js")
+    labels = traitlets.List(traitlets.Unicode()).tag(sync=True)
 
-    def __init__(self, kinds: Sequence[str], make: Callable[[str], bytes | None]) -> None:
-        super().__init__(kinds=list(kinds))
-        self._make = make
+    def __init__(self, files: Mapping[str, Callable[[], File]], errors: Panel) -> None:
+        super().__init__(labels=list(files), _dom_classes=["ix-row"])
+        self._files, self._errors = files, errors
         self.on_msg(self._receive)
 
     def _receive(self, _: object, message: dict[str, Any], buffers: object) -> None:
-        kind = message["kind"]
-        if kind in self.kinds and (data := self._make(kind)):
-            self.send({"name": f"sweep.{kind}"}, [data])
+        name, data = "", b""
+        with self._errors.errors():
+            name, data = self._files[message["label"]]()
+        self.send({"name": name}, [data])
+
+
+class Upload(anywidget.AnyWidget):
+    """A button that opens a file of the user's. `on_file` gets its name and contents."""
+
+    _esm = _script("save.js", "upload.js")
+    label = traitlets.Unicode().tag(sync=True)
+    limit = traitlets.Int(MAX_BYTES).tag(sync=True)
+
+    def __init__(self, label: str, on_file: Callable[[str, bytes], object], errors: Panel) -> None:
+        super().__init__(label=label)
+        self._on_file, self._errors, self._data = on_file, errors, bytearray()
+        self.on_msg(self._receive)
+
+    def _receive(self, _: object, message: dict[str, Any], buffers: list[memoryview]) -> None:
+        with self._errors.errors():
+            check_size(message["size"], message["name"])
+            self._data[message["start"] :] = b"".join(buffers)
+            if len(self._data) == message["size"]:
+                data, self._data = bytes(self._data), bytearray()
+                self._on_file(message["name"], data)
+
+
+class SizeBox(anywidget.AnyWidget):
+    """A text box with a logarithmic slider."""
+
+    _esm = _script("size.js")
+    description = traitlets.Unicode().tag(sync=True)
+    value = traitlets.Unicode().tag(sync=True)

@@ -1,88 +1,84 @@
-"""Controls for an op's fields, derived from what the fields say of themselves."""
+"""Small controls. Each calls back when the user changes it, and not when the page does."""
 
-from bisect import bisect_left
-from collections.abc import Callable
+import contextlib
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import ipywidgets
 
-from iree_explorer import Op
-from iree_explorer.ir.fields import Choice, Size, Switch
-from iree_explorer.ir.op import Field
-
-# A slider's stops: powers of two, and the sizes halfway between them.
-_STOPS = sorted({base << power for base in (1, 3) for power in range(17)})
-_NATURAL = {"description_width": "initial"}
+Callback = Callable[[Any], object]
+_drawing = threading.local()
 
 
-def dropdown(label: str, options: Any, **settings: Any) -> ipywidgets.Dropdown:
-    layout = {"width": "max-content"}
-    return ipywidgets.Dropdown(
-        description=label, options=options, style=_NATURAL, layout=layout, **settings
-    )
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Controls that are set in here don't call back."""
+    before, _drawing.now = getattr(_drawing, "now", False), True
+    try:
+        yield
+    finally:
+        _drawing.now = before
 
 
-def text_box(label: str, width: str) -> ipywidgets.Text:
-    return ipywidgets.Text(
-        description=label, continuous_update=False, style=_NATURAL, layout={"width": width}
-    )
+def watched(control: Any, on_change: Callback, trait: str = "value") -> Any:
+    control.observe(lambda x: getattr(_drawing, "now", False) or on_change(x.new), trait)
+    return control
 
 
-class OpControls:
-    """`line` is what the controls say, which may not be a valid problem."""
+def dropdown(label: str, options: Any, on_change: Callback) -> ipywidgets.Dropdown:
+    return watched(ipywidgets.Dropdown(description=label, options=options), on_change)
 
-    def __init__(self, op_type: type[Op], on_change: Callable[[], None]) -> None:
-        self.op_type = op_type
+
+def offer(control: ipywidgets.Dropdown, options: Iterable[Any], value: object) -> None:
+    if control.options != (listed := tuple(options)):
+        control.options = listed
+    control.value = value
+
+
+def text_box(
+    label: str, on_change: Callback, style: str = "short", hint: str = ""
+) -> ipywidgets.Text:
+    """`style` is "short", "medium" or "wide"."""
+    box = ipywidgets.Text(description=label, placeholder=hint, continuous_update=False)
+    return watched(box.add_class(f"ix-{style}"), on_change)
+
+
+def button(
+    label: str, on_click: Callable[[], object], hint: str = "", main: bool = False
+) -> ipywidgets.Button:
+    control = ipywidgets.Button(description=label, tooltip=hint, button_style="primary" * main)
+    control.on_click(lambda _: on_click())
+    return control
+
+
+def row(*children: ipywidgets.Widget) -> ipywidgets.Box:
+    return ipywidgets.Box(children, _dom_classes=["ix-row"])
+
+
+def column(*children: ipywidgets.Widget, style: str = "column") -> ipywidgets.Box:
+    return ipywidgets.Box(children, _dom_classes=list({"ix-column", f"ix-{style}"}))
+
+
+class Chips:
+    """Several choices: a dropdown adds one, and each has a button that takes it away."""
+
+    def __init__(self, label: str, on_change: Callable[[tuple[str, ...]], object]) -> None:
         self._on_change = on_change
-        self._inputs: dict[str, ipywidgets.ValueWidget] = {}
-        self._sliders: dict[str, ipywidgets.IntSlider] = {}
-        self.sizes: list[ipywidgets.Widget] = []
-        self.choices: list[ipywidgets.Widget] = []
-        for field in op_type.fields().values():
-            self._add(field)
+        self._chosen: tuple[str, ...] = ()
+        self._add = dropdown(label, [], lambda name: on_change((*self._chosen, name)))
+        self._buttons: dict[str, ipywidgets.Button] = {}
+        self.widget = row(self._add.add_class("ix-add"))
 
-    def _add(self, field: Field) -> None:
-        name, kind, default = field
-        if isinstance(kind, Choice | Switch):
-            automatic = [("auto", "")] if default is None else []
-            control = dropdown(name, automatic + [(option, option) for option in kind.options])
-            self.choices.append(control)
-        else:
-            digits = 7 if isinstance(kind, Size) else 18 if name == "shape" else 11
-            control = text_box(name, f"calc({len(name) + digits}ch + 26px)")
-            control.placeholder = "none" if name in ("dynamic", "broadcast") else "auto"
-            parts = [control]
-            if isinstance(kind, Size) and field.required:
-                parts.append(self._slider(name, control))
-            self.sizes.append(ipywidgets.HBox(parts))
-        control.observe(lambda _: self._on_change(), "value")
-        self._inputs[name] = control
+    def show(self, chosen: Sequence[str], options: Iterable[str] = ()) -> None:
+        self._chosen = tuple(chosen)
+        offer(self._add, ["add…", *(name for name in options if name not in chosen)], "add…")
+        self.widget.children = [self._add, *map(self._chip, chosen)]
 
-    def _slider(self, name: str, box: ipywidgets.Text) -> ipywidgets.IntSlider:
-        slider = ipywidgets.IntSlider(
-            max=len(_STOPS) - 1, readout=False, tooltip=name, layout={"width": "130px"}
-        )
+    def _chip(self, name: str) -> ipywidgets.Button:
+        def remove() -> None:
+            self._on_change(tuple(x for x in self._chosen if x != name))
 
-        def moved(change: Any) -> None:
-            if not box.value.isdecimal() or _stop_for(int(box.value)) != change.new:
-                box.value = str(_STOPS[change.new])
-
-        slider.observe(moved, "value")
-        self._sliders[name] = slider
-        return slider
-
-    @property
-    def line(self) -> str:
-        words = (f"{name}={x.value}" for name, x in self._inputs.items() if x.value.strip())
-        return " ".join([self.op_type.name, *words])
-
-    def show(self, op: Op) -> None:
-        for name, kind, _ in op.fields().values():
-            value = getattr(op, name)
-            self._inputs[name].value = "" if value is None else kind.write(value)
-            if name in self._sliders:
-                self._sliders[name].value = _stop_for(value)
-
-
-def _stop_for(size: int) -> int:
-    return min(bisect_left(_STOPS, size), len(_STOPS) - 1)
+        if name not in self._buttons:
+            self._buttons[name] = button(name, remove, f"Remove {name}").add_class("ix-chip")
+        return self._buttons[name]

@@ -1,20 +1,17 @@
 function render({ model, el }) {
-  let asked = false; // other views of the same widget get the answer too
-  for (const kind of model.get("kinds")) {
-    const button = el.appendChild(document.createElement("button"));
-    button.className = "jupyter-widgets jupyter-button ix-download";
-    button.textContent = kind.toUpperCase();
-    button.title = `Download the sweep as ${kind.toUpperCase()}`;
-    button.onclick = () => {
-      asked = true;
-      model.send({ kind });
-    };
+  let waiting = 0; // other views of the same widget get the answers too
+  for (const label of model.get("labels")) {
+    addButton(el, label, `Download: ${label}`, () => {
+      el.ariaBusy = ++waiting > 0;
+      model.send({ label });
+    });
   }
   model.on("msg:custom", ({ name }, buffers) => {
-    if (!asked) return;
-    asked = false;
+    if (!waiting) return;
+    el.ariaBusy = --waiting > 0;
+    if (!name) return;
     const href = URL.createObjectURL(new Blob(buffers));
-    Object.assign(document.createElement("a"), { href, download: name }).click();
+    save(name, href);
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   });
 }

@@ -1,137 +1,155 @@
-"""The page: controls on top, the decision on the left, sweeps and the toolchain on the right."""
+"""The page: controls on top, the decision on the left, and the other views on the right."""
 
-import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
+from typing import Any
 
 import ipywidgets
 
 import iree_explorer as ix
-from iree_explorer.display.blocks import Title
-from iree_explorer.display.html import stylesheet
-from iree_explorer.ir.catalog import OPS
-from iree_explorer.widgets.browser import asset
-from iree_explorer.widgets.controls import OpControls, dropdown, text_box
-from iree_explorer.widgets.panel import Panel
-from iree_explorer.widgets.sweep_view import SweepView
+from iree_explorer.display.html import asset, stylesheet
+from iree_explorer.heuristics.policy import Patch
+from iree_explorer.measuring.timings import Timings
+from iree_explorer.sweeps.results import Results
+from iree_explorer.sweeps.study import Study
+from iree_explorer.toolchain.measurement import Measurement
+from iree_explorer.whatif.diff import Diff
+from iree_explorer.whatif.tuning import Tuning
+from iree_explorer.widgets.browser import Panel
+from iree_explorer.widgets.controls import quietly
+from iree_explorer.widgets.decision_view import DecisionView
+from iree_explorer.widgets.export_view import ExportView
+from iree_explorer.widgets.header import Header
+from iree_explorer.widgets.roofline_view import RooflineView
+from iree_explorer.widgets.state import State
+from iree_explorer.widgets.sweep_view import MapView, SweepView
 from iree_explorer.widgets.toolchain_view import ToolchainView
+from iree_explorer.widgets.view import Tabs, View
+from iree_explorer.widgets.whatif_view import WhatIfView
+from iree_explorer.widgets.workload_view import WorkloadView
+from iree_explorer.workloads.models import MODELS
+
+_VIEWS = (SweepView, MapView, RooflineView, WhatIfView, ToolchainView, WorkloadView, ExportView)
 
 
-class Explorer(ipywidgets.VBox):  # type: ignore[misc]
-    """Set `problem`, `target` or `flags` to drive the page; read `prediction` and `table`."""
+def _setting(name: str) -> Any:
+    return property(
+        lambda page: getattr(page._state.settings, name),
+        lambda page, value: page._state.change(**{name: value}),
+    )
+
+
+class Explorer(ipywidgets.Box):  # type: ignore[misc]
+    """The page. Whatever can be clicked can be set from Python, and the other way round.
+
+    Set `study`, or `problem`, `target`, `flags`, `patches`, `tile`, `timings` or `view`. Read
+    those, and `prediction`, `results`, `table`, `diff` and `tuning`.
+    """
+
+    problem: ix.Op = _setting("problem")
+    target: str = _setting("target")
+    flags: tuple[str, ...] = _setting("flags")
+    patches: tuple[Patch, ...] = _setting("patches")
+    tile: ix.Tile | None = _setting("tile")
 
     def __init__(
         self,
-        problem: ix.Op | str = ix.Matmul.example,
+        problem: Study | ix.Op | str = ix.Matmul.example,
         target: str = "mi300x",
         flags: Iterable[str] = (),
+        patches: Iterable[Patch] = (),
+        view: str | None = None,
     ) -> None:
-        prediction = ix.predict(problem, target, flags)
-        self._quiet = False
-        self._target = dropdown("Target", list(ix.TARGETS))
-        self._op = dropdown("Op", list(OPS))
-        self._flags = dropdown("Flags", list(ix.PRESETS.items()))
-        self._line = text_box("Problem", "99%").add_class("ix-line")
-        self._controls: dict[str, OpControls] = {}
-        self._choices = ipywidgets.HBox().add_class("ix-row")
-        self._sizes = ipywidgets.HBox().add_class("ix-row")
-        self._error, self._decision = Panel("ix-input-error"), Panel("ix-decision")
-        self._sweep = SweepView(on_pick=lambda op: self._edit(lambda: op))
-        self._toolchain = ToolchainView()
-        tabs = ipywidgets.Tab(
-            [self._sweep.widget, self._toolchain.widget], titles=["Sweep", "Compile & run"]
-        )
-        self._body = ipywidgets.HBox([self._decision.widget, tabs]).add_class("ix-body")
-        style = ipywidgets.HTML(
-            f"<style>{stylesheet()}{asset('explorer.css')}</style>", layout={"display": "none"}
-        )
-        super().__init__(
-            [style, self._choices, self._sizes, self._line, self._error.widget, self._body]
-        )
+        state = self._state = State()
+        if isinstance(problem, Study):
+            state.open(problem)
+        else:
+            state.change(problem=problem, target=target, flags=flags, patches=patches)
+        self._header, self._decision = Header(state, self._edit), DecisionView(state)
+        self._errors = Panel("ix-input-error")
+        self._tabs = Tabs(state, _VIEWS, self._opened)
+        sides = [self._decision.widget, self._tabs.widget]
+        self._body = ipywidgets.Box(sides, _dom_classes=["ix-body"])
+        css = stylesheet() + asset("explorer.css", "widgets")
+        style = ipywidgets.HTML(f"<style>{css}</style>", layout={"display": "none"})
+        super().__init__([style, self._header.widget, self._errors, self._body])
         self.add_class("ix-explorer")
-        self._show(prediction)
-
-        self._op.observe(lambda _: self._edit(lambda: OPS[self._op.value].example), "value")
-        self._line.observe(lambda _: self._edit(lambda: self._line.value), "value")
-        for control in (self._target, self._flags):
-            control.observe(lambda _: self._edit(lambda: self.problem), "value")
+        state.on_change, state.on_result = self._draw, self._draw_views
+        self.view = view or state.settings.subject.title()
 
     @property
     def prediction(self) -> ix.Prediction:
-        return self._prediction
+        return self._state.prediction
 
     @property
-    def table(self) -> ix.Table | None:
-        """The sweep on show; None while its range is invalid."""
-        return self._sweep.table
+    def study(self) -> Study:
+        """About the sweep, the map or the workload, whichever was open last."""
+        return self._state.study
+
+    @study.setter
+    def study(self, study: Study) -> None:
+        self._state.open(study)
+        self.view = self._state.settings.subject.title()
 
     @property
-    def results(self) -> dict[str, object]:
-        """What the Compile and Run buttons gave for this problem, by the button's name."""
-        return dict(self._toolchain.results)
+    def results(self) -> Results:
+        """The study's predictions, with what was compiled and measured, for `ix.save`."""
+        return self._state.results()
 
     @property
-    def problem(self) -> ix.Op:
-        return self._prediction.op
-
-    @problem.setter
-    def problem(self, problem: ix.Op | str) -> None:
-        self._show(ix.predict(problem, self.target, self.flags))
+    def table(self) -> ix.Table:
+        """The study's rows for the page's own target and type."""
+        return self._state.results().tables[0]
 
     @property
-    def target(self) -> str:
-        return self._prediction.target.name
+    def timings(self) -> Timings:
+        """All that was measured or imported. Set it to lay your own over the estimates."""
+        return self._state.timings
 
-    @target.setter
-    def target(self, target: str) -> None:
-        self._show(ix.predict(self.problem, target, self.flags))
+    @timings.setter
+    def timings(self, timings: Iterable[Measurement]) -> None:
+        self._state.timings, self._state.measured_here = Timings([]), set()
+        self._state.add_timings(timings)
 
     @property
-    def flags(self) -> tuple[str, ...]:
-        return self._prediction.flags
+    def diff(self) -> Diff | None:
+        """What the patches change, once What if has shown it."""
+        return self._state.diff
 
-    @flags.setter
-    def flags(self, flags: Iterable[str]) -> None:
-        self._show(ix.predict(self.problem, self.target, flags))
+    @property
+    def tuning(self) -> Tuning | None:
+        """The last search for this problem's tile, or its last spec."""
+        return self._state.tuning
+
+    @property
+    def view(self) -> str:
+        return self._tabs.current.title
+
+    @view.setter
+    def view(self, title: str) -> None:
+        self._opened(self._tabs.select(title))
 
     def __repr__(self) -> str:
         return f"Explorer({str(self.problem)!r}, {self.target!r}, flags={list(self.flags)})"
 
-    def _edit(self, problem: Callable[[], ix.Op | str]) -> None:
-        """The user changed a control."""
-        if not self._quiet:
-            with self._error.errors(stale=self._body):
-                self._show(ix.predict(problem(), self._target.value, self._flags.value))
+    def _opened(self, view: View) -> None:
+        self._state.change(subject=view.subject or self._state.settings.subject)
 
-    @contextlib.contextmanager
-    def _quietly(self) -> Iterator[None]:
-        self._quiet = True
+    def _edit(self, model: str = "", **values: Any) -> None:
+        if model:
+            entries = list(MODELS[model]())
+            values = {"problem": entries[0].op, "workload": ix.Workload(model, entries)}
+            values["subject"] = self._tabs.select(WorkloadView.title).subject
         try:
-            yield
-        finally:
-            self._quiet = False
+            self._state.change(**values)
+        except Exception as error:
+            self._errors.fail(error, stale=self._body)
 
-    def _show(self, prediction: ix.Prediction) -> None:
-        self._prediction = prediction
-        self._decision.show(x for x in prediction.blocks() if not isinstance(x, Title))
-        with self._quietly():
-            self._set_controls(prediction)
-        self._error.clear()
-        self._body.remove_class("ix-stale")
-        self._toolchain.show(prediction)
-        self._sweep.show(prediction)
+    def _draw(self) -> None:
+        with self._errors.errors(stale=self._body), quietly():
+            self._header.draw()
+            self._tabs.follow()
+        self._draw_views()
 
-    def _set_controls(self, prediction: ix.Prediction) -> None:
-        op, flags = prediction.op, prediction.flags
-        if op.name not in self._controls:
-            self._controls[op.name] = OpControls(
-                type(op), on_change=lambda: self._edit(lambda: self._controls[op.name].line)
-            )
-        controls = self._controls[op.name]
-        controls.show(op)
-        self._choices.children = [self._target, self._op, *controls.choices, self._flags]
-        self._sizes.children = controls.sizes
-        if flags not in ix.PRESETS.values():
-            self._flags.options = [*ix.PRESETS.items(), ("custom", flags)]
-        self._flags.value = flags
-        self._target.value, self._op.value = prediction.target.name, op.name
-        self._line.value = str(op)
+    def _draw_views(self) -> None:
+        self._decision.refresh()
+        self._tabs.current.refresh()

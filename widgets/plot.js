@@ -14,24 +14,46 @@ function loadPlotly(model) {
 
 function render({ model, el }) {
   const chart = el.appendChild(document.createElement("div"));
-  chart.style.minHeight = "480px";
-  let Plotly;
+  const images = Object.assign(el.appendChild(document.createElement("div")), { className: "ix-images" });
+  let Plotly, spec, width, colour;
 
   function draw() {
-    const { data, layout, config } = structuredClone(model.get("figure"));
-    if (!Plotly || !data || !chart.offsetWidth) return;
-    layout.font.color = getComputedStyle(el).getPropertyValue("--jp-ui-font-color1") || "#1f2328";
-    layout.width = chart.offsetWidth;
+    if (!width || !model.get("spec").byteLength) return;
+    spec = JSON.parse(new TextDecoder().decode(model.get("spec")));
+    const { data, layout, config } = spec;
+    chart.style.height = `${layout.height}px`;
+    if (!Plotly) return;
+    layout.font.color = colour ??= getComputedStyle(el).color;
+    layout.modebar = { bgcolor: "rgba(0,0,0,0)", color: "#8a8f98", activecolor: colour };
     const first = !chart.on;
-    Plotly.react(chart, data, layout, config);
-    if (first) chart.on("plotly_click", ({ points }) => model.send({ clicked: points[0].x }));
+    Plotly.react(chart, data, { ...layout, width }, { ...config, responsive: false });
+    if (first) chart.on("plotly_click", pick);
   }
 
-  const resized = new ResizeObserver(() => requestAnimationFrame(draw));
-  const themed = new MutationObserver(draw);
+  function pick({ points }) {
+    const index = ({ pointNumber: at, data }) => (Array.isArray(at) ? at[0] * data.z[0].length + at[1] : at);
+    model.send({ shown: spec.shown, points: points.map((point) => [point.curveNumber, index(point)]) });
+  }
+
+  for (const format of ["png", "svg"]) {
+    addButton(images, format.toUpperCase(), "Download this figure at the size of a slide", async () => {
+      const layout = { ...chart.layout, ...spec.slide };
+      const size = { format, width: layout.width, height: layout.height, scale: format === "png" ? 2 : 1 };
+      save(`${spec.name}.${format}`, await Plotly.toImage({ data: chart.data, layout }, size));
+    });
+  }
+
+  const resized = new ResizeObserver(([{ contentRect }]) => {
+    if (width === (width = Math.floor(contentRect.width))) return;
+    requestAnimationFrame(draw);
+  });
+  const themed = new MutationObserver(() => {
+    colour = undefined;
+    draw();
+  });
   resized.observe(el);
   themed.observe(document.body, { attributeFilter: ["data-jp-theme-name"] });
-  model.on("change:figure", draw);
+  model.on("change:spec", draw);
   loadPlotly(model).then((loaded) => {
     Plotly = loaded;
     draw();

@@ -1,82 +1,174 @@
-"""The compile and run buttons. Their work happens in the background."""
+"""The real compiler and real devices, for the problem and for the page's study."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
-from threading import Event, Lock, Thread
-
-import ipywidgets
+from threading import Event
 
 import iree_explorer as ix
-from iree_explorer.display import Displayable
-from iree_explorer.display.blocks import Block, Code, Note
-from iree_explorer.widgets.panel import Panel, error_note
+from iree_explorer.display.blocks import Block, Caption, Heading, Note, counted
+from iree_explorer.measuring.bundle import Bundle, bundle
+from iree_explorer.measuring.reading import parse_timings
+from iree_explorer.measuring.session import measure
+from iree_explorer.measuring.timings import Timings
+from iree_explorer.survey import Survey, in_parallel
+from iree_explorer.sweeps.series import Series
+from iree_explorer.toolchain.devices import KINDS
+from iree_explorer.toolchain.measurement import Measurement
+from iree_explorer.verification import Verification
+from iree_explorer.widgets.browser import Downloads, Panel, Upload, text_panel
+from iree_explorer.widgets.controls import button, column, dropdown, row
+from iree_explorer.widgets.job import Job
+from iree_explorer.widgets.state import State
+from iree_explorer.widgets.view import View
 
-_HINT = Note(
-    "info",
-    "Compile builds this problem for the target and checks the prediction; no GPU is needed.\n"
-    "Run checks and times it on the best device here.",
-)
+_COUNTS = [("12 problems", 12), ("24 problems", 24), ("100 problems", 100), ("all", 10**9)]
+_POLL_S = 0.05
 
 
-class ToolchainView:
-    def __init__(self) -> None:
-        self.results: dict[str, Displayable] = {}
-        self._prediction: ix.Prediction | None = None
-        self._job: Event | None = None  # set to cancel; a job that isn't this one is ignored
-        self._lock = Lock()
-        self._panels = {"Compile": Panel("ix-compile"), "Run": Panel("ix-run")}
-        self._source = Panel("ix-mlir")
-        self._progress = ipywidgets.HTML()
-        self.buttons = {
-            name: ipywidgets.Button(description=name, button_style=style, layout={"width": "96px"})
-            for name, style in (("Compile", "primary"), ("Run", "primary"), ("Cancel", ""))
-        }
-        self.buttons["Compile"].on_click(
-            lambda _: self._start("Compile", partial(ix.verify, full=True))
+class ToolchainView(View):
+    title = "Compile & run"
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._one, self._many = Job(state.lock), Job(state.lock)
+        self._problem: object = None
+        self._compiled, self._ran = Panel("ix-compile"), Panel("ix-run")
+        self._about, self._outcome = Panel("ix-about"), Panel("ix-study-outcome")
+        self._count = dropdown("Take", _COUNTS, lambda _: None)
+        self._device = dropdown(
+            "for", [(name, kind) for kind, name in KINDS.items()], lambda _: None
         )
-        self.buttons["Run"].on_click(lambda _: self._start("Run", ix.run))
-        self.buttons["Cancel"].on_click(lambda _: self._job and self._job.set())
-        bar = ipywidgets.HBox([*self.buttons.values(), self._progress]).add_class("ix-row")
-        panels = (panel.widget for panel in (*self._panels.values(), self._source))
-        self.widget = ipywidgets.VBox([bar, *panels])
+        self._bundle, self._ready = b"", column()
+        self._save_bundle = Downloads(
+            {"bundle.zip": lambda: ("bundle.zip", self._bundle)}, self.errors
+        )
+        own = "Compile checks the prediction against IREE, and needs no GPU."
+        own += " Run checks the result and times it on the best device here."
+        away = "A bundle needs only iree-base-runtime there. Import what it writes, or a CSV."
+        self.lay_out(
+            [],
+            [
+                text_panel(Heading("This problem"), Caption(own)),
+                row(button("Compile", self._compile, main=True), button("Run", self._run)),
+                *(self._one.widget, self._compiled, self._ran, self._about.add_class("ix-part")),
+                row(
+                    self._count,
+                    button("Compile them", self._compile_many),
+                    button("Measure them", self._measure),
+                ),
+                text_panel(Heading("On another machine"), Caption(away)).add_class("ix-part"),
+                row(
+                    button("Build a bundle", self._build_bundle),
+                    self._device,
+                    Upload("Import timings", self._import, self.errors),
+                    Downloads({"Timings": self._timings_file}, self.errors),
+                ),
+                *(self._many.widget, self._ready, self._outcome),
+            ],
+        )
 
-    def show(self, prediction: ix.Prediction) -> None:
-        """A new problem: whatever was done or is being done for the old one no longer counts."""
-        with self._lock:
-            if self._job:
-                self._job.set()
-            self._prediction, self.results = prediction, {}
-            self._set_job(None)
-            self._panels["Compile"].show([_HINT])
-            self._panels["Run"].clear()
-        self._source.show([Code("MLIR", ix.to_mlir(prediction.op))])
+    def follow(self) -> None:
+        if self._problem != self.state.problem_key:
+            self._problem = self.state.problem_key
+            self._one.drop()
+            self._ran.show([])
 
-    def _set_job(self, job: Event | None, name: str = "") -> None:
-        self._job = job
-        self._progress.value = f'<progress aria-label="{name}"></progress>' if job else ""
-        for label, button in self.buttons.items():
-            button.disabled = (job is None) == (label == "Cancel")
+    def draw(self) -> None:
+        self._compiled.show(self._verification_blocks())
+        subject, count = self.state.settings.subject, sum(map(len, self.state.results().tables))
+        text = (
+            f"It has {counted(count, 'problem')}. Regimes' ends are taken first, or a workload's"
+            " slowest. What is done is kept, so pressing again resumes. The results appear in"
+            " Sweep and in reports."
+        )
+        self._about.show([Heading(f"The {subject}"), Caption(text)])
 
-    def _start(self, name: str, action: Callable[..., Displayable]) -> None:
-        with self._lock:
-            if self._job or self._prediction is None:
-                return
-            job, prediction = Event(), self._prediction
-            self._set_job(job, name)
-        Thread(target=self._work, args=(name, action, prediction, job), daemon=True).start()
+    def _verification_blocks(self) -> Iterator[Block]:
+        if self.state.settings.patches:
+            yield Note("info", "The compiler has none of your patches: it gives IREE's own choice.")
+        if verification := self.state.compiled.get(self.state.problem_key):
+            yield from verification.blocks()
 
-    def _work(
-        self, name: str, action: Callable[..., Displayable], problem: ix.Prediction, job: Event
-    ) -> None:
-        result = None
-        try:
-            result = action(problem.op, problem.target.name, problem.flags, cancel=job)
-            blocks: list[Block] = list(result.blocks())
-        except Exception as error:
-            blocks = [error_note(error)]
-        with self._lock:
-            if job is self._job:
-                if result:
-                    self.results[name] = result
-                self._panels[name].show(blocks)
-                self._set_job(None)
+    def _compile(self) -> None:
+        verify = partial(ix.verify, *self.state.problem_key, full=True)
+        self._one.start("Compiling", lambda cancel: verify(cancel=cancel), self.state.add_compiled)
+
+    def _run(self) -> None:
+        def finish(measurement: Measurement) -> None:
+            self._ran.show(measurement.blocks())
+            self.state.add_timings([measurement])
+
+        run = partial(ix.run, *self.state.problem_key)
+        self._one.start("Running", lambda cancel: run(cancel=cancel), finish)
+
+    def _samples(self) -> list[tuple[Series, list[ix.Op]]]:
+        return [(x, x.sample(self._count.value)) for x in self.state.results().series]
+
+    def _compile_many(self) -> None:
+        def verify(case: tuple[Series, ix.Op], cancel: Event) -> Verification:
+            table = case[0].table
+            return ix.verify(case[1], table.target.name, table.flags, full=True, cancel=cancel)
+
+        def work(cancel: Event) -> Survey:
+            cases = [(series, op) for series, ops in self._samples() for op in ops]
+            checks = self._many.counting(in_parallel(verify, cases, cancel), len(cases))
+            return Survey.of(map(self.state.add_compiled, checks), None)
+
+        self._many.start("Compiling", work, lambda survey: self._outcome.show(survey.blocks()))
+
+    def _measure(self) -> None:
+        def work(cancel: Event) -> Timings:
+            samples, done, timings = self._samples(), 0, Timings([])
+            total = sum(len(ops) for _, ops in samples)
+            for series, ops in samples:
+                settings = series.table.target.name, series.table.flags
+                left = [op for op in ops if (op, *settings) not in self.state.measured_here]
+                done += len(ops)
+                if not left or cancel.is_set():
+                    continue
+                session = measure(
+                    left, *settings, on_result=lambda x: self.state.add_timings([x], here=True)
+                )
+                while session.running:
+                    self._many.report(done - session.total + session.done, total)
+                    if cancel.wait(_POLL_S):
+                        session.cancel()
+                timings += session.wait()
+            return timings
+
+        self._many.start(
+            "Measuring", work, lambda _: self._outcome.show(self.state.timings.blocks())
+        )
+
+    def _build_bundle(self) -> None:
+        def work(cancel: Event) -> Bundle:
+            ops = dict.fromkeys(op for _, ops in self._samples() for op in ops)
+            study = ix.Study(
+                list(map(str, ops)), self.state.study.targets, self.state.settings.flags
+            )
+            device, count = self._device.value, self._many.counting
+            return bundle(study, device=device, cancel=cancel, progress=lambda x: count(x, len(x)))
+
+        def finish(built: Bundle) -> None:
+            self._bundle, self._ready.children = built.data, [self._save_bundle]
+            self._outcome.show(built.blocks())
+
+        self._many.start("Building", work, finish)
+
+    def _import(self, name: str, data: bytes) -> None:
+        timings = parse_timings(data, self.state.settings.target, name)
+        self.state.add_timings(timings)
+        results = self.state.results()
+        shown = {x.op for series in results.series for x in results.seen(series)}
+        blocks = list(timings.blocks())
+        if apart := sum(x.op not in shown for x in timings):
+            text = f"{apart:,} of them failed, or are of other problems, targets or flags than the"
+            blocks.insert(
+                0, Note("info", f"{text} {self.state.settings.subject}'s, and aren't drawn.")
+            )
+        self._outcome.show(blocks)
+
+    def _timings_file(self) -> tuple[str, bytes]:
+        if not self.state.timings:
+            raise ix.InputError("Nothing has been measured or imported yet.")
+        return "timings.jsonl", self.state.timings.to_text().encode()

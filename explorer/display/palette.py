@@ -1,5 +1,7 @@
 """Colours that read on light and dark pages, and for colour-blind readers."""
 
+from typing import Protocol
+
 GREY = "#8a8f98"
 FAILS = "IREE fails"
 
@@ -12,12 +14,26 @@ _KINDS = {
     "Distribute": "#cc79a7",
     FAILS: "#d55e00",
 }
+SOURCES = {"compiled": "#009e73", "measured": "#cc79a7"}
 # After Paul Tol's, for what is not a kind of kernel: targets, types, limiters, rules.
 _OTHERS = ("#6f63d2", "#44aa99", "#cc6677", "#b5a642", "#aa4499", "#7fb8d8", "#2f8a4b", "#96613d")
 
 
+class _Choice(Protocol):
+    @property
+    def status(self) -> str: ...
+    @property
+    def pipeline(self) -> str | None: ...
+    @property
+    def intrinsic(self) -> str | None: ...
+
+
 def kind(pipeline: str | None, mfma: object) -> str:
     return f"{pipeline}, MFMA" if mfma else pipeline or "no kernel"
+
+
+def kind_of(row: _Choice) -> str:
+    return kind(row.pipeline, row.intrinsic) if row.status == "ok" else FAILS
 
 
 def colour_of(kind: str) -> str:
@@ -25,4 +41,8 @@ def colour_of(kind: str) -> str:
 
 
 def nth_colour(index: int) -> str:
-    return _OTHERS[index % len(_OTHERS)]
+    """When the hues run out they come again, paler and then darker."""
+    turn, place = divmod(index, len(_OTHERS))
+    towards, share = ((0, 0), (255, 0.55), (0, 0.4))[turn % 3]
+    parts = bytes.fromhex(_OTHERS[place][1:])
+    return "#" + bytes(round(x + (towards - x) * share) for x in parts).hex()

@@ -1,41 +1,109 @@
-"""Colours and axes that read on light and dark pages, and for colour-blind readers."""
+"""What all figures share: their frame, their axes and their hover text."""
 
+from collections.abc import Sequence
+from html import escape
+from textwrap import shorten, wrap
 from typing import Any
 
+from iree_explorer.display.blocks import duration, significant
+from iree_explorer.display.palette import GREY
+from iree_explorer.sweeps.results import Results
 from iree_explorer.sweeps.table import Row
 
 CLEAR = "rgba(0,0,0,0)"
-GREY = "#8a8f98"
-FAILS = "IREE fails"
-
-# Okabe and Ito's palette. A kind of kernel has one colour everywhere.
-_COLOURS = {
-    "TileAndFuse, MFMA": "#0072b2",
-    "TileAndFuse": "#e69f00",
-    "VectorDistribute, MFMA": "#56b4e9",
-    "VectorDistribute": "#009e73",
-    "Distribute": "#cc79a7",
-    FAILS: "#d55e00",
-}
 
 
-def kind_of(row: Row) -> str:
-    if row.status != "ok":
-        return FAILS
-    return f"{row.pipeline}, MFMA" if row.intrinsic else row.pipeline or "no kernel"
+def plain(text: str) -> str:
+    """Plotly reads tags and templates in its labels, and MathJax reads dollar signs."""
+    return escape(text, quote=False).replace("$", "&#36;").replace("%{", "%&#123;")
 
 
-def colour_of(kind: str) -> str:
-    return _COLOURS.get(kind, GREY)
+def wrapped(text: str) -> str:
+    return "<br>".join(map(plain, wrap(text, 64, break_on_hyphens=False)))
+
+
+def faded(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def frame(height: int, revision: str, **settings: Any) -> dict[str, Any]:
+    """The user's zoom stays for as long as `revision` does."""
+    return {
+        "height": height,
+        "margin": {"l": 62, "r": 12, "t": 28, "b": 70},
+        "paper_bgcolor": CLEAR,
+        "plot_bgcolor": CLEAR,
+        "font": {
+            "family": "-apple-system, Segoe UI, Helvetica Neue, Arial, sans-serif",
+            "size": 12,
+        },
+        "hovermode": "closest",
+        "hoverlabel": {
+            "align": "left",
+            "bgcolor": "#24292f",
+            "bordercolor": GREY,
+            "font": {"color": "white", "size": 12},
+        },
+        "showlegend": True,
+        "legend": {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"},
+        "uirevision": revision,
+        **settings,
+    }
 
 
 def axis(title: str, **settings: Any) -> dict[str, Any]:
     return {
-        "title": {"text": title, "standoff": 8},
-        "gridcolor": "rgba(128,128,128,0.18)",
+        "title": {"text": title, "font": {"size": 12}},
+        "gridcolor": "rgba(128,128,128,0.16)",
         "linecolor": GREY,
         "showline": True,
         "zeroline": False,
-        "automargin": True,
+        "ticklabelstandoff": 3,
+        "exponentformat": "none",
         **settings,
     }
+
+
+def log_scale(values: Sequence[float]) -> dict[str, Any]:
+    """Ticks at 1, 2 and 5 while there is room for them."""
+    dense = bool(values) and max(values) < 200 * min(values)
+    return {"type": "log", "dtick": "D2" if dense else 1, "minorloglabels": "complete"}
+
+
+def amount_scale(values: Sequence[float]) -> dict[str, Any]:
+    """From zero, unless that would flatten the small values."""
+    wide = bool(values) and max(values) > 20 * min(values)
+    return log_scale(values) if wide else {"rangemode": "tozero"}
+
+
+def title_of(results: Results) -> str:
+    targets = ", ".join(dict.fromkeys(table.target.name for table in results.tables))
+    return plain(f"{shorten(results.title, 90, placeholder='…')} on {targets}")
+
+
+def hover(row: Row) -> str:
+    """All that a row holds, but for its problem."""
+    if not (row.latency_us and row.tflops):
+        return wrapped(row.failure or "No kernel is needed.")
+    kernels = f", the main one of {row.kernels} kernels" if row.kernels != 1 else ""
+    return (
+        f"ported: {row.pipeline} {row.tile}, {row.intrinsic or 'no MFMA'}<br>"
+        f"{row.workgroups:,} workgroups of {row.threads} threads{kernels}<br>"
+        f"estimated: <b>{duration(row.latency_us)}</b>, {significant(row.tflops)} TFLOP/s,"
+        f" bound by {row.bound}<br>{row.lds_bytes:,} B of LDS, {row.vgprs} registers,"
+        f" {row.waves_per_simd} waves a SIMD (limiter: {row.limiter})"
+    )
+
+
+def brief_hover(row: Row) -> str:
+    return f"{row.tile}, estimated: {duration(row.latency_us)}" if row.latency_us else row.status
+
+
+def problem_hover(row: Row) -> str:
+    return f"<b>{plain(row.problem)}</b><br>{hover(row)}"
+
+
+def legend_entry(name: str, colour: str, symbol: str = "square") -> dict[str, Any]:
+    marker = {"color": colour, "symbol": symbol, "size": 10}
+    return {"x": [None], "y": [None], "mode": "markers", "marker": marker, "name": plain(name)}

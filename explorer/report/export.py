@@ -1,12 +1,16 @@
 """Saving a sweep in the format that a file name asks for."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from iree_explorer.files import write_atomically
 from iree_explorer.ir.errors import InputError, unknown
-from iree_explorer.report.data import to_csv, to_json
+from iree_explorer.report.data import WRITERS
+from iree_explorer.report.tables import tables_to_csv, tables_to_json
+from iree_explorer.sweeps.results import Results, Subject, results_of
 from iree_explorer.sweeps.table import Table
+from iree_explorer.toolchain.measurement import Measurement
 
 FORMATS = ("csv", "json", "html", "png", "svg", "pdf")
 
@@ -21,19 +25,34 @@ def format_of(path: Path) -> str:
     return kind
 
 
-def render(table: Table, kind: str) -> bytes:
+def render(results: Results, kind: str, figure: str = "auto") -> bytes:
     if kind in ("csv", "json"):
-        return to_csv(table) if kind == "csv" else to_json(table)
+        return (tables_to_csv if kind == "csv" else tables_to_json)(results.tables)
     if kind == "html":
         from iree_explorer.report.page import to_page
 
-        return to_page(table)
+        return to_page(results)
+    from iree_explorer.plots.sweep_figure import plot
     from iree_explorer.report.image import to_image
 
-    return to_image(table, kind)
+    return to_image(plot(results, figure), kind)
 
 
-def save(table: Table, path: str | os.PathLike[str]) -> None:
-    """Write a .csv, .json, .html, .png, .svg or .pdf file."""
+def save(
+    subject: Subject,
+    path: str | os.PathLike[str],
+    *,
+    timings: Iterable[Measurement] = (),
+    figure: str = "auto",
+) -> None:
+    """Write a study's or a table's rows (.csv, .json), report (.html) or figure (.png, .svg, .pdf).
+
+    `timings` lie over the estimates. `figure` is the kind that `plot` takes.
+    """
     path = Path(path).expanduser()
-    write_atomically(path, render(table, format_of(path)))
+    kind = format_of(path)
+    if isinstance(subject, Table) and kind in WRITERS:
+        data = b"".join(WRITERS[kind](subject.schema, subject.rows))
+    else:
+        data = render(results_of(subject, timings), kind, figure)
+    write_atomically(path, data)

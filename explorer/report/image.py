@@ -1,13 +1,10 @@
-"""A sweep's figure as PNG, SVG or PDF, drawn by an installed Chromium."""
-
-from html import escape
+"""A figure as PNG, SVG or PDF at the size of a slide, drawn by an installed Chromium."""
 
 import kaleido
 from choreographer.browsers import Chromium
 
 from iree_explorer.ir.errors import InputError
-from iree_explorer.plots.sweep_figure import plot
-from iree_explorer.sweeps.table import Table
+from iree_explorer.plots.figure import SLIDE, Figure
 
 
 class _OfflineChromium(Chromium):  # type: ignore[misc]
@@ -19,16 +16,10 @@ class _OfflineChromium(Chromium):  # type: ignore[misc]
 _OFFLINE = {"mathjax": False, "browser_cls": _OfflineChromium}
 
 
-def to_image(table: Table, kind: str) -> bytes:
-    figure = plot(table).to_dict()
-    title = escape(" ".join([table.title, "on", table.target.name, *table.flags]), quote=False)
-    figure["layout"] |= {
-        "paper_bgcolor": "white",
-        "title": {"text": title, "x": 0.05},
-        "margin": {"l": 70, "r": 30, "t": 100, "b": 50},
-    }
-    size = {"format": kind, "width": 960, "height": 540, "scale": 2 if kind == "png" else 1}
+def to_image(figure: Figure, kind: str) -> bytes:
+    slide = {"data": figure.data, "layout": figure.layout | figure.slide_layout()}
+    size = SLIDE | {"format": kind, "scale": 2 if kind == "png" else 1}
     try:
-        return bytes(kaleido.calc_fig_sync(figure, opts=size, kopts=_OFFLINE))
+        return bytes(kaleido.calc_fig_sync(slide, opts=size, kopts=_OFFLINE))
     except kaleido.errors.ChromeNotFoundError:
         raise InputError(f"A .{kind} file needs Chromium or Chrome; .html needs neither.") from None

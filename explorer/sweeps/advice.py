@@ -15,7 +15,6 @@ from iree_explorer.ir.op import Op
 from iree_explorer.model.failures import STALLING_UNROLL, unrolled_size
 from iree_explorer.sweeps.prediction import Kernel, Prediction
 from iree_explorer.sweeps.predictor import Predictor
-from iree_explorer.targets.hardware import gpu_for
 
 _MULTIPLES = (8, 16, 32, 64, 128, 256)
 _HEAVY_PADDING, _LIGHT_PADDING = 0.25, 0.1
@@ -40,34 +39,46 @@ class Advice(NamedTuple):
         return f"{self.cause} {self.fix}".rstrip()
 
 
+Search = Callable[[Advice], Advice]
+
+
 def advise(prediction: Prediction) -> Iterator[Advice]:
+    return (search(advice) for advice, search in _warnings(prediction))
+
+
+def warning_ids(prediction: Prediction) -> list[str]:
+    """Far quicker than `advise`, since it looks for no fix."""
+    return list(dict.fromkeys(advice.id for advice, _ in _warnings(prediction)))
+
+
+def _warnings(prediction: Prediction) -> Iterator[tuple[Advice, Search]]:
+    """Each with the search for its fix."""
+
+    def nearest(is_good: Callable[[Kernel], object], shrink: bool = False) -> Search:
+        return lambda advice: _with_nearest(advice, prediction, is_good, shrink)
+
     if prediction.failure:
-        yield _with_nearest(Advice("failure", str(prediction.failure)), prediction, lambda _: True)
+        yield Advice("failure", str(prediction.failure)), nearest(lambda _: True)
         return
     if not prediction.dispatches:
         return
     main = prediction.main
     for step in main.trace:
         if step.rule in _LOST_MFMA and not main.config.intrinsic:
-            advice = Advice("no-mfma", str(step))
-            yield _with_nearest(advice, prediction, lambda other: bool(other.config.intrinsic))
+            yield Advice("no-mfma", str(step)), nearest(lambda other: other.config.intrinsic)
     if (wasted := main.work.padding_share) >= _HEAVY_PADDING and main.strategy in _TILED:
         advice = Advice("padding", f"{wasted:.0%} of the tiles' work is padding.")
-        yield _with_nearest(
-            advice, prediction, lambda other: _pads_little(other, main), shrink=True
-        )
-    if underfilled := _few_workgroups(prediction):
-        yield underfilled
+        yield advice, nearest(lambda other: _pads_little(other, main), shrink=True)
+    units = prediction.predictor.gpu.compute_units
+    if 2 * main.work.workgroups <= units and main.latency_us >= _WORTH_FILLING_US:
+        cause = f"{counted(main.work.workgroups, 'workgroup')} can't fill {units} compute units."
+        yield Advice("few-workgroups", cause), lambda advice: _with_split(advice, prediction)
     if any(4 * unrolled_size(kernel.work) >= STALLING_UNROLL for kernel in prediction.dispatches):
-        advice = Advice(
-            "slow-compile",
-            "One thread gets a whole reduction, unrolled: expect a slow compile, and spills.",
-        )
-        yield _with_nearest(advice, prediction, lambda other: not unrolled_size(other.work))
+        cause = "One thread gets a whole reduction, unrolled: expect a slow compile, and spills."
+        yield Advice("slow-compile", cause), nearest(lambda other: not unrolled_size(other.work))
     if any(kernel.estimate.likely_spills for kernel in prediction.dispatches):
-        yield Advice(
-            "spills", "A lane wants more registers than it can have, so spills are likely."
-        )
+        cause = "A lane wants more registers than it can have, so spills are likely."
+        yield Advice("spills", cause), lambda advice: advice
 
 
 def _pads_little(other: Kernel, main: Kernel) -> bool:
@@ -76,16 +87,19 @@ def _pads_little(other: Kernel, main: Kernel) -> bool:
 
 
 def _with_nearest(
-    advice: Advice, prediction: Prediction, is_good: Callable[[Kernel], bool], shrink: bool = False
+    advice: Advice, prediction: Prediction, is_good: Callable[[Kernel], object], shrink: bool
 ) -> Advice:
     """Growing a size keeps the user's data whole, so shrinking is tried only if asked for."""
     op, predict = prediction.op, prediction.predictor
     for other in sorted(_neighbours(op, shrink), key=lambda x: abs(log(x.flops / op.flops))):
         found = predict(other, record=False)
         if not found.failure and found.dispatches and is_good(found.main):
-            changes = [f"{k}={v}" for k, v in other.words().items() if op.words().get(k) != v]
-            return advice._replace(problem=other, fix=f"Nearest without it: {' '.join(changes)}.")
+            return advice._replace(problem=other, fix=f"Nearest without it: {changes(op, other)}.")
     return advice
+
+
+def changes(op: Op, other: Op) -> str:
+    return " ".join(f"{k}={v}" for k, v in other.words().items() if op.words().get(k) != v)
 
 
 def _neighbours(op: Op, shrink: bool) -> list[Op]:
@@ -108,12 +122,8 @@ def _neighbours(op: Op, shrink: bool) -> list[Op]:
     return [other for other in found if other != op]
 
 
-def _few_workgroups(prediction: Prediction) -> Advice | None:
-    op, main, gpu = prediction.op, prediction.main, gpu_for(prediction.target)
-    if 2 * main.work.workgroups > gpu.compute_units or main.latency_us < _WORTH_FILLING_US:
-        return None
-    groups = counted(main.work.workgroups, "workgroup")
-    advice = Advice("few-workgroups", f"{groups} can't fill {gpu.compute_units} compute units.")
+def _with_split(advice: Advice, prediction: Prediction) -> Advice:
+    op = prediction.op
     options = []
     if isinstance(op, Attention) and not op.dynamic:
         for splits in (2, 4, 8, 16, 32, 64):
@@ -121,7 +131,7 @@ def _few_workgroups(prediction: Prediction) -> Advice | None:
                 other = op.changed(kv_splits=splits)
                 found = prediction.predictor(other, record=False)
                 options.append((found, advice._replace(problem=other, fix=f"kv_splits={splits}")))
-    elif SPLIT_REDUCTION not in prediction.flags:
+    elif SPLIT_REDUCTION not in prediction.flags and op.fields():  # MLIR would need the compiler
         flags, patches = (*prediction.flags, SPLIT_REDUCTION), prediction.predictor.patches
         found = Predictor(prediction.target.name, flags, patches)(op, record=False)
         options.append((found, advice._replace(flag=SPLIT_REDUCTION, fix=SPLIT_REDUCTION)))

@@ -1,8 +1,10 @@
 """Where neighbouring sizes differ sharply in speed, and why."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, zip_longest
+from heapq import nlargest
+from itertools import pairwise, starmap, zip_longest
 from math import inf
+from operator import itemgetter
 from typing import NamedTuple
 
 from iree_explorer.display.blocks import counted, duration
@@ -38,13 +40,17 @@ def _factor(before: Row, after: Row) -> float:
     return max(before.tflops / after.tflops, before.latency_us / after.latency_us)
 
 
+def steepest(rows: Sequence[Row], most: int) -> list[tuple[float, int]]:
+    """Each cliff's factor and the index of the row before it. `rows` are in order of size."""
+    factors = enumerate(starmap(_factor, pairwise(rows)))
+    return nlargest(most, ((x, index) for index, x in factors if x >= STEEP), itemgetter(0))
+
+
 def find_cliffs(rows: Sequence[Row], predict: Predictor, most: int) -> list[Cliff]:
-    """The steepest, steepest first. `rows` are in order of size."""
-    steps = [(x, a, b) for a, b in pairwise(rows) if (x := _factor(a, b)) >= STEEP]
-    steps.sort(key=lambda step: -step[0])
+    sides = ((factor, rows[index], rows[index + 1]) for factor, index in steepest(rows, most))
     return [
         Cliff(a, b, factor, *_cause(a, b, predict(a.op, True), predict(b.op, True)))
-        for factor, a, b in steps[:most]
+        for factor, a, b in sides
     ]
 
 
@@ -52,7 +58,7 @@ def _cause(first: Row, second: Row, before: Prediction, after: Prediction) -> tu
     if after.failure:
         return after.failure.kind, str(after.failure)
     if first.choice != second.choice:
-        for step, prefix in _changed_steps(_trace(before), _trace(after)):
+        for step, prefix in changed_steps(_trace(before), _trace(after)):
             return step.rule.id, f"{prefix}{step}"
     units = after.predictor.gpu.compute_units
     rounds = [ceil_div(x.main.work.workgroups, units) for x in (before, after)]
@@ -72,7 +78,7 @@ def _trace(prediction: Prediction) -> tuple[Step, ...]:
     return prediction.trace + prediction.main.trace
 
 
-def _changed_steps(before: Sequence[Step], after: Sequence[Step]) -> Iterator[tuple[Step, str]]:
+def changed_steps(before: Sequence[Step], after: Sequence[Step]) -> Iterator[tuple[Step, str]]:
     """The likeliest causes first: a rule that fires on one side only or that gives another
     verdict, then the last to see other numbers."""
     renumbered: list[Step] = []

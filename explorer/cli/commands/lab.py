@@ -6,9 +6,7 @@ from pathlib import Path
 
 import click
 
-from iree_explorer.cli.options import (
-    PASS_THROUGH,
-)
+from iree_explorer.cli.options import PASS_THROUGH
 
 
 @click.command(context_settings=PASS_THROUGH)
@@ -18,10 +16,15 @@ from iree_explorer.cli.options import (
     type=click.Path(file_okay=False, path_type=Path),
     help="Where your copy of the notebook is kept.  [default: here]",
 )
-@click.argument("arguments", nargs=-1, metavar="[JUPYTERLAB OPTION]...")
-def lab(folder: Path, arguments: Sequence[str]) -> None:
+@click.option("--examples", is_flag=True, help="Copy the example notebooks there too.")
+@click.option("--app", is_flag=True, help="Serve the page alone, through Voila.")
+@click.argument("arguments", nargs=-1, metavar="[JUPYTERLAB OR VOILA OPTION]...")
+def lab(folder: Path, examples: bool, app: bool, arguments: Sequence[str]) -> None:
     """Open the explorer in JupyterLab. An existing notebook is never overwritten."""
-    from iree_explorer.lab import lab_command, place_notebook
+    from iree_explorer.lab import app_command, lab_command, place_notebook
 
-    command = lab_command(place_notebook(folder), arguments)
+    if app:
+        command = app_command(arguments)
+    else:
+        command = lab_command(place_notebook(folder, examples), arguments)
     os.execv(command[0], command)

@@ -1,0 +1,142 @@
+"""One property of the choice or the estimate over two sizes."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from iree_explorer.display.palette import FAILS, GREY, colour_of, kind_of, nth_colour
+from iree_explorer.ir.errors import InputError, unknown
+from iree_explorer.ir.op import Op
+from iree_explorer.plots.figure import Figure, Trace
+from iree_explorer.plots.style import axis, frame, legend_entry, plain, problem_hover, title_of
+from iree_explorer.sweeps.cliffs import deciding_step
+from iree_explorer.sweeps.results import Results
+from iree_explorer.sweeps.roofline import efficiency
+from iree_explorer.sweeps.series import Series
+from iree_explorer.sweeps.table import Row
+from iree_explorer.targets.hardware import WAVES_PER_SIMD
+
+MOST_CELLS = 40_000
+_MOST_CLASSES = 20
+_LIMITERS = ("LDS", "registers", "workgroup size")
+
+
+def _rule(row: Row, series: Series) -> str:
+    step = deciding_step(series.predict(row.op, True))
+    return step.rule.id if step else "none"
+
+
+_CLASSES: Mapping[str, Callable[[Row, Series], str]] = {
+    "pipeline": lambda row, _: kind_of(row),
+    "tile": lambda row, _: row.tile or "none",
+    "rule": _rule,
+    "limiter": lambda row, _: row.limiter or "none",
+    "bound": lambda row, _: row.bound or "none",
+}
+_AMOUNTS: Mapping[str, tuple[str, int, Callable[[Row, Series], float | None]]] = {
+    "occupancy": ("estimated waves a SIMD", WAVES_PER_SIMD, lambda row, _: row.waves_per_simd),
+    "efficiency": (
+        "estimated % of the roofline",
+        100,
+        lambda row, series: 100 * efficiency(row, series.table.target),
+    ),
+}
+COLOURINGS = (*_CLASSES, *_AMOUNTS)
+
+
+class Cells:
+    """Problems on a grid of two sizes. Each value gets an equal share of its axis."""
+
+    def __init__(self, ops: Sequence[Op], axes: Sequence[str]) -> None:
+        self.ops, self._axes = ops, axes
+        self._sizes = [axis.partition("=")[0] for axis in axes]
+        points = [self._point(op) for op in ops]
+        self._across, self._down = (sorted(set(values)) for values in zip(*points))
+        if (count := len(self._across) * len(self._down)) > MOST_CELLS:
+            raise InputError(f"A map has up to {MOST_CELLS:,} cells, not {count:,}. Add a step.")
+        self._index = {point: i for i, point in enumerate(points)}
+
+    def _point(self, op: Op) -> tuple[int, int]:
+        sizes = op.sizes
+        return sizes[self._sizes[0]], sizes[self._sizes[1]]
+
+    def grid(self, values: Sequence[Any]) -> list[list[Any]]:
+        """From one value for each problem."""
+        places = [[self._index.get((x, y)) for x in self._across] for y in self._down]
+        return [[None if i is None else values[i] for i in row] for row in places]
+
+    def heatmap(self, values: Sequence[Any], **settings: Any) -> Trace:
+        gap = int(max(len(self._across), len(self._down)) <= 48)
+        plain = {"type": "heatmap", "xgap": gap, "ygap": gap, "hoverongaps": False}
+        return plain | {"z": self.grid(values), "showscale": False, "hoverinfo": "skip", **settings}
+
+    def classes(self, labels: Sequence[str], colours: Mapping[str, str]) -> list[Trace]:
+        """A heatmap of labels and its legend. Those without a colour are lumped together."""
+        colours = dict(colours) | ({"other": GREY} if set(labels) - colours.keys() else {})
+        index = {label: i for i, label in enumerate(colours)}
+        steps = [[(i + j) / len(index), x] for i, x in enumerate(colours.values()) for j in (0, 1)]
+        values = [index.get(label, len(index) - 1) for label in labels]
+        scale = {"colorscale": steps, "zmin": -0.5, "zmax": len(index) - 0.5}
+        return [self.heatmap(values, **scale), *(legend_entry(*x) for x in colours.items())]
+
+    def figure(
+        self, data: list[Trace], texts: Sequence[str], title: str, mark: Op | None
+    ) -> Figure:
+        """The first trace gets the texts and the clicks."""
+        data[0] |= {"text": self.grid(texts), "hoverinfo": "text"}
+        layout = frame(500, f"{self._axes} {self._across} {self._down}")
+        for name, label, values in zip(("xaxis", "yaxis"), self._axes, (self._across, self._down)):
+            powers = [i for i, x in enumerate(values) if x.bit_count() == 1]
+            ticks = powers if 3 * len(powers) >= len(values) else list(range(len(values)))
+            ticks = ticks[:: 1 + len(ticks) // (10 if name == "xaxis" else 18)]
+            layout[name] = axis(label, showgrid=False, range=[-0.5, len(values) - 0.5])
+            layout[name] |= {"tickvals": ticks, "ticktext": [f"{values[i]:,}" for i in ticks]}
+        layout["margin"] |= {"l": 84, "b": 46}
+        layout["legend"] = {"itemclick": False, "itemdoubleclick": False, "tracegroupgap": 0}
+        if mark and (point := self._point(mark)) in self._index:
+            x, y = self._across.index(point[0]), self._down.index(point[1])
+            box = {"x0": x - 0.5, "x1": x + 0.5, "y0": y - 0.5, "y1": y + 0.5, "type": "rect"}
+            rims = ({"color": "white", "width": 4}, {"color": "black", "width": 2})
+            layout["shapes"] = [box | {"line": rim} for rim in rims]
+        return Figure(data, layout, title, {0: [op for row in self.grid(self.ops) for op in row]})
+
+
+def map_figure(
+    results: Results, colour: str = "tile", mark: Op | None = None, index: int = 0
+) -> Figure:
+    """Of one of the series."""
+    if colour not in COLOURINGS:
+        raise unknown("colour", colour, COLOURINGS)
+    series = results.series[index]
+    rows = list(series.table)
+    cells = Cells([row.op for row in rows], series.axes)
+    texts = [problem_hover(row) for row in rows]
+    if colour in _CLASSES:
+        labels = [_CLASSES[colour](x, series) if x.status == "ok" else FAILS for x in rows]
+        data = cells.classes(labels, _colours(colour, labels))
+        if colour == "rule":
+            texts = [f"{text}<br>rule: {label}" for text, label in zip(texts, labels)]
+    else:
+        name, most, amount = _AMOUNTS[colour]
+        bar = {"title": {"text": name, "side": "right"}, "thickness": 12, "outlinewidth": 0}
+        values = [amount(row, series) if row.latency_us else 0 for row in rows]
+        scale = {"colorscale": "Viridis", "zmin": 0, "zmax": most, "showscale": True}
+        data = [cells.heatmap(values, **scale, colorbar=bar | {"len": 0.85, "y": 0.42})]
+        if any(failed := [1 if row.status != "ok" else None for row in rows]):
+            data.append(cells.heatmap(failed, colorscale=[[x, colour_of(FAILS)] for x in (0, 1)]))
+            data.append(legend_entry(FAILS, colour_of(FAILS)))
+    title = title_of(Results([series], name=results.name))
+    return cells.figure(data, texts, f"{title}: {plain(colour)}", mark)
+
+
+def _colours(colouring: str, labels: Sequence[str]) -> dict[str, str]:
+    common = [label for label, _ in Counter(labels).most_common(_MOST_CLASSES)]
+    if FAILS in labels and FAILS not in common:
+        common.append(FAILS)
+    order = _LIMITERS if colouring == "limiter" else common
+    return {
+        label: colour_of(label)
+        if colouring == "pipeline" or label == FAILS or label not in order
+        else nth_colour(order.index(label))
+        for label in common
+    }

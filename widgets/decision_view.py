@@ -1,0 +1,154 @@
+"""What IREE does with the problem and why: the page's left side."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import ipywidgets
+
+import iree_explorer as ix
+from iree_explorer.display.blocks import (
+    Action,
+    Amount,
+    Block,
+    Caption,
+    Code,
+    Grid,
+    Headlines,
+    Note,
+    Steps,
+    duration,
+    significant,
+)
+from iree_explorer.sweeps.advice import Advice, changes
+from iree_explorer.sweeps.explanation import decision_facts, estimate_facts
+from iree_explorer.sweeps.tiling_picture import picture_of
+from iree_explorer.toolchain.compiler import hip_flags, reproducer
+from iree_explorer.toolchain.dumps import CompiledKernel
+from iree_explorer.verification import Difference, attribute_differences
+from iree_explorer.widgets.browser import Panel
+from iree_explorer.widgets.controls import watched
+from iree_explorer.widgets.job import Job
+from iree_explorer.widgets.state import State
+from iree_explorer.widgets.view import View
+
+_DETAILS = ("Why", "Attributes", "MLIR", "Command", "Assembly")
+
+
+class DecisionView(View):
+    title = "Decision"
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._summary = Panel("ix-summary", self._act)
+        self._detail = Panel("ix-detail", lambda _: self._compile())
+        self._job, self._problem = Job(state.lock), state.problem_key
+        # The tabs are only a bar: the one panel below it shows whichever is open.
+        empty = ipywidgets.Box()
+        self._tabs = ipywidgets.Tab([empty] * len(_DETAILS), titles=_DETAILS).add_class("ix-bar")
+        watched(self._tabs, lambda _: self.refresh(), "selected_index")
+        self.lay_out([], [self._summary, self._tabs, self._job.widget, self._detail])
+        self.widget.add_class("ix-decision")
+
+    def _act(self, action: str) -> None:
+        """An action holds all that it needs, so that a late click is harmless."""
+        what, _, value = action.partition(" ")
+        if what == "kernel":
+            self.edit(kernel=int(value))
+        elif what == "flag":
+            self.edit(flags=tuple(dict.fromkeys((*self.state.settings.flags, value))))
+        else:
+            self.edit(problem=value)
+
+    def _compile(self) -> None:
+        verify = partial(ix.verify, *self._problem, full=True)
+        self._job.start("Compiling", lambda cancel: verify(cancel=cancel), self.state.add_compiled)
+
+    def draw(self) -> None:
+        if self._problem != self.state.problem_key:
+            self._problem = self.state.problem_key
+            self._job.drop()
+        self._summary.show(self._summary_blocks())
+        self._detail.show(self._detail_blocks(_DETAILS[self._tabs.selected_index]))
+
+    def _summary_blocks(self) -> Iterator[Block]:
+        prediction, kernel = self.state.prediction, self.state.kernel
+        if latency := prediction.latency_us:
+            rate = significant(prediction.op.flops / latency / 1e6)
+            waves = str(prediction.main.waves_per_simd)
+            figures = [(duration(latency), "estimated time"), (rate, "est. TFLOP/s")]
+            yield Headlines([*figures, (waves, "est. waves a SIMD")])
+        if names := ", ".join(patch.name for patch in prediction.predictor.patches):
+            yield Note("info", f"Patched with {names}: this is not what IREE itself does.")
+        yield from (_warning(prediction.op, advice) for advice in prediction.warnings)
+        if len(prediction.dispatches) > 1:
+            yield _kernels(prediction, kernel)
+        if kernel:
+            yield decision_facts(kernel)
+            if picture := picture_of(kernel.work):
+                yield picture
+            if not prediction.failure:
+                yield estimate_facts(prediction, kernel)
+        if check := self.state.compiled.get(self.state.problem_key):
+            if not check.compilation.ok:
+                yield Note("error", f"Compiled: {check.compilation.diagnosis}")
+            elif kernel and (built := self.state.compiled_kernel):
+                yield side_by_side(kernel, built)
+
+    def _detail_blocks(self, tab: str) -> Iterator[Block]:
+        prediction, kernel = self.state.prediction, self.state.kernel
+        if tab == "Why":
+            yield Steps("", prediction.trace + (kernel.trace if kernel else ()))
+        elif tab == "Attributes" and kernel:
+            yield Code("translation_info", kernel.translation_info)
+            yield from (Code("lowering_config", text) for text in kernel.lowering_configs)
+        elif tab == "MLIR":
+            yield Code("The compiler's input", ix.to_mlir(prediction.op))
+        elif tab == "Command":
+            flags = (*hip_flags(prediction.target.name), *prediction.flags)
+            yield Code("For a shell", reproducer(ix.to_mlir(prediction.op), flags))
+        elif not kernel:
+            yield Caption("There is no kernel.")
+        elif (built := self.state.compiled_kernel) and built.assembly:
+            yield Code(f"Assembly of {built.name}", built.assembly)
+        else:
+            yield Note("info", "The assembly needs a compile.", Action("Compile", "compile"))
+
+
+def _warning(op: ix.Op, advice: Advice) -> Note:
+    action = None
+    if advice.problem:
+        action = Action(f"Use {changes(op, advice.problem)}", f"problem {advice.problem}")
+    elif advice.flag:
+        action = Action("Add the flag", f"flag {advice.flag}")
+    return Note("error" if advice.id == "failure" else "warning", str(advice), action)
+
+
+def _kernels(prediction: ix.Prediction, shown: ix.Kernel | None) -> Grid:
+    rows = [
+        [
+            f"{'▸ ' * (kernel is shown)}{number}. {kernel.name}",
+            kernel.pipeline,
+            "" if prediction.failure else Amount(duration(kernel.latency_us), kernel.latency_us),
+        ]
+        for number, kernel in enumerate(prediction.dispatches, 1)
+    ]
+    picks = [f"kernel {index}" for index in range(len(rows))]
+    return Grid(("Kernel", "Pipeline", "Est. time"), rows, picks)
+
+
+def side_by_side(kernel: ix.Kernel, built: CompiledKernel) -> Grid:
+    ours, theirs = ([x.translation_info, *x.lowering_configs] for x in (kernel, built))
+    differences = list(attribute_differences(ours, theirs))
+    grid = "x".join(map(str, built.grid or ())) or "dynamic"
+    return Grid(
+        ("", "Predicted", "Compiled"),
+        [
+            ("Pipeline", kernel.pipeline, built.pipeline),
+            *(differences or [Difference("Attributes", "", "the same")]),
+            ("Grid", "x".join(map(str, kernel.grid)), grid),
+            ("LDS, B", f"{kernel.lds_bytes:,}", f"{built.lds_bytes or 0:,}"),
+            ("Registers", f"about {kernel.vgprs}", str(built.vgprs)),
+            ("Spills", "likely" if kernel.estimate.likely_spills else "0", str(built.spills)),
+            ("Waves a SIMD", str(kernel.waves_per_simd), str(built.waves_per_simd)),
+        ],
+    )

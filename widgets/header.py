@@ -1,0 +1,88 @@
+"""The controls on top. An op's are derived from what its fields say of themselves."""
+
+from collections.abc import Callable
+from typing import Any
+
+import ipywidgets
+
+import iree_explorer as ix
+from iree_explorer.ir.catalog import OPS
+from iree_explorer.ir.fields import Choice, Size, Switch
+from iree_explorer.widgets.browser import SizeBox
+from iree_explorer.widgets.controls import column, dropdown, offer, row, text_box, watched
+from iree_explorer.widgets.state import State
+from iree_explorer.workloads.models import MODELS
+
+_NO_MODEL = "choose…"
+
+
+class _OpControls:
+    """For all ops of one type and rank. What they say may not be a valid problem."""
+
+    def __init__(self, op: ix.Op, on_line: Callable[[str], None]) -> None:
+        self._op, self._on_line = op, on_line
+        self._inputs: dict[str, Any] = {}
+        self.sizes: list[ipywidgets.Widget] = []
+        self.choices: list[ipywidgets.Widget] = []
+        for field in op.fields().values():
+            name, kind, default = field
+            if isinstance(kind, Choice | Switch):
+                options = [("auto", "")] * (default is None) + [(x, x) for x in kind.options]
+                self._add(self.choices, dropdown(name, options, self._changed))
+            elif name == "shape" or (isinstance(kind, Size) and field.required):
+                for size in op.sizes if name == "shape" else [name]:
+                    self._add(self.sizes, watched(SizeBox(description=size), self._changed))
+            elif not name.endswith("_w"):  # a convolution's rare ones show only in the line
+                hint = "none" if name in ("dynamic", "broadcast") else "auto"
+                self._add(self.sizes, text_box(name, self._changed, hint=hint))
+
+    def _add(self, group: list[ipywidgets.Widget], control: Any) -> None:
+        group.append(control)
+        self._inputs[control.description] = control
+
+    def _changed(self, _: object) -> None:
+        texts = {name: "".join(control.value.split()) for name, control in self._inputs.items()}
+        texts = {k: v for k, v in self._op.words().items() if k.endswith("_w")} | texts
+        if "shape" in self._op.fields():
+            texts["shape"] = "x".join([texts.pop(size) for size in self._op.sizes])
+        self._on_line(" ".join([self._op.name, *(f"{k}={v}" for k, v in texts.items() if v)]))
+
+    def show(self, op: ix.Op) -> None:
+        self._op, fields = op, op.fields()
+        for name, control in self._inputs.items():
+            if name not in fields:
+                control.value = str(op.sizes[name])
+            else:
+                value = getattr(op, name)
+                control.value = "" if value is None else fields[name].kind.write(value)
+
+
+class Header:
+    def __init__(self, state: State, edit: Callable[..., None]) -> None:
+        """`edit` changes the state, and shows why if it can't."""
+        self._state, self._edit = state, edit
+        self._target = dropdown("Target", list(ix.TARGETS), lambda name: edit(target=name))
+        self._op = dropdown("Op", list(OPS), lambda name: edit(problem=OPS[name].example))
+        self._preset = dropdown("Flags", [], lambda flags: edit(flags=flags))
+        self._model = dropdown("Model", [_NO_MODEL, *MODELS], lambda name: edit(model=name))
+        self._line = text_box("Problem", lambda line: edit(problem=line), "wide")
+        self._flags = text_box("as", lambda flags: edit(flags=flags), "medium", "--iree-… flags")
+        self._controls: dict[tuple[str, int], _OpControls] = {}
+        self._choices, self._sizes = row(), row()
+        lines = row(self._line, self._preset, self._flags)
+        self._model.add_class("ix-add").add_class("ix-last")
+        self.widget = column(self._choices, self._sizes, lines, style="header")
+
+    def draw(self) -> None:
+        settings = self._state.settings
+        op, flags = settings.problem, settings.flags
+        if (key := (op.name, len(op.sizes))) not in self._controls:
+            self._controls[key] = _OpControls(op, lambda line: self._edit(problem=line))
+        controls = self._controls[key]
+        controls.show(op)
+        self._choices.children = [self._target, self._op, *controls.choices, self._model]
+        self._sizes.children = controls.sizes
+        custom = [] if flags in ix.PRESETS.values() else [("custom", flags)]
+        offer(self._preset, [*ix.PRESETS.items(), *custom], flags)
+        self._target.value, self._op.value, self._model.value = settings.target, op.name, _NO_MODEL
+        self._line.value, self._flags.value = str(op), " ".join(flags)

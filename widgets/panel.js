@@ -1,0 +1,27 @@
+function render({ model, el }) {
+  let actions;
+  function show() {
+    const focused = el.contains(document.activeElement) && document.activeElement.dataset.action;
+    const before = el.querySelector(".ix-grid");
+    const [scrolled, sorted] = [before?.scrollTop, before?.querySelector("[aria-sort]")];
+    const previous = actions;
+    el.innerHTML = model.get("html");
+    const buttons = [...el.querySelectorAll("[data-action]")];
+    actions = buttons.map((button) => button.dataset.action).join();
+    // The same rows again keep their order, their scroll and the keyboard's place.
+    if (!actions || actions !== previous) return;
+    const heading = sorted && el.querySelectorAll(".ix-grid th")[sorted.cellIndex];
+    while (heading && heading.ariaSort !== sorted.ariaSort) sortGrid(heading);
+    el.querySelector(".ix-grid")?.scrollTo(0, scrolled);
+    buttons.find((button) => button.dataset.action === focused)?.focus({ preventScroll: true });
+  }
+  enliven(el);
+  el.addEventListener("click", ({ target }) => {
+    const button = target.closest("[data-action]") ?? target.closest("tr")?.querySelector("[data-action]");
+    if (button) model.send({ action: button.dataset.action });
+  });
+  model.on("change:html", show);
+  show();
+}
+
+export default { render };
