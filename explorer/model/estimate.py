@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
-from iree_explorer.model import latency
-from iree_explorer.model.constants import FITTED, Constants
+from iree_explorer.model.latency import Terms, latency
 from iree_explorer.model.lds import Buffer, lds_buffers
+from iree_explorer.model.load import Load, load_of
 from iree_explorer.model.occupancy import Occupancy, occupancy
-from iree_explorer.model.registers import demand, register_budget, registers_wanted
+from iree_explorer.model.profile import PUBLIC, Profile
+from iree_explorer.model.registers import register_budget, registers_wanted
 from iree_explorer.model.work import Work
 from iree_explorer.targets.hardware import Gpu
 
@@ -17,18 +18,18 @@ class Estimate(NamedTuple):
     vgprs: int
     likely_spills: bool
     occupancy: Occupancy
-    terms: latency.Terms
+    load: Load
+    terms: Terms
     latency_us: float
+    profile: Profile
 
 
-def estimate(work: Work, gpu: Gpu, constants: Constants = FITTED) -> Estimate:
+def estimate(work: Work, gpu: Gpu, profile: Profile = PUBLIC) -> Estimate:
     buffers = lds_buffers(work, gpu.lds_bytes)
     lds = sum([size for _, size in buffers])
-    width = latency.load_bytes(work)
-    kind, need = demand(work, width)
-    wanted = registers_wanted(need, constants.registers[kind])
+    wanted = registers_wanted(work)
     vgprs = min(wanted, register_budget(work.waves))
     filling = occupancy(gpu, work.waves, vgprs, lds, work.workgroups)
-    terms = latency.terms(work, need, width, filling.resident_workgroups, gpu, constants.timing)
-    total = latency.total_us(terms, constants.timing)
-    return Estimate(buffers, lds, vgprs, wanted > vgprs, filling, terms, total)
+    load = load_of(work, wanted, vgprs, filling.resident_workgroups, gpu)
+    terms, total = latency(load, profile.timing)
+    return Estimate(buffers, lds, vgprs, wanted > vgprs, filling, load, terms, total, profile)

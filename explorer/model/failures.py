@@ -43,7 +43,7 @@ def _attention(work: Work) -> Failure | None:
         cause = "the queries are a multiple of 8 but not of 16, so it picks a sparse instruction"
         return Failure("error", f"{cause} that it can't lower for attention.", "")
     _, _, [values], [head], keys = work.root.attention_roles
-    if dispatch.dynamic not in keys or dispatch.multiple % work.tile[keys[0]] == 0:
+    if dispatch.knows(keys) or dispatch.multiple % work.tile[keys[0]] == 0:
         return None
     cause = "a KV length that isn't known to fill its last step is padded, which"
     multiple = f"dynamic=kv_len/{work.tile[keys[0]]}"
@@ -85,29 +85,24 @@ def _update_in_place(work: Work) -> Failure | None:
     workaround = "Use epilogue=residual, which adds the same tensor after the product."
     if operand_bytes(work.root.output, work.dispatch.sizes) >= BUFFER_LIMIT:
         return Failure("error", "it can't update an accumulator of 2 GiB in place.", workaround)
-    if not any(work.overhangs(x) for x in work.root.parallel if x != work.dispatch.dynamic):
-        return None
+    known = [loop for loop in work.root.parallel if loop not in work.dispatch.unknown]
     outputs = prod(work.tile[loop] for loop in work.root.parallel)
     cause = "the accumulator is updated in place, and the last tile overhangs it;"
-    if outputs == work.waves * 256 and intrinsic.accumulator != "f64":
+    small = outputs <= work.waves * 256 and intrinsic.accumulator != "f64"
+    if small and any(map(work.overhangs, known)):
         return Failure("error", f"{cause} its padding is never given to threads.", workaround)
-    if operand_bytes(work.root.output, work.tile) >= _STALLING_MASKED_BYTES:
+    copied = operand_bytes(work.root.output, work.covered())
+    if any(map(work.is_ragged, known)) and copied >= _STALLING_MASKED_BYTES:
         cause += " LLVM takes 15 s or far more over the masked copy of so large a tile."
         return Failure("hang", cause, workaround)
     return None
 
 
 def unrolled_size(work: Work) -> int:
-    """How much straight-line code a thread gets, in units of one contiguous element.
-
-    TileAndFuse loops over its root's reduction only. Any other, and an argmax's, is unrolled whole.
-    """
-    group, sizes = work.dispatch.group, work.dispatch.sizes
-    if work.config.pipeline != "TileAndFuse" or not (
-        group.several_reductions or group.root.kind == "argmax"
-    ):
+    """How much straight-line code a thread gets, in units of one contiguous element."""
+    if not work.is_unrolled:
         return 0
-    root = group.root
+    root, sizes = work.dispatch.group.root, work.dispatch.sizes
     length = prod([sizes[loop] for loop in root.reduced])
     rows = prod([count or 1 for count in work.config.tilings[0].thread or ()])
     if root.kind == "argmax":

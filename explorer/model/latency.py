@@ -1,18 +1,32 @@
 """A kernel's time: what each resource would need alone, combined with partial overlap."""
 
-from collections.abc import Mapping
-from math import log2, prod
 from typing import NamedTuple
 
 from iree_explorer.ir.arithmetic import ceil_div
-from iree_explorer.ir.dtypes import BITS
-from iree_explorer.model.constants import Timing
-from iree_explorer.model.registers import Demand
-from iree_explorer.model.work import Work, operand_bytes, tensor_bytes
-from iree_explorer.targets.hardware import VECTOR_POINTS_PER_CLOCK, Gpu, matrix_points_per_clock
-from iree_explorer.targets.known import LANES, LOAD_BITS, SIMDS
+from iree_explorer.model.load import Load
+from iree_explorer.targets.hardware import INFINITY_CACHE_BYTES, STREAMING_SHARE, Gpu
+from iree_explorer.targets.known import SIMDS
 
-_FULL_LOAD = LOAD_BITS // 8
+_CLOCKS_A_LOAD = 4  # a compute unit takes 16 lanes' addresses a clock
+_EXPOSED_STORES = 0.5  # a workgroup ends before its stores have drained
+
+
+class Timing(NamedTuple):
+    """The fitted constants."""
+
+    launch_us: float
+    gfx942_matrix_share: float  # of the peak rate that is sustained
+    gfx950_matrix_share: float
+    transposing_cost: float  # extra LDS time for a fragment that is gathered
+    line_clocks: float  # for a compute unit to take a cache line from L2; half on gfx950
+    store_clocks: float  # a byte; half on gfx950
+    masked_store_cost: float  # extra time for stores of single elements
+    refetch_share: float  # the rate at which L2s fetch data again, as a share of HBM's peak
+    round_clocks: float  # first loads and last stores of a round of workgroups
+    spill_clocks: float
+    park_clocks: float
+    last_round_relief: float  # a partly filled round takes 0: a whole one's time, 1: its share
+    overlap: float  # terms combine as a norm of this order: 1 adds them, infinity takes the largest
 
 
 class Terms(NamedTuple):
@@ -21,81 +35,69 @@ class Terms(NamedTuple):
     launch: float
     issue: float  # matrix and vector instructions on the busiest compute unit, padding included
     lds: float
-    l2: float  # every workgroup's own loads and stores
-    memory: float  # each tensor once
-    waits: float  # load latency and barriers
+    l2: float
+    infinity_cache: float
+    hbm: float
+    spills: float
+    critical_path: float  # one workgroup's own work and waits, for each round: more waves hide it
 
     @property
     def bound(self) -> str:
         return self._fields[self.index(max(self))]
 
 
-def load_bytes(work: Work) -> int:
-    """The widest load that the rows of every streamed operand allow."""
-    width, sizes = _FULL_LOAD, work.dispatch.sizes
-    for operand in work.root.inputs:
-        if operand.axes:
-            axis = operand.axes[-1]
-            elements = sizes[axis] | work.tile[axis]
-            width = min(width, max(1, (elements & -elements) * BITS[operand.dtype] // 8))
-    return width
+TERM_NAMES = dict(
+    zip(
+        Terms._fields,
+        ("Launch", "Issue", "LDS", "L2", "Infinity Cache", "HBM", "Spills", "Critical path"),
+    )
+)
 
 
-def terms(work: Work, need: Demand, width: int, resident: int, gpu: Gpu, timing: Timing) -> Terms:
-    group, sizes, tile = work.dispatch.group, work.dispatch.sizes, work.tile
-    in_turn = ceil_div(work.workgroups, gpu.compute_units)  # on the busiest compute unit
-    us = in_turn / (1e3 * gpu.clock_ghz)  # of one clock spent by every workgroup
+def matrix_share(gpu: Gpu, timing: Timing) -> float:
+    return timing.gfx950_matrix_share if gpu.arch == "gfx950" else timing.gfx942_matrix_share
 
-    covered = {loop: sizes[loop] for loop in group.loops}  # by one workgroup, over all its steps
-    for loop in work.root.parallel:
-        covered[loop] = min(sizes[loop], tile[loop])
-    lanes_used = min(1, work.config.threads / LANES)
-    simds_used = min(SIMDS, min(resident, in_turn) * work.waves) * lanes_used
 
-    loaded = stored = whole = 0
-    for operand in group.loads:
-        loaded += operand_bytes(operand, covered)
-        whole += tensor_bytes(operand, sizes)
-    for operand in group.stores:
-        stored += operand_bytes(operand, covered)
-        whole += operand_bytes(operand, sizes)
-    lds = 0.0
-    if work.config.intrinsic:
-        lds = loaded + work.steps * need.fragments * 4 * work.config.threads
-    narrow = 1 + timing.narrow_load_cost * log2(_FULL_LOAD / width)
+def latency(load: Load, timing: Timing) -> tuple[Terms, float]:
+    """The terms, and the time in microseconds."""
+    gpu, moved, waves = load.gpu, load.traffic, load.waves
+    newer = gpu.arch == "gfx950"
 
-    waits = work.steps * timing.step_wait_clocks + timing.round_wait_clocks
-    return Terms(
+    # Clocks for one workgroup.
+    issue = load.matrix_clocks / matrix_share(gpu, timing) + load.vector_clocks
+    lds = load.lds_bytes + timing.transposing_cost * load.transposed_bytes
+    lds /= gpu.lds_bytes_per_clock
+    spills = load.spilled * timing.spill_clocks + load.parked * timing.park_clocks
+    loads = max(moved.lines * timing.line_clocks / (1 + newer), moved.loads * _CLOCKS_A_LOAD)
+    stores = moved.stored * timing.store_clocks / (1 + newer)
+    stores *= 1 + timing.masked_store_cost * moved.masked_stores
+    own = issue / min(SIMDS, waves) + lds + spills
+    own = max(own, load.load_waits) if load.prefetches else own + load.load_waits
+
+    in_turn = ceil_div(load.workgroups, gpu.compute_units)  # on the busiest compute unit
+    at_once = min(load.resident, in_turn)
+    empty = in_turn - max(1, load.workgroups / gpu.compute_units)
+    clock_us = 1e-3 / gpu.clock_ghz
+    us = clock_us * (in_turn - timing.last_round_relief * empty)
+    path = own + timing.round_clocks + _EXPOSED_STORES * stores
+    hbm_us = 1e-6 / gpu.hbm_tbps
+    streaming = hbm_us * moved.unique / STREAMING_SHARE
+    terms = Terms(
         timing.launch_us,
-        us * _issue_clocks(work, covered) / (simds_used * timing.issue_efficiency),
-        us * lds / (gpu.lds_bytes_per_clock * timing.lds_efficiency),
-        us * (loaded * narrow + stored) / timing.l2_bytes_per_clock,
-        whole * work.dispatch.splits / (1e6 * gpu.hbm_tbps * timing.memory_efficiency),
-        ceil_div(in_turn, resident) * waits / (1e3 * gpu.clock_ghz),
+        us * issue / min(SIMDS, at_once * waves),
+        us * lds,
+        us * (loads + stores),
+        streaming + hbm_us * (moved.missed - moved.unique) / timing.refetch_share,
+        streaming if moved.unique > INFINITY_CACHE_BYTES else 0,
+        us * spills,
+        clock_us * ceil_div(in_turn, at_once) * path,
     )
 
-
-def _issue_clocks(work: Work, covered: Mapping[str, int]) -> float:
-    """Of one SIMD, if it did all of a workgroup's arithmetic."""
-    group, config = work.dispatch.group, work.config
-    points = [nest.cost * prod([covered[loop] for loop in nest.loops]) for nest in group.nests]
-    root = group.nests.index(group.root)
-    if group.root.kind == "attention":  # its cost is the softmax's, for each score
-        _, _, n, k1, _ = group.root.attention_roles
-        values, head = covered[n[0]], covered[k1[0]]
-        scores = points[root] // (values * head * group.root.cost)
-        points[root] = scores * (group.root.cost + (0 if config.intrinsic else values + head))
-    elif config.intrinsic:
-        points[root] = 0
-    clocks = sum(points) / VECTOR_POINTS_PER_CLOCK
-    for tiling in config.tilings:
-        if tiling.intrinsic:
-            padded = work.steps * prod([work.tile[loop] for loop in tiling.nest.loops])
-            clocks += padded / matrix_points_per_clock(tiling.intrinsic)
-    return clocks
-
-
-def total_us(parts: Terms, timing: Timing) -> float:
-    launch, *overlapping = parts
+    # Barriers keep LDS and arithmetic in turns, unless DMA fills one buffer while another is read.
     order = timing.overlap
-    return float(launch + sum([term**order for term in overlapping]) ** (1 / order))
+    if load.dma:
+        compute = terms.issue**order + terms.lds**order
+    else:
+        compute = (terms.issue + terms.lds) ** order
+    memory = (terms.l2 + terms.spills) ** order + max(terms.infinity_cache, terms.hbm) ** order
+    return terms, terms.launch + (compute + memory + terms.critical_path**order) ** (1 / order)

@@ -78,7 +78,7 @@ def _wanted(work: Work) -> list[_Wanted]:
     return buffers
 
 
-def lds_copies(work: Work) -> int:
+def _copies(work: Work) -> int:
     """DMA fills one copy of the operands while another is read."""
     if work.dma and work.config.options and work.steps >= _LEAST_PIPELINED_STEPS:
         return max(work.config.options.prefetch_stages, 1)
@@ -86,7 +86,7 @@ def lds_copies(work: Work) -> int:
 
 
 def _promoted(work: Work, tiling: Tiling) -> list[_Wanted]:
-    operands, copies = work.root.operands, lds_copies(work)
+    operands, copies = work.root.operands, _copies(work)
     return [
         _buffer(operands[index].name, operands[index], work.tile, copies)
         for index in tiling.promote_operands or ()
@@ -99,11 +99,9 @@ def _accumulator(work: Work, tiling: Tiling) -> list[_Wanted]:
         return []
     output = work.root.output
     whole = _buffer("accumulator", output, work.tile)
-    if not any(work.is_ragged(loop) for loop in work.root.parallel):
+    if not any(map(work.is_ragged, work.root.parallel)):
         return [whole._replace(row=tiling.intrinsic.n * whole.element)]
-    _, m, n, _ = work.root.roles
-    share = prod([work.tile[loop] for loop in m + n]) // work.waves
-    if share > 256 or output.dtype == "f64" or any(map(work.overhangs, work.root.parallel)):
+    if work.copies_tile_in_each_thread:
         return []
     return [_buffer("accumulator", output, work.covered())]
 

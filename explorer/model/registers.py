@@ -1,83 +1,25 @@
-"""Vector registers a lane, estimated from what a wave must hold at once."""
+"""Vector registers a lane, estimated from what it must hold at once.
 
-from collections.abc import Mapping
+Each kind of kernel names its demands, mostly in 32-bit words; `fitted_registers` has the registers
+that a unit of each was found to take. Many demands level off, since LLVM's scheduler stops
+fetching ahead once that costs occupancy.
+"""
+
 from math import prod
-from operator import mul
-from typing import NamedTuple
 
-from iree_explorer.ir.arithmetic import ceil_div
+from iree_explorer.ir.arithmetic import ceil_div, round_up
 from iree_explorer.ir.config import Tiling
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.model.constants import RegisterCosts
-from iree_explorer.model.work import Work, operand_bytes
+from iree_explorer.model.fitted_registers import COSTS
+from iree_explorer.model.work import Work, load_width, operand_bytes
 from iree_explorer.targets.hardware import REGISTERS_PER_LANE
-from iree_explorer.targets.known import LANES, SIMDS
+from iree_explorer.targets.known import LOAD_BITS, SIMDS
 
-_UNROLLED = 64  # LLVM unrolls a scalar loop to about this many values in flight
+Demand = tuple[str, dict[str, float]]
 
-
-class Demand(NamedTuple):
-    """What one lane holds, in 32-bit words."""
-
-    base: float
-    accumulators: float
-    fragments: float  # operands on their way from LDS into instructions
-    loads: float  # operands on their way from memory
-    addresses: float  # separate loads, each with an offset and perhaps a mask
-
-
-def demand(work: Work, load_bytes: int) -> tuple[str, Demand]:
-    """The kind of kernel, and its demand. `load_bytes` is the width of one load."""
-    config, tile, root = work.config, work.tile, work.root
-    words = 4 * config.threads
-    outputs = operand_bytes(root.output, tile)
-    loads = sum([operand_bytes(operand, tile) for operand in root.inputs]) / words
-    if config.intrinsic:
-        fragments = sum([_fragment_words(tiling, tile) for tiling in config.tilings])
-        if root.kind == "attention":
-            scores = operand_bytes(config.tilings[1].nest.output, tile)
-            return "attention", Demand(1, outputs / words, fragments, loads, scores / words)
-        addresses = 4 * loads / load_bytes
-        return "matrix", Demand(1, outputs / words, fragments, 0 if work.dma else loads, addresses)
-    if root.kind == "attention" and config.pipeline == "VectorDistribute":
-        lanes = prod(config.tilings[1].lane_basis.counts) if config.tilings[1].lane_basis else 1
-        loads *= LANES / lanes
-        return "decode", Demand(1, outputs / 4, 0, loads, 4 * loads / load_bytes)
-    if config.pipeline == "VectorDistribute":
-        sums = outputs / 4 * prod([tile[x] for x in root.reduced]) / config.threads
-        unrolled = min(work.steps * loads, _UNROLLED) if work.steps > 1 else 0
-        return "lanes", Demand(1, sums, unrolled, loads, 4 * loads / load_bytes)
-    if root.kind == "scan":  # a loop with one element in flight
-        return "pointwise", Demand(1, 1, 0, 1, 1)
-    elements = prod([tile[loop] for loop in root.parallel]) / config.threads
-    if not root.reduced:
-        return "pointwise", Demand(
-            1, outputs / words, elements * (root.cost > 4), loads, loads / load_bytes
-        )
-    points = prod(tile.values()) / config.threads
-    whole = work.steps * points
-    if work.dispatch.group.several_reductions or root.kind == "argmax":
-        return "unrolled", Demand(
-            1, elements, min(whole, _UNROLLED), min(whole, REGISTERS_PER_LANE), 0
-        )
-    return "threads", Demand(1, elements, min(whole, _UNROLLED), min(points, _UNROLLED), 0)
-
-
-def _fragment_words(tiling: Tiling, tile: Mapping[str, int]) -> float:
-    """A lane's share of the operands that its wave multiplies in one step."""
-    intrinsic, nest = tiling.intrinsic, tiling.nest
-    if intrinsic is None:
-        return 0
-    _, m, n, k = nest.roles
-    if tiling.subgroup:
-        counts = dict(zip(nest.loops, tiling.subgroup))
-        rows, columns = (prod([counts[loop] or 1 for loop in side]) for side in (m, n))
-        sides = intrinsic.batch * (rows * intrinsic.m + columns * intrinsic.n)
-    else:
-        waves, places = tiling.subgroup_basis or ((), ())
-        share = {loop: tile[loop] // waves[place] for loop, place in zip(nest.loops, places)}
-        sides = prod([share[loop] for loop in m]) + prod([share[loop] for loop in n])
-    return sides * prod([tile[loop] for loop in k]) * BITS[intrinsic.dtype] / (32 * LANES)
+# LLVM unrolls a loop by the largest factor of its count that stays within both of these.
+_UNROLLED_STEPS, _UNROLLED_POINTS = 64, 320
+_LONG_ROW = 3700  # elements; loads from longer rows aren't fetched ahead
 
 
 def register_budget(waves: int) -> int:
@@ -85,5 +27,171 @@ def register_budget(waves: int) -> int:
     return REGISTERS_PER_LANE // ceil_div(waves, SIMDS) // 8 * 8
 
 
-def registers_wanted(need: Demand, costs: RegisterCosts) -> int:
-    return round(sum(map(mul, need, costs)))
+def registers_by_use(work: Work) -> dict[str, float]:
+    kind, amounts = demand(work)
+    costs = COSTS[kind]
+    return {"base": costs["base"]} | {use: costs[use] * x for use, x in amounts.items()}
+
+
+def registers_wanted(work: Work) -> int:
+    return max(1, round(sum(registers_by_use(work).values())))
+
+
+def demand(work: Work) -> Demand:
+    config, root = work.config, work.root
+    if root.kind == "attention" and config.pipeline == "VectorDistribute":
+        return _attention(work) if config.intrinsic else _decode(work)
+    if config.intrinsic:
+        return _matrix(work)
+    if not root.reduced or root.kind in ("scan", "attention"):
+        return _pointwise(work)
+    if config.pipeline == "VectorDistribute":
+        return _lanes(work)
+    return _unrolled(work) if work.is_unrolled else _threads(work)
+
+
+def _words(work: Work) -> tuple[float, float]:
+    """A lane's share of the output tile, and of one step's inputs."""
+    root, tile, lane_bytes = work.root, work.tile, 4 * work.config.threads
+    inputs = sum([operand_bytes(operand, tile) for operand in root.inputs])
+    return operand_bytes(root.output, tile) / lane_bytes, inputs / lane_bytes
+
+
+def _matrix(work: Work) -> Demand:
+    root, threads = work.root, work.config.threads
+    accumulators, loads = _words(work)
+    if work.copies_tile_in_each_thread:
+        whole = operand_bytes(root.output, work.covered()) / 4
+        return "matrix, copied tile", {"accumulators": accumulators, "copy": whole, "loads": loads}
+    masks = transposed = 0.0
+    for operand in root.inputs:
+        size = operand_bytes(operand, work.tile) / threads
+        if any(map(work.is_ragged, operand.axes)):
+            masks += size / load_width(work, operand)
+        if operand.axes[-1] not in root.reduced:
+            transposed += size / 4
+    kind = "one step" if work.steps == 1 else "DMA" if work.dma else "prefetching"
+    return f"matrix, {kind}", {
+        "accumulators": accumulators,
+        "fragments": min(work.fragment_words, 128),
+        "loads": loads,
+        "masked addresses": min(masks, 64),
+        "transposing": min(transposed, 48),
+    }
+
+
+def _attention(work: Work) -> Demand:
+    accumulators, loads = _words(work)
+    scores = operand_bytes(work.config.tilings[1].nest.output, work.tile) / 4 / work.config.threads
+    return f"attention, {_looping(work)}", {
+        "accumulators": accumulators,
+        "fragments": min(work.fragment_words, 256),
+        "loads": loads,
+        "scores": scores,
+        "mask": scores * (len(work.root.inputs) > 3),
+    }
+
+
+def _looping(work: Work) -> str:
+    return "one step" if work.steps == 1 else "looping"
+
+
+def _decode(work: Work) -> Demand:
+    """Attention without MFMA: a lane has its share of a query and of a key, widened to f32."""
+    root, sizes, (_, qk, pv) = work.root, work.dispatch.sizes, work.config.tilings
+    _, _, n, k1, _ = root.attention_roles
+    dtype = root.inputs[0].dtype
+    bits, head_lanes, value_lanes = BITS[dtype], _lanes_on(qk, k1[-1]), _lanes_on(pv, n[-1])
+    head = sizes[k1[-1]] / head_lanes
+    values = min(work.tile[n[-1]], round_up(sizes[n[-1]], value_lanes * LOAD_BITS // bits))
+    width = "8 bits" if bits <= 8 else "32 bits" if bits > 16 else "16 bits"
+    if dtype == "bf16" and work.steps == 1:  # it is widened by shifts, all at once
+        width = dtype
+    return f"decode, {width}, {_looping(work)}", {
+        "head, first 16": min(head, 16),
+        "head, first 48": min(head, 48),
+        "head, first 64": min(head, 64),
+        "head": head,
+        "values": values / value_lanes,
+        "exchange of lanes": head_lanes > 1,
+        "exchange of waves": work.waves > 1,
+        "mask": len(root.inputs) > 3,
+    }
+
+
+def _lanes_on(tiling: Tiling, loop: str) -> int:
+    counts, places = tiling.lane_basis or ((), ())
+    return counts[places[tiling.nest.loops.index(loop)]] if counts else 1
+
+
+def _outputs(work: Work) -> float:
+    """A thread's."""
+    return prod([work.tile[loop] for loop in work.root.parallel]) / work.config.threads
+
+
+def _pointwise(work: Work) -> Demand:
+    if work.root.reduced:  # a plain loop, with one element in flight
+        return "serial", {}
+    outputs, loads = _words(work)
+    temporaries = _outputs(work) * (work.root.cost > 4)
+    return "pointwise", {"outputs": outputs, "loads": loads, "temporaries": temporaries}
+
+
+def _unrolling(work: Work, points: float) -> int:
+    inner = work.root.reduced[-1]
+    steps = ceil_div(work.dispatch.sizes[inner], work.tile[inner])
+    most = max(1, min(steps, _UNROLLED_STEPS, int(_UNROLLED_POINTS / points)))
+    return next(count for count in range(most, 0, -1) if steps % count == 0)
+
+
+def _lanes(work: Work) -> Demand:
+    """A reduction that is shared among lanes."""
+    _, loads = _words(work)
+    points = prod(work.tile.values()) / work.config.threads
+    return f"lanes, {_looping(work)}", {
+        "partial sums": points,
+        "loads": loads,
+        "unrolled loads": min(loads * _unrolling(work, points), 48),
+        "fused ops": min(points, 16) * (len(work.dispatch.group.nests) > 1),
+    }
+
+
+def _unrolled(work: Work) -> Demand:
+    """A thread has whole reductions as straight-line code, and keeps a long row between them."""
+    rows = _outputs(work)
+    points = rows * prod([work.dispatch.sizes[loop] for loop in work.root.reduced])
+    return "unrolled", {
+        "rows": rows,
+        "elements, first 4": min(points, 4),
+        "elements, first 32": min(points, 32),
+        "elements past 256": max(points - 256, 0),
+        "wide elements": min(points, 128) * (BITS[work.root.output.dtype] > 16),
+    }
+
+
+def _threads(work: Work) -> Demand:
+    """A thread loops over the reduction of each of its outputs."""
+    root, sizes = work.root, work.dispatch.sizes
+    outputs, points = _outputs(work), prod(work.tile.values()) / work.config.threads
+    first = root.inputs[0]
+    if work.config.pipeline != "TileAndFuse":
+        return "threads, plain loop", {"elements": min(points, 16), "arithmetic": root.cost > 1}
+    elements = points * _unrolling(work, points)
+    held = elements if elements <= 128 else elements * BITS[first.dtype] / 32  # else still packed
+    if sizes[root.reduced[-1]] > _LONG_ROW:
+        held = min(held, 16)
+    if work.waves > SIMDS:
+        kind = "tiled"
+    elif root.kind in ("convolution", "contraction"):
+        kind = root.kind
+    else:
+        kind = "sum" if root.cost == 1 else "squares, f32" if first.dtype == "f32" else "squares"
+    strided = not first.axes or first.axes[-1] not in root.reduced
+    return f"threads, {kind}" + ", strided" * (strided and kind != "convolution"), {
+        "outputs": outputs,
+        "one step": min(points, 128),
+        "elements, first 16": min(elements, 16),
+        "elements, first 32": min(held, 32),
+        "elements": min(held, 128),
+        "fused ops": len(work.dispatch.group.nests) > 1,
+    }

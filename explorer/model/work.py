@@ -5,7 +5,7 @@ from math import prod
 from typing import NamedTuple
 
 from iree_explorer.ir.arithmetic import ceil_div, round_up
-from iree_explorer.ir.config import Config
+from iree_explorer.ir.config import Config, Tiling
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.nest import Dispatch, Nest, Operand
 from iree_explorer.targets.known import LANES, LOAD_BITS
@@ -29,6 +29,27 @@ class Work(NamedTuple):
         """Of the tiles' points, those that lie outside the problem."""
         sizes = self.dispatch.sizes
         return 1 - prod([sizes[x] / round_up(sizes[x], tile) for x, tile in self.tile.items()])
+
+    @property
+    def copies_tile_in_each_thread(self) -> bool:
+        """Of a padded accumulator that is updated in place. Only the smallest go through LDS."""
+        root = self.root
+        if not (self.dispatch.group.updates_in_place and any(map(self.is_ragged, root.parallel))):
+            return False
+        share = prod([self.tile[loop] for loop in root.roles.m + root.roles.n]) // self.waves
+        return share > 256 or root.output.dtype == "f64" or any(map(self.overhangs, root.parallel))
+
+    @property
+    def is_unrolled(self) -> bool:
+        """TileAndFuse loops over its root's reduction only, and never over an argmax's."""
+        group = self.dispatch.group
+        whole = group.several_reductions or group.root.kind == "argmax"
+        return whole and self.config.pipeline == "TileAndFuse"
+
+    @property
+    def fragment_words(self) -> float:
+        """A lane's share of the operands that its wave multiplies in one step."""
+        return sum([_fragment_words(x, self.tile) for x in self.config.tilings if x.intrinsic])
 
     def covered(self) -> dict[str, int]:
         """The tile, less what lies outside a problem that is smaller than it."""
@@ -59,6 +80,28 @@ def tensor_bytes(operand: Operand, sizes: Mapping[str, int]) -> int:
     return size
 
 
+def _fragment_words(tiling: Tiling, tile: Mapping[str, int]) -> float:
+    intrinsic, nest = tiling.intrinsic, tiling.nest
+    assert intrinsic
+    _, m, n, k = nest.roles
+    if tiling.subgroup:
+        counts = dict(zip(nest.loops, tiling.subgroup))
+        rows, columns = (prod([counts[loop] or 1 for loop in side]) for side in (m, n))
+        sides = intrinsic.batch * (rows * intrinsic.m + columns * intrinsic.n)
+    else:
+        waves, places = tiling.subgroup_basis or ((), ())
+        share = {loop: tile[loop] // waves[place] for loop, place in zip(nest.loops, places)}
+        sides = prod([share[loop] for loop in m]) + prod([share[loop] for loop in n])
+    return sides * prod([tile[loop] for loop in k]) * BITS[intrinsic.dtype] / (32 * LANES)
+
+
+def load_width(work: Work, operand: Operand) -> int:
+    """In bytes, the widest load that the operand's rows allow."""
+    axis = operand.axes[-1]
+    elements = work.dispatch.sizes[axis] | work.tile.get(axis, 0)
+    return min(LOAD_BYTES, max(1, (elements & -elements) * BITS[operand.dtype] // 8))
+
+
 def work_of(dispatch: Dispatch, config: Config) -> Work:
     sizes = dispatch.sizes
     root = config.tilings[0].nest if config.tilings else dispatch.group.root
@@ -78,7 +121,7 @@ def _dma_can_copy(work: Work, operand: Operand) -> bool:
     sizes, row = work.dispatch.sizes, operand.axes[-1]
     return (
         not work.overhangs(row)
-        and work.dispatch.dynamic not in operand.axes
+        and work.dispatch.knows(operand.axes)
         and min(sizes[row], work.tile[row]) * BITS[operand.dtype] % 32 == 0
         and operand_bytes(operand, work.tile) % (4 * LANES) == 0
         and operand_bytes(operand, sizes) * work.dispatch.splits < BUFFER_LIMIT

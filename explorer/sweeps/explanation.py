@@ -16,6 +16,9 @@ from iree_explorer.display.blocks import (
 )
 from iree_explorer.ir.arithmetic import round_up
 from iree_explorer.ir.trace import Step
+from iree_explorer.model.latency import TERM_NAMES, Terms
+from iree_explorer.model.occupancy import NextStep, Occupancy
+from iree_explorer.model.registers import registers_by_use
 from iree_explorer.sweeps.prediction import Kernel, Prediction
 from iree_explorer.targets.hardware import WAVES_PER_SIMD, Gpu, gpu_for
 from iree_explorer.targets.known import IREE_VERSION
@@ -76,23 +79,48 @@ def _decision(kernel: Kernel) -> Iterator[tuple[str, str]]:
 
 def _estimate(kernel: Kernel, gpu: Gpu, flops: int | None) -> Iterator[tuple[str, str]]:
     estimate = kernel.estimate
-    waves, limiter, resident, filled = estimate.occupancy
-    limit = "" if limiter == "none" else f", limited by {limiter}"
-    yield "Occupancy", f"{waves} of {WAVES_PER_SIMD} waves a SIMD{limit}"
-    room = f"room for {counted(resident, 'workgroup')} a CU"
-    yield "Fill", f"{room}; the grid fills {filled:.1f} waves a SIMD"
+    yield from occupancy_rows(estimate.occupancy, kernel.next_step)
     buffers = ", ".join(f"{name} {size:,}" for name, size in estimate.lds_buffers)
     yield "LDS", f"{estimate.lds_bytes:,} of {gpu.lds_bytes:,} B ({buffers})" if buffers else "none"
     yield "Registers", f"about {estimate.vgprs}" + ", with spills" * estimate.likely_spills
-    rate = f", {significant(flops / estimate.latency_us / 1e6)} TFLOP/s" if flops else ""
-    unchecked = "" if kernel.strategy == "mma" else "; unvalidated for this kind of kernel"
-    yield "Latency", f"{duration(estimate.latency_us)}{rate}{unchecked}"
+    yield from latency_rows(kernel, estimate.latency_us, estimate.terms, flops)
+
+
+def occupancy_rows(occupancy: Occupancy, step: NextStep | None) -> Iterator[tuple[str, str]]:
+    waves, limiter, resident, filled = occupancy
+    limit = "" if limiter == "none" else f", limited by {limiter}"
+    yield "Occupancy", f"{waves} of {WAVES_PER_SIMD} waves a SIMD{limit}"
+    if step:
+        yield "Next step", str(step)
+    room = f"room for {counted(resident, 'workgroup')} a CU"
+    yield "Fill", f"{room}; the grid fills {filled:.1f} waves a SIMD"
+
+
+def latency_rows(
+    kernel: Kernel, us: float, terms: Terms, flops: int | None
+) -> Iterator[tuple[str, str]]:
+    trust = "unvalidated for this kind of kernel on this GPU"
+    if band := kernel.band:
+        span = f"{duration(us * band.low)} to {duration(us * band.high)}"
+        trust = f"{span} for 80% of {band.timings:,} such kernels in {kernel.estimate.profile.name}"
+    yield "Latency", f"{duration(us)}; {trust}"
+    yield "Bound", TERM_NAMES[terms.bound]
+    rates = [(kernel.memory_bytes / us / 1e3, 1e3 * kernel.estimate.load.gpu.hbm_tbps, "GB/s")]
+    if flops:
+        rates.insert(0, (flops / us / 1e6, kernel.peak_tflops, "TFLOP/s"))
+    yield (
+        "Rate",
+        "; ".join(f"{significant(x)} {unit}, {x / peak:.0%} of peak" for x, peak, unit in rates),
+    )
 
 
 def term_bars(kernel: Kernel) -> Bars:
-    names = {"lds": "LDS", "l2": "L2"}
-    terms = sorted(kernel.estimate.terms._asdict().items(), key=lambda term: -term[1])
-    rows = [(names.get(name, name.title()), us, duration(us)) for name, us in terms if us >= 0.01]
+    return bars_of(kernel.estimate.terms)
+
+
+def bars_of(terms: Terms) -> Bars:
+    ordered = sorted(zip(TERM_NAMES.values(), terms), key=lambda term: -term[1])
+    rows = [(name, us, duration(us)) for name, us in ordered if us >= 0.01]
     return Bars("Estimated terms, which partly overlap", rows)
 
 
@@ -130,9 +158,15 @@ def _kernel(kernel: Kernel) -> dict[str, object]:
         },
         "estimated": {
             "lds_bytes": estimate.lds_bytes,
+            "lds_buffers": [buffer._asdict() for buffer in estimate.lds_buffers],
             "vgprs": estimate.vgprs,
+            "registers_by_use": registers_by_use(kernel.work),
+            "likely_spills": estimate.likely_spills,
             **estimate.occupancy._asdict(),
             "latency_us": estimate.latency_us,
+            "next_step": step._asdict() if (step := kernel.next_step) else None,
+            "error_band": band._asdict() if (band := kernel.band) else None,
+            "bound": estimate.terms.bound,
             "terms_us": estimate.terms._asdict(),
         },
         "trace": _steps(kernel.trace),

@@ -8,13 +8,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from iree_explorer.display import Displayable
 from iree_explorer.display.blocks import Block
+from iree_explorer.heuristics import override
 from iree_explorer.ir import attributes
 from iree_explorer.ir.config import Config
 from iree_explorer.ir.errors import Failure
 from iree_explorer.ir.op import Op
 from iree_explorer.ir.trace import Step
 from iree_explorer.model.estimate import Estimate
+from iree_explorer.model.occupancy import Curve, NextStep, curves, next_step
+from iree_explorer.model.profile import Band
 from iree_explorer.model.work import Work
+from iree_explorer.targets.hardware import peak_tflops
 from iree_explorer.targets.known import Target
 
 if TYPE_CHECKING:
@@ -74,6 +78,33 @@ class Kernel(NamedTuple):
     @property
     def latency_us(self) -> float:
         return self.estimate.latency_us
+
+    @property
+    def band(self) -> Band | None:
+        """The latency's measured error; None if it is unvalidated for such a kernel."""
+        estimate = self.estimate
+        if self.strategy == override.STRATEGY or estimate.likely_spills:
+            return None
+        return estimate.profile.band(self.work, estimate.load.gpu)
+
+    @property
+    def peak_tflops(self) -> float:
+        """Of the GPU, with the instructions that this kernel uses."""
+        return peak_tflops(self.estimate.load.gpu, self.config.intrinsic)
+
+    @property
+    def memory_bytes(self) -> int:
+        """Each tensor once."""
+        return self.estimate.load.traffic.unique
+
+    @property
+    def next_step(self) -> NextStep | None:
+        return next_step(self.estimate.load.gpu, self.work.waves, self.vgprs, self.lds_bytes)
+
+    @property
+    def occupancy_curves(self) -> list[Curve]:
+        gpu, work = self.estimate.load.gpu, self.work
+        return curves(gpu, work.waves, self.vgprs, self.lds_bytes, work.workgroups)
 
 
 def _rank(kernel: Kernel) -> tuple[bool, int]:

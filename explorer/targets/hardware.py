@@ -1,44 +1,54 @@
 """The GPUs as they are. The model reads this table; where IREE believes otherwise, it differs.
 
 From ROCm's GPU specifications. The clocks of MI325X, MI350X and MI355X follow from their peak
-FLOP/s.
+FLOP/s, and MI308X is assumed to have four XCDs and the others' Infinity Cache. Load latencies and
+the streaming rate are MI300X's, as RRZE-HPC/gpu-benches measured them.
 """
 
 from dataclasses import dataclass
 
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.intrinsic import Intrinsic
-from iree_explorer.targets.known import Target
+from iree_explorer.targets.known import SIMDS, Target
 
 WAVES_PER_SIMD = 8
 REGISTERS_PER_LANE = 512
 VECTOR_POINTS_PER_CLOCK = 16  # a SIMD
+ADDRESSABLE_REGISTERS = 256  # the rest are accumulation registers, which only MFMA computes on
+LINE_BYTES = 128
+L2_BYTES = 4 * 2**20  # an XCD
+INFINITY_CACHE_BYTES = 256 * 2**20
+L2_CLOCKS, INFINITY_CACHE_CLOCKS, HBM_CLOCKS = 213, 457, 890
+STREAMING_SHARE = 4.2 / 5.3  # of HBM's peak
 
 
 @dataclass(frozen=True, eq=False)
 class Gpu:
     name: str
+    arch: str
     compute_units: int
+    xcds: int  # workgroups are dealt to them in turn, and each has its own L2
     clock_ghz: float
     hbm_tbps: float
     lds_bytes: int
     lds_granule: int
     lds_bytes_per_clock: int
+    lds_transposes: bool  # as it reads
 
 
-def _cdna3(name: str, units: int, clock: float, hbm: float) -> Gpu:
-    return Gpu(name, units, clock, hbm, 64 * 1024, 512, 128)
+def _cdna3(name: str, units: int, xcds: int, clock: float, hbm: float) -> Gpu:
+    return Gpu(name, "gfx942", units, xcds, clock, hbm, 64 * 1024, 512, 128, False)
 
 
 def _cdna4(name: str, clock: float) -> Gpu:
-    return Gpu(name, 256, clock, 8.0, 160 * 1024, 1280, 256)
+    return Gpu(name, "gfx950", 256, 8, clock, 8.0, 160 * 1024, 1280, 256, True)
 
 
 _GPUS = {
-    "mi300x": _cdna3("MI300X", 304, 2.1, 5.3),
-    "mi300a": _cdna3("MI300A", 228, 2.1, 5.3),
-    "mi308x": _cdna3("MI308X", 80, 1.42, 5.3),
-    "mi325x": _cdna3("MI325X", 304, 2.1, 6.0),
+    "mi300x": _cdna3("MI300X", 304, 8, 2.1, 5.3),
+    "mi300a": _cdna3("MI300A", 228, 6, 2.1, 5.3),
+    "mi308x": _cdna3("MI308X", 80, 4, 1.42, 5.3),
+    "mi325x": _cdna3("MI325X", 304, 8, 2.1, 6.0),
     "mi350x": _cdna4("MI350X", 2.2),
     "mi355x": _cdna4("MI355X", 2.4),
 }
@@ -55,3 +65,9 @@ def matrix_points_per_clock(intrinsic: Intrinsic) -> int:
     bits = BITS[intrinsic.dtype]
     longer_k = intrinsic.m * intrinsic.k * bits > 4096 and not intrinsic.virtual
     return 32 if bits > 16 else 4096 // bits * (2 if longer_k else 1)
+
+
+def peak_tflops(gpu: Gpu, intrinsic: Intrinsic | None) -> float:
+    """With that instruction; or, without one, with f32 vector multiply-adds."""
+    points = matrix_points_per_clock(intrinsic) if intrinsic else VECTOR_POINTS_PER_CLOCK
+    return 2 * points * SIMDS * gpu.compute_units * gpu.clock_ghz / 1e3

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import msgpack
 
+from iree_explorer.toolchain import sources
+
 
 class CompiledKernel(NamedTuple):
     """What the compiler did. Everything after the configs needs a full compile."""
@@ -32,17 +34,15 @@ class CompiledKernel(NamedTuple):
 def configured_kernels(ir: str) -> list[CompiledKernel]:
     """From IR at `executable-configurations`, printed in local scope.
 
-    There is one for each launch: equal dispatches share an executable.
+    There is one for each launch, since equal dispatches share an executable; or, if nothing
+    launches them, one for each function.
     """
     kernels = {}
-    for executable in ir.split("hal.executable private @")[1:]:
-        name = re.search(r"hal\.executable\.export public @([\w$.]+)", executable)
-        info = next(_attributes(executable, "translation_info"), "")
-        configs = tuple(dict.fromkeys(_attributes(executable, "lowering_config")))
-        if name:
-            kernels[name[1]] = CompiledKernel(name[1], info, configs)
-    launches = re.findall(r"stream\.cmd\.dispatch \S*@([\w$.]+)", ir)
-    return [kernels[name] for name in launches if name in kernels]
+    for name, function in sources.functions(ir).items():
+        info = next(_attributes(function, "translation_info"), "")
+        configs = tuple(dict.fromkeys(_attributes(function, "lowering_config")))
+        kernels[name] = CompiledKernel(name, info, configs)
+    return [kernels[name] for name in sources.launches(ir) or kernels if name in kernels]
 
 
 def with_resources(

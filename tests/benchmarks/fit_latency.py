@@ -1,73 +1,108 @@
-"""Fit the timing constants to CSV files with columns problem, target, flags and time_us."""
+"""Fit the timing constants to CSV files of timings, and write them and their errors into the model.
+
+A file with tiles is taken to be a tuner's run on an unknown device, so only its ratios count.
+"""
 
 import argparse
-import csv
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import least_squares
+from scipy.stats import spearmanr
 
 import iree_explorer as ix
-from iree_explorer.model.constants import FITTED, Timing
-from iree_explorer.model.estimate import estimate
-from iree_explorer.targets.hardware import gpu_for
+from iree_explorer.measuring import fitting
+from iree_explorer.measuring.reading import read_timings
+from iree_explorer.model import fitted_timing
+from iree_explorer.model.latency import Timing
 
-FOLDS = 5
-# The fit starts from the hardware's own figures, and may not leave what is physically possible.
-START = Timing(2.4, 0.6, 0.8, 40, 0.5, 0.7, 500, 2000, 2)
-LEAST = Timing(1, 0.1, 0.1, 8, 0, 0.2, 200, 0, 1)  # a step waits for L2 at least
-MOST = Timing(5, 1, 1, 128, 4, 1, 4000, 20000, 8)
+START = Timing(2, 0.6, 0.6, 1, 3, 0.1, 1, 1, 2000, 100, 10, 0.3, 2.5)
+PULL = 0.01
+WEIGHTS = {"conv2d": 0.5, "tiles": 0.35}  # noisier than the matmuls
+HEADER = '"""The public profile. tests/benchmarks/fit_latency.py writes this."""'
 
 
 def read(path):
-    with path.open(newline="", encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
-    found = [
-        (ix.predict(row["problem"], row["target"], row.get("flags", "")), float(row["time_us"]))
-        for row in rows
-    ]
-    return [(path.name, prediction, us) for prediction, us in found if not prediction.failure]
+    """Samples, and the predictions that they are of."""
+    for x in read_timings(path):
+        prediction = ix.predict(x.op, x.target, x.flags, tile=x.tile or None)
+        if prediction.failure:
+            print(f"{path.name}: no estimate for {x.op}")
+            continue
+        weight = WEIGHTS.get("tiles" if x.tile else x.op.name, 1)
+        sample = fitting.Sample.of(prediction, x.median_us, x.tile)
+        yield sample._replace(weight=weight, ranking=path.name if x.tile else ""), prediction
 
 
-def ratios(timing, rows):
-    constants = FITTED._replace(timing=Timing(*timing))
-    return np.array(
-        [
-            sum(estimate(k.work, gpu_for(p.target), constants).latency_us for k in p.dispatches)
-            / us
-            for _, p, us in rows
-        ]
-    )
+def report(name, samples, estimated, how):
+    measured = np.array([x.time_us for x in samples])
+    if samples[0].ranking:
+        best = measured[np.argsort(estimated)[:5]].min() / measured.min()
+        score = f"Spearman {spearmanr(estimated, measured)[0]:.2f}, best of the top 5 {best:.2f}x"
+    else:
+        band = fitting.band_of("", "", samples, estimated)
+        score = f"median {band.median:.1%}, p90 {band.p90:.1%}"
+    print(f"{name}: {len(samples)} timings, {how}: {score}")
 
 
-def fit(rows):
-    return least_squares(
-        lambda timing: np.log(ratios(timing, rows)),
-        START,
-        bounds=(LEAST, MOST),
-        x_scale=np.array(START),
-        loss="soft_l1",
-        f_scale=0.1,
-    ).x
+def draw(results, path):
+    import plotly.graph_objects as go
+    from plotly.subplots import make_subplots
+
+    names = [name.removeprefix("measured_").removesuffix(".csv") for name in results]
+    figure = make_subplots(2, 3, subplot_titles=names, vertical_spacing=0.16)
+    for place, (samples, estimated) in enumerate(results.values()):
+        measured = [x.time_us for x in samples]
+        span = [min(*measured, *estimated) / 1.5, max(*measured, *estimated) * 1.5]
+        marker = {"color": "#0072B2", "size": 5, "opacity": 0.6}
+        cell = (place // 3 + 1, place % 3 + 1)
+        figure.add_trace(go.Scatter(x=span, y=span, mode="lines", line_color="#bbb"), *cell)
+        figure.add_trace(go.Scatter(x=measured, y=estimated, mode="markers", marker=marker), *cell)
+    figure.update_xaxes(type="log", dtick=1, title="Measured, µs")
+    figure.update_yaxes(type="log", dtick=1, title="Estimated, µs")
+    figure.update_layout(template="simple_white", showlegend=False, margin={"t": 40, "r": 20})
+    figure.write_image(path, width=1200, height=760)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path)
-    rows = np.array([row for path in parser.parse_args().files for row in read(path)], object)
-    print(Timing(*(float(f"{value:.3g}") for value in fit(rows))))
+    parser.add_argument("--check", nargs="*", type=Path, default=[], help="scored, not fitted")
+    parser.add_argument("--plot", type=Path)
+    parser.add_argument("--refined", action="store_true", help="also compile, and score that")
+    args = parser.parse_args()
+    sets = {path.name: list(read(path)) for path in args.files}
+    samples = [sample for own in sets.values() for sample, _ in own]
+    timing, estimated = (
+        fitting.fit(samples, START, PULL),
+        fitting.cross_validated(samples, START, PULL),
+    )
 
-    # All timings of one problem share a fold, so that none is scored on its own twin.
-    problems = sorted({str(prediction.op) for _, prediction, _ in rows})
-    order = dict(zip(problems, np.random.default_rng(0).permutation(len(problems))))
-    folds = np.array([order[str(prediction.op)] % FOLDS for _, prediction, _ in rows])
-    errors = np.zeros(len(rows))
-    for fold in range(FOLDS):
-        errors[folds == fold] = abs(ratios(fit(rows[folds != fold]), rows[folds == fold]) - 1)
-    for name in dict.fromkeys(rows[:, 0]):
-        own = errors[rows[:, 0] == name]
-        median, p90 = np.percentile(own, [50, 90])
-        print(f"{name}: {len(own)} timings, cross-validated median {median:.1%}, p90 {p90:.1%}")
+    bands = [tuple(band) for band in fitting.bands(samples, estimated)]
+    path = Path(fitted_timing.__file__)
+    path.write_text(f"{HEADER}\n\nTIMING = {timing._asdict()!r}\nBANDS = {bands!r}\n")
+    subprocess.run([sys.executable, "-m", "ruff", "format", "-q", path], check=True)
+
+    results = {}
+    for name, own in sets.items():
+        results[name] = [sample for sample, _ in own], estimated[: len(own)]
+        estimated = estimated[len(own) :]
+        report(name, *results[name], "cross-validated")
+        if args.refined and not own[0][0].ranking:
+            report(name, results[name][0], fitting.estimates(results[name][0], timing), "fitted")
+            refined = [x._replace(loads=refined_loads(prediction)) for x, prediction in own]
+            report(name, refined, fitting.estimates(refined, timing), "refined by a compile")
+    for path in args.check:
+        own = [sample for sample, _ in read(path)]
+        results[path.name] = own, fitting.estimates(own, timing)
+        report(path.name, *results[path.name], "not fitted")
+    if args.plot:
+        draw(results, args.plot)
+
+
+def refined_loads(prediction):
+    return [x.load for x in ix.refine(prediction.op, prediction.target.name, prediction.flags)]
 
 
 if __name__ == "__main__":

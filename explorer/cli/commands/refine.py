@@ -1,0 +1,13 @@
+"""`iree-explorer refine`."""
+
+import iree_explorer as ix
+from iree_explorer.cli.options import json_option, problem_command, show, timeout_option
+
+
+@problem_command
+@timeout_option
+@json_option
+def refine(problem: str, target: str, flags: list[str], timeout: float, as_json: bool) -> None:
+    """Compile, estimate again from the real kernel, and show its main loop."""
+    result = ix.refine(problem, target, flags, timeout_s=timeout)
+    show(result, as_json, result.ok)
