@@ -12,11 +12,11 @@ from strategies import cases
 
 import iree_explorer as ix
 from iree_explorer.cli import main
+from iree_explorer.heuristics.meaning import differences, meaning_of
 from iree_explorer.heuristics.select import DEFAULT_POLICY, select
 from iree_explorer.ir import attributes
 from iree_explorer.lowering import lower
 from iree_explorer.sweeps.predictor import Predictor
-from iree_explorer.whatif.meaning import differences, meaning_of
 
 GEMM = "matmul m=1024 n=1024 k=1024"
 DECODE = "attention batch=1 heads=8 q_len=1 kv_len=4096 head_dim={}"

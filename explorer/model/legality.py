@@ -30,6 +30,11 @@ LDS = _rule(
     "The kernel needs {needed:,} B of LDS, and {arch} has {limit:,}.",
 )
 NO_DMA = _rule("no-dma", "shouldRejectDirectLoadDMA", "There is no DMA into LDS {where}.")
+WAVES = _rule(
+    "waves",
+    "setMatmulLoweringConfig",
+    "The workgroup's tile holds {needed:g} of a wave's, and workgroup_size makes {waves} waves.",
+)
 BLOCKS = _rule(
     "blocks",
     "getMatmulOrIGEMMLoweringConfigAndWorkgroupSize",
@@ -126,6 +131,13 @@ def _contraction(work: Work, broken: Trace) -> None:
     unit = config.intrinsic.batch if config.intrinsic else 1
     if unit > 1 and work.tile[batch[-1]] != unit:
         broken(BLOCKS, unit=unit, tile=work.tile[batch[-1]])
+    if (counts := config.tilings[0].subgroup) and (x := config.intrinsic):
+        covered = prod(
+            [count or 1 for loop, count in zip(work.root.loops, counts) if loop in m + n]
+        )
+        waves = prod([work.tile[loop] for loop in m + n]) / (covered * x.m * x.n)
+        if waves != work.waves:
+            broken(WAVES, needed=waves, waves=work.waves)
     if sizes[m[-1]] == 1 and work.overhangs(n[-1]):
         broken(ONE_ROW, tile=work.tile[n[-1]], loop=n[-1], size=sizes[n[-1]])
     odd_waves = work.waves // (work.waves & -work.waves)

@@ -4,11 +4,11 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from iree_explorer.display import palette
+from iree_explorer.heuristics.meaning import Meaning, differences
 from iree_explorer.ir.trace import Step
 from iree_explorer.sweeps import cliffs
 from iree_explorer.sweeps.prediction import Prediction
 from iree_explorer.sweeps.rows import Row
-from iree_explorer.whatif.meaning import Meaning, differences
 from iree_explorer.whatif.sides import Answer
 
 # From worst to best.

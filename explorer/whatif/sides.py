@@ -7,7 +7,9 @@ from collections.abc import Iterable, Sequence
 from threading import Event
 from typing import TYPE_CHECKING, NamedTuple
 
+from iree_explorer.heuristics.binding import bind, instruction_name
 from iree_explorer.heuristics.flags import PORTED, as_flags
+from iree_explorer.heuristics.meaning import Meaning, meaning_of
 from iree_explorer.heuristics.policy import Patch
 from iree_explorer.ir.errors import Failure, InputError
 from iree_explorer.ir.op import Op
@@ -15,8 +17,6 @@ from iree_explorer.lowering import lower
 from iree_explorer.sweeps.prediction import Prediction
 from iree_explorer.sweeps.predictor import Predictor
 from iree_explorer.sweeps.rows import Row, row_of
-from iree_explorer.whatif.binding import bind, instruction_name
-from iree_explorer.whatif.meaning import Meaning, meaning_of
 from iree_explorer.workloads.entries import Entry
 
 if TYPE_CHECKING:

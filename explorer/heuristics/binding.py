@@ -4,10 +4,10 @@ import re
 
 from iree_explorer.heuristics.attention_mma import products
 from iree_explorer.heuristics.igemm import as_gemm
+from iree_explorer.heuristics.meaning import Entries, Meaning
 from iree_explorer.ir.config import Basis, Config, Copy, PipelineOptions, Tiling
 from iree_explorer.ir.nest import Dispatch, Nest
 from iree_explorer.targets.known import Arch
-from iree_explorer.whatif.meaning import Entries, Meaning
 
 _PER_LOOP = ("workgroup", "thread", "reduction", "subgroup", "partial_reduction", "serial")
 
