@@ -41,7 +41,7 @@ class Verification(Displayable):
     compilation: Compilation
 
     @property
-    def _compiled(self) -> Sequence[CompiledKernel]:
+    def compiled(self) -> Sequence[CompiledKernel]:
         """Those that the prediction has too, in its order."""
         if not isinstance(self.prediction, ProgramPrediction):
             return self.compilation.kernels
@@ -52,9 +52,11 @@ class Verification(Displayable):
     @cached_property
     def differences(self) -> list[Difference]:
         failure, compilation = self.prediction.failure, self.compilation
-        ported, compiled = self.prediction.dispatches, self._compiled
+        ported, compiled = self.prediction.dispatches, self.compiled
         # A failure that comes after the configs can't show in a compile that stops at them.
-        foreseen = failure.kind if failure and not (compilation.config_only and ported) else "ok"
+        op = self.prediction.op
+        late = ported or (isinstance(op, Program) and any(x.dictated for x in op.kernels))
+        foreseen = failure.kind if failure and not (compilation.config_only and late) else "ok"
         found = []
         if compilation.status not in _AGREEING[foreseen]:
             found.append(Difference("outcome", foreseen, compilation.status))
@@ -99,7 +101,7 @@ class Verification(Displayable):
             yield Note("error", compilation.diagnosis)
             yield Code("Reproducer", compilation.reproducer)
         elif not compilation.config_only:
-            for ours, theirs in zip(self.prediction.dispatches, self._compiled):
+            for ours, theirs in zip(self.prediction.dispatches, self.compiled):
                 yield Grid((ours.name, "Estimated", "Compiled"), list(_resources(ours, theirs)))
 
 

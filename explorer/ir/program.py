@@ -32,6 +32,7 @@ class Formed(NamedTuple):
     dispatch: Dispatch | None
     reason: str = ""  # why it is not ported
     compiled: tuple[str, ...] = ()  # its translation info and lowering configs
+    dictated: Dispatch | None = None  # if all that isn't ported is its config, which was given
 
 
 class Formation(NamedTuple):

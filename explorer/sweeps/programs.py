@@ -6,10 +6,15 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from iree_explorer.display.blocks import Block, Code, Note, Title, counted
+from iree_explorer.heuristics.binding import bind
 from iree_explorer.heuristics.flags import policy_for
-from iree_explorer.ir.errors import InputError
+from iree_explorer.heuristics.meaning import meaning_of
+from iree_explorer.heuristics.override import STRATEGY
+from iree_explorer.heuristics.tile import Tile
+from iree_explorer.ir.errors import Failure, InputError
 from iree_explorer.ir.program import Formed, Program, forming_flags
-from iree_explorer.sweeps.prediction import Prediction
+from iree_explorer.model.legality import cautions
+from iree_explorer.sweeps.prediction import Kernel, Prediction
 from iree_explorer.workloads.entries import BadRow, Entry, Workload
 
 if TYPE_CHECKING:
@@ -40,10 +45,17 @@ class ProgramPrediction(Prediction):
 
     @cached_property
     def warnings(self) -> "list[Advice]":
-        if len(self.parts) == 1:
+        if len(self.parts) == 1 and not self.not_ported:
             return self.parts[0].warnings
+        from iree_explorer.sweeps.advice import Advice
+
+        found = []
+        for name, kernel, failure in dictated(self.op, self.predictor):
+            found += [Advice("failure", f"{name}: {failure}")] if failure else []
+            for step in cautions(kernel.work, kernel.estimate):
+                found.append(Advice(step.rule.id.removeprefix("legal."), f"{name}: {step}"))
         pairs = zip(self.op.kernels, self.parts)
-        return [
+        return found + [
             x._replace(cause=f"{k.name}: {x.cause}") for k, part in pairs for x in part.warnings
         ]
 
@@ -68,11 +80,11 @@ class ProgramPrediction(Prediction):
         if len(kernels) > 1:
             rows = [row_of(part, x.name, x.launches) for x, part in zip(kernels, self.parts)]
             yield from Table(rows, self.target, self.flags).time_grid(_SHOWN)
-            for advice in self.warnings[:_SHOWN]:
-                yield Note("error" if advice.id == "failure" else "warning", str(advice))
             yield Note(
                 "info", "Add kernel=NAME, or its dispatch's number, for one kernel's reasons."
             )
+        for advice in self.warnings[:_SHOWN] if len(kernels) > 1 or self.not_ported else ():
+            yield Note("error" if advice.id == "failure" else "warning", str(advice))
         for kernel in self.not_ported[:_SHOWN]:
             yield Note("warning", f"{kernel.name} is not ported: {kernel.reason}.")
             if kernel.compiled and (formation := self.op.formation):
@@ -96,11 +108,24 @@ def formed_for(program: Program, predictor: "Predictor") -> Program:
     return formed(program, predictor.target.name, predictor.flags)
 
 
+def dictated(
+    program: Program, predictor: "Predictor"
+) -> Iterator[tuple[str, Kernel, Failure | None]]:
+    """Configs that came with the input, by kernel, checked and estimated as a given tile is."""
+    for formed in program.kernels:
+        if formed.dictated and formed.compiled:
+            meaning = meaning_of(formed.compiled[0], formed.compiled[1:])
+            config = bind(meaning, formed.dictated, predictor.target.arch)
+            if config and Tile.of(formed.dictated, config):
+                yield formed.name, *predictor.checked(STRATEGY, formed.dictated, config, ())
+
+
 def predict_program(program: Program, predictor: "Predictor", record: bool) -> ProgramPrediction:
     program = formed_for(program, predictor)
     parts = tuple(predictor.lowered(part, record) for part in program.parts() if part.kernels)
     kernels = tuple(kernel for part in parts for kernel in part.dispatches)
     failure = next((part.failure for part in parts if part.failure), None)
+    failure = failure or next(filter(None, (x for _, _, x in dictated(program, predictor))), None)
     trace = next((part.trace for part in parts if part.trace), ())
     target, flags = predictor.target, predictor.flags
     return ProgramPrediction(program, target, flags, kernels, failure, trace, predictor, parts)

@@ -20,7 +20,7 @@ IMPORT_TIMEOUT_S = 900.0
 
 _LIMITS = Limits(IMPORT_TIMEOUT_S)
 # With these off, choosing configs doesn't crash, and so every dispatch is reached.
-_SAFE = tuple(
+SAFE_FLAGS = tuple(
     f"--iree-codegen-llvmgpu-use-{name}=false"
     for name in ("tile-and-fuse-matmul", "igemm", "vector-distribution")
 )
@@ -62,7 +62,7 @@ def _form(
     output = compiler.invoke(source, all_flags, "dispatches", limits)
     answers = {kernel.name: kernel for kernel in output.kernels}
     if output.status in ("crash", "error"):
-        safe = compiler.invoke(source, (*all_flags, *_SAFE), "dispatches", limits)
+        safe = compiler.invoke(source, (*all_flags, *SAFE_FLAGS), "dispatches", limits)
         output = safe if safe.status == "ok" else output
     if output.status != "ok":
         raise InputError(" ".join(output.diagnosis.splitlines()[:2]))
@@ -101,7 +101,7 @@ def _kernels(
 ) -> Iterator[Formed]:
     from iree.compiler import ir
 
-    from iree_explorer.toolchain.importing.functions import read_function
+    from iree_explorer.toolchain.importing.functions import is_dictated, read_function
     from iree_explorer.toolchain.importing.ops import NotPorted
 
     launches = Counter(sources.launches(sources.host_code(configured)))
@@ -119,14 +119,18 @@ def _kernels(
                     continue
                 name = op.attributes["sym_name"].value
                 count = launches[name] if name in anywhere else 1
+                dispatch = None
                 try:
                     if "iree_codegen.ukernel" in texts.get(name, ""):
                         raise NotPorted("it is handed to a ukernel")
-                    found[name] = Formed(name, count, read_function(op, name in scalar, assumed))
+                    dispatch = read_function(op, name in scalar, assumed)
+                    if is_dictated(op):
+                        raise NotPorted("its config is given, by the input or a tuning spec")
+                    found[name] = Formed(name, count, dispatch)
                 except NotPorted as reason:
                     answer = answers.get(name)
                     compiled = (answer.translation_info, *answer.lowering_configs) if answer else ()
-                    found[name] = Formed(name, count, None, str(reason), compiled)
+                    found[name] = Formed(name, count, None, str(reason), compiled, dispatch)
     return iter(sorted(found.values(), key=lambda x: order.get(x.name, len(order))))
 
 

@@ -30,11 +30,14 @@ _PLUMBING = re.compile(
 _DATA_TILING = re.compile(r"iree_encoding\.|\.(un)?pack$|inner_tiled|mmt4d")
 
 
+def is_dictated(function: Any) -> bool:
+    text = function.get_asm(use_local_scope=True, large_elements_limit=1)
+    return bool(re.search(r"\b(translation_info|lowering_config|compilation_info) = ", text))
+
+
 def read_function(function: Any, scalar: bool, assumed: int) -> Dispatch:
     """`scalar` is whether it was formed as one workgroup; `assumed` is each unknown size."""
     text = function.get_asm(use_local_scope=True, large_elements_limit=1)
-    if re.search(r"\b(translation_info|lowering_config|compilation_info) = ", text):
-        raise NotPorted("its config is given, by the input or a tuning spec")
     if "iree_codegen.target_info" in text:
         raise NotPorted("it describes a target of its own")
     ops = list(_ops(function))
