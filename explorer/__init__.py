@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from iree_explorer.plots.sweep_figure import plot
     from iree_explorer.report.export import save
     from iree_explorer.report.streaming import sweep_to_file
+    from iree_explorer.survey import compile_all, verify_all
     from iree_explorer.workloads.shape_list import parse_workload
 
 _LAZY = dict.fromkeys(("compile", "from_mlir", "run", "to_mlir", "verify"), "actions") | {
@@ -58,6 +59,8 @@ _LAZY = dict.fromkeys(("compile", "from_mlir", "run", "to_mlir", "verify"), "act
     "calibrate": "measuring.calibration",
     "Profile": "model.profile",
     "refine": "refinement",
+    "compile_all": "survey",
+    "verify_all": "survey",
     "sweep_to_file": "report.streaming",
     "parse_workload": "workloads.shape_list",
 }
@@ -90,6 +93,7 @@ __all__ = [
     "Transpose",
     "Workload",
     "compile",
+    "compile_all",
     "from_mlir",
     "parse",
     "parse_workload",
@@ -102,6 +106,7 @@ __all__ = [
     "sweep_to_file",
     "to_mlir",
     "verify",
+    "verify_all",
 ]
 
 

@@ -25,7 +25,7 @@ from iree_explorer.workloads.lines import as_op
 from iree_explorer.workloads.programs import FILE_LINE
 
 
-def _limits(timeout_s: float, memory_bytes: int | None, cancel: Event | None) -> Limits:
+def limits_for(timeout_s: float, memory_bytes: int | None, cancel: Event | None) -> Limits:
     if not timeout_s > 0 or (memory_bytes is not None and not memory_bytes > 0):
         raise InputError("The time limit and the memory cap must be above zero.")
     return Limits(timeout_s, memory_bytes, cancel)
@@ -62,7 +62,7 @@ def from_mlir(
         program = replace(program, assumed=SIZE.check("dynamic", dynamic))
     if kernels:
         program = replace(program, source=sources.joined([program.source]))
-    limits = _limits(timeout_s, None, cancel)
+    limits = limits_for(timeout_s, None, cancel)
     return formed(program, find_target(target).name, as_flags(flags), limits)
 
 
@@ -77,7 +77,7 @@ def compile(
     cancel: Event | None = None,
 ) -> Compilation:
     """Compile for an AMD target, with any of IREE's flags. No GPU is needed."""
-    limits = _limits(timeout_s, memory_bytes, cancel)
+    limits = limits_for(timeout_s, memory_bytes, cancel)
     op = with_source(as_op(op))
     return compile_op(op, find_target(target), as_flags(flags), config_only, limits)
 
@@ -94,7 +94,7 @@ def verify(
 ) -> Verification:
     """Compare the port with the compiler. `full` builds the kernel, for its grid and resources."""
     prediction = predict(op, target, flags)
-    limits = _limits(timeout_s, memory_bytes, cancel)
+    limits = limits_for(timeout_s, memory_bytes, cancel)
     compilation = compile_op(prediction.op, prediction.target, prediction.flags, not full, limits)
     return Verification(prediction, compilation)
 
@@ -110,5 +110,5 @@ def run(
     cancel: Event | None = None,
 ) -> Measurement:
     """Check and time the op on `device`, or the best present: HIP, else CUDA, else the CPU."""
-    limits = _limits(timeout_s, memory_bytes, cancel)
+    limits = limits_for(timeout_s, memory_bytes, cancel)
     return run_op(as_op(op), find_target(target), as_flags(flags), limits, find_device(device))

@@ -1,30 +1,33 @@
-"""Verifying many problems."""
+"""Compiling and verifying many problems."""
 
-import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from itertools import tee
 from random import Random
 from threading import Event
-from typing import TypeVar
 
-from iree_explorer.actions import verify
+from iree_explorer.actions import limits_for
+from iree_explorer.compiled_table import CompiledTable, rows_for
 from iree_explorer.display import Displayable
-from iree_explorer.display.blocks import Block, Note
+from iree_explorer.display.blocks import Block, Note, counted
+from iree_explorer.display.progress import progress
+from iree_explorer.heuristics.flags import as_flags, is_ported
 from iree_explorer.ir.errors import unknown
 from iree_explorer.ir.op import Op
+from iree_explorer.ir.program import Program
+from iree_explorer.sweeps.predictor import Predictor
+from iree_explorer.sweeps.programs import ProgramPrediction
 from iree_explorer.targets.known import find_target
-from iree_explorer.toolchain.process import available_memory
+from iree_explorer.toolchain.batches import compile_each
+from iree_explorer.toolchain.importing import with_source
+from iree_explorer.toolchain.pool import in_parallel as in_parallel
+from iree_explorer.toolchain.process import TIMEOUT_S
 from iree_explorer.verification import Verification
 from iree_explorer.workloads.sampling import FAMILIES, random_op
-
-T = TypeVar("T")
-R = TypeVar("R")
+from iree_explorer.workloads.sources import Problems, as_workload
 
 _SHOWN = 10
-_POLL_S = 0.05
-_BYTES_PER_WORKER = 2**30
 
 
 def random_problems(families: Sequence[str], count: int, seed: int, target: str) -> list[Op]:
@@ -36,39 +39,68 @@ def random_problems(families: Sequence[str], count: int, seed: int, target: str)
 
 
 def verify_each(
-    ops: Iterable[Op], target: str, flags: Sequence[str], full: bool, timeout_s: float
+    ops: Sequence[Op],
+    target: str,
+    flags: Sequence[str],
+    full: bool,
+    timeout_s: float,
+    executor: Executor | None = None,
+    cancel: Event | None = None,
 ) -> Iterator[Verification]:
-    def check(op: Op, cancel: Event) -> Verification:
-        return verify(op, target, flags, full=full, timeout_s=timeout_s, cancel=cancel)
+    """In order. Leaving the loop stops the compilers."""
+    predictor, limits = Predictor(target, flags), limits_for(timeout_s, None, cancel)
+    predictions, ahead = tee(predictor(op, record=False) for op in ops)
+    jobs = ((x.op, x.failure is not None) for x in ahead)
+    compiled = compile_each(jobs, len(ops), predictor.target, flags, not full, limits, executor)
+    for compilation, prediction in zip(compiled, predictions):
+        check = Verification(prediction, compilation)
+        yield check if check.ok else Verification(predictor(prediction.op, True), compilation)
 
-    return in_parallel(check, ops)
+
+def verify_all(
+    problems: Problems,
+    target: str,
+    flags: Iterable[str] = (),
+    *,
+    full: bool = False,
+    executor: Executor | None = None,
+    timeout_s: float = TIMEOUT_S,
+    cancel: Event | None = None,
+) -> "Survey":
+    """`verify` for a sweep: in batches, on all cores or on `executor`, and through the cache."""
+    workload = as_workload(problems)
+    ops = [entry.op for entry in workload]
+    checks = verify_each(ops, target, as_flags(flags), full, timeout_s, executor, cancel)
+    return replace(Survey.of(progress(checks, len(ops)), None), remarks=tuple(workload.remarks()))
 
 
-def in_parallel(
-    function: Callable[[T, Event], R], items: Iterable[T], cancel: Event | None = None
-) -> Iterator[R]:
-    """In order, on all cores. Leaving the loop or `cancel` sets the event that `function` gets."""
-    workers = max(1, min(os.cpu_count() or 1, available_memory() // _BYTES_PER_WORKER))
-    stop = Event()
-    pending: deque[Future[R]] = deque()
+def compile_all(
+    problems: Problems,
+    target: str,
+    flags: Iterable[str] = (),
+    *,
+    config_only: bool = False,
+    executor: Executor | None = None,
+    timeout_s: float = TIMEOUT_S,
+    cancel: Event | None = None,
+) -> CompiledTable:
+    """`compile` for a sweep, as `verify_all` does it. It keeps the figures, and no binaries."""
+    workload, flags, limits = (
+        as_workload(problems),
+        as_flags(flags),
+        limits_for(timeout_s, None, cancel),
+    )
+    predictor = Predictor(target, filter(is_ported, flags))
 
-    def oldest() -> R:
-        while not wait([pending[0]], _POLL_S).done:
-            if cancel and cancel.is_set():
-                stop.set()
-        return pending.popleft().result()
+    def job(op: Op) -> tuple[Op, bool]:
+        if isinstance(op, Program):
+            return with_source(op), True
+        return op, predictor(op, record=False).failure is not None
 
-    with ThreadPoolExecutor(workers) as pool:
-        try:
-            for item in items:
-                pending.append(pool.submit(function, item, stop))
-                if len(pending) > 8 * workers:
-                    yield oldest()
-            while pending:
-                yield oldest()
-        finally:
-            stop.set()
-            pool.shutdown(cancel_futures=True)
+    jobs, count = (job(entry.op) for entry in workload), len(workload)
+    compiled = compile_each(jobs, count, predictor.target, flags, config_only, limits, executor)
+    rows = [row for pair in zip(progress(compiled, count), workload) for row in rows_for(*pair)]
+    return CompiledTable(rows, predictor.target.name, flags, tuple(workload.remarks()))
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,23 +109,28 @@ class Survey(Displayable):
     failed_as_predicted: int
     mismatches: Sequence[Verification]
     seed: int | None
+    not_ported: int = 0  # kernels of imported MLIR
+    remarks: tuple[Note, ...] = ()
 
     @classmethod
     def of(cls, checks: Iterable[Verification], seed: int | None) -> "Survey":
-        count, failed, mismatches = 0, 0, []
+        count, failed, not_ported, mismatches = 0, 0, 0, []
         for check in checks:
             count += 1
             failed += check.ok and not check.compilation.ok
+            if isinstance(check.prediction, ProgramPrediction):
+                not_ported += len(check.prediction.not_ported)
             if not check.ok:
                 mismatches.append(check)
-        return cls(count, failed, mismatches, seed)
+        return cls(count, failed, mismatches, seed, not_ported)
 
     @property
     def ok(self) -> bool:
         return not self.mismatches
 
     def to_dict(self) -> dict[str, object]:
-        return vars(self) | {"mismatches": [check.to_dict() for check in self.mismatches]}
+        mismatches = [check.to_dict() for check in self.mismatches]
+        return vars(self) | {"mismatches": mismatches, "remarks": [x.text for x in self.remarks]}
 
     def blocks(self) -> Iterator[Block]:
         for check in self.mismatches[:_SHOWN]:
@@ -101,5 +138,8 @@ class Survey(Displayable):
         text = f"{self.count - len(self.mismatches):,} of {self.count:,} problems match"
         if self.failed_as_predicted:
             text += f"; on {self.failed_as_predicted:,} the compiler fails, as predicted"
+        if self.not_ported:
+            text += f"; not ported, and so not compared: {counted(self.not_ported, 'kernel')}"
         seed = "" if self.seed is None else f" (seed {self.seed})"
         yield Note("good" if self.ok else "error", f"{text}{seed}.")
+        yield from self.remarks

@@ -51,12 +51,11 @@ class Verification(Displayable):
 
     @cached_property
     def differences(self) -> list[Difference]:
-        failure, compilation = self.prediction.failure, self.compilation
+        compilation, parts = self.compilation, [self.prediction]
         ported, compiled = self.prediction.dispatches, self.compiled
-        # A failure that comes after the configs can't show in a compile that stops at them.
-        op = self.prediction.op
-        late = ported or (isinstance(op, Program) and any(x.dictated for x in op.kernels))
-        foreseen = failure.kind if failure and not (compilation.config_only and late) else "ok"
+        if compilation.config_only:  # which can't show a failure that comes after the configs
+            parts = [x for x in getattr(self.prediction, "parts", parts) if not x.dispatches]
+        foreseen = next((part.failure.kind for part in parts if part.failure), "ok")
         found = []
         if compilation.status not in _AGREEING[foreseen]:
             found.append(Difference("outcome", foreseen, compilation.status))

@@ -1,10 +1,11 @@
 """The problems that a command is given: a line, a file, or standard input."""
 
+import json
 import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import click
 from click.core import ParameterSource
@@ -13,6 +14,7 @@ import iree_explorer as ix
 from iree_explorer.display.text import to_text
 from iree_explorer.files import MAX_BYTES
 from iree_explorer.heuristics.flags import is_ported
+from iree_explorer.toolchain.sources import embedded_target
 from iree_explorer.workloads.sources import as_workload
 
 
@@ -21,7 +23,11 @@ class Job(NamedTuple):
     target: str
     flags: list[str]
 
-    def finish(self, ok: bool = True) -> None:
+    def show(self, result: Any, as_json: bool) -> NoReturn:
+        click.echo(json.dumps(result.to_dict(), indent=2) if as_json else result)
+        self.finish(result.ok)
+
+    def finish(self, ok: bool = True) -> NoReturn:
         """Report the input's bad rows, which make the exit status 2."""
         for note in self.workload.remarks(most=1000):
             click.echo(to_text([note]), err=True)
@@ -38,22 +44,16 @@ def job_for(text: str, target: str, flags: list[str]) -> Job:
     """A file's own target and flags hold where the command gives none."""
     workload = workload_in(text)
     source = click.get_current_context().get_parameter_source
-    if workload.target and source("target") is ParameterSource.DEFAULT:
-        target = workload.target
+    if source("target") is ParameterSource.DEFAULT:
+        first = workload.entries[0].op
+        dumped_for = embedded_target(first.source) if isinstance(first, ix.Program) else None
+        target = workload.target or dumped_for or target
     if workload.flags and not flags and source("flags") is ParameterSource.DEFAULT:
         flags = workload.flags.split()
         for flag in flags:  # some flags write files or name programs to run
             if not is_ported(flag):
                 raise ix.InputError(f"{workload.name} has a flag that isn't ported. Give --flags.")
     return Job(workload, target, flags)
-
-
-def problems_in(text: str) -> list[ix.Op]:
-    """For a command that has no use for part of a list."""
-    workload = workload_in(text)
-    if workload.bad_rows:
-        raise ix.InputError(f"{workload.name}, {workload.bad_rows[0]}")
-    return [entry.op for entry in workload]
 
 
 def check_outputs(problem: str, outputs: Iterable[Path]) -> None:

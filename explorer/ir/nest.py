@@ -221,10 +221,6 @@ class Dispatch(NamedTuple):
     splits: int = 1  # the reduction is cut into this many pieces; `sizes` are one piece's
     multiple: int = 1  # what the compiler knows to divide the dynamic size
 
-    @property
-    def dynamic(self) -> str | None:
-        return self.unknown[0] if self.unknown else None
-
     def knows(self, loops: Loops) -> bool:
         return not self.unknown or not any(loop in self.unknown for loop in loops)
 

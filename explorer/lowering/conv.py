@@ -53,7 +53,9 @@ def lower_conv(op: Conv2d, options: LoweringOptions, trace: Trace) -> list[Dispa
 
     before = []
     grown = tuple([window.axis for window in windows if window.size > sizes[window.axis]])
-    if grown and (copy := _padding(op, grown, image, groups[0].root, sizes, options.fuse_padding)):
+    if (grown or _is_spread(op)) and (
+        copy := _padding(op, grown, image, groups[0].root, sizes, options.fuse_padding)
+    ):
         trace(COPIED, tensor=image.name)
         before.append(copy)
     if op.direction == "backward_data" and op.kh * op.kw > 1:
@@ -126,12 +128,17 @@ def _flip(weights: Operand, dropped: Loops) -> Group:
     return Group((without(Nest("flip", "generic", weights.axes, (), weights, cost=8), dropped),))
 
 
+def _is_spread(op: Conv2d) -> bool:
+    """Whether the gradient is written with strides, which takes a kernel even if nothing grows."""
+    return op.direction == "backward_data" and any(op.slide(side).stride > 1 for side in "hw")
+
+
 def _padding(
     op: Conv2d, grown: Loops, image: Operand, conv: Nest, sizes: LoopSizes, fuse: bool
 ) -> Dispatch | None:
     """The kernel that makes the windowed input, whose `grown` axes are larger than the tensor's."""
     axes = op.axes[image.name]
-    if op.direction == "backward_data" and any(op.slide(side).stride > 1 for side in "hw"):
+    if _is_spread(op):
         return Dispatch(_copy(op.dtype, tuple(axis for axis in axes if sizes[axis] > 1)), sizes)
     kept = tuple(axis for axis in axes if sizes[axis] > 1 or axis in grown)
     if fuse and not (image.sliced and conv.reduced):  # the pad stays an op, next to its consumer

@@ -1,30 +1,29 @@
 """One call of `iree-compile`, through the cache."""
 
+import errno
 import hashlib
 import os
 import re
 import shlex
+import shutil
 import tempfile
 from collections.abc import Sequence
 from functools import cache as memoize
 from importlib import metadata
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from iree_explorer.ir.errors import InputError
-from iree_explorer.ir.program import forming_flags
 from iree_explorer.targets.known import IREE_VERSION
 from iree_explorer.toolchain import cache, dumps, sources
+from iree_explorer.toolchain.command_lines import KEEP_F64 as KEEP_F64
+from iree_explorer.toolchain.command_lines import Goal as Goal
+from iree_explorer.toolchain.command_lines import for_kernels, for_program
+from iree_explorer.toolchain.command_lines import hip_flags as hip_flags
 from iree_explorer.toolchain.diagnosis import diagnose
 from iree_explorer.toolchain.dumps import CompiledKernel
 from iree_explorer.toolchain.process import Limits, Status, run_child
 
-# How far to go: parsing; the choice of configs; that, with the IR after it and each kernel's from
-# before it as the binary, between NULs; a binary with its kernels read; or a binary alone.
-Goal = Literal["parse", "configs", "dispatches", "kernels", "binary"]
-
-KEEP_F64 = "--iree-input-demote-f64-to-f32=false"
-_READABLE = ("--mlir-print-local-scope", "--mlir-elide-elementsattrs-if-larger=16")
+_LEAST_FREE_BYTES = 2**20
 
 
 class Output(NamedTuple):
@@ -58,10 +57,6 @@ def version_warning() -> str | None:
     )
 
 
-def hip_flags(target: str) -> tuple[str, ...]:
-    return ("--iree-hal-target-device=hip", f"--iree-rocm-target={target}", KEEP_F64)
-
-
 def system_library_flags() -> tuple[str, ...]:
     """Link CPU code as a library that may call libm, with IREE's own linker."""
     linker = shlex.quote(str(Path(compiler_path()).with_name("iree-lld")))
@@ -84,20 +79,37 @@ def invoke(
     `program` is another `iree-compile` than the installed one.
     """
     program = program or compiler_path()
-    if any(re.match(r"-+[\w-]*(dump|print)", flag) for flag in flags):
-        return _compile(program, source, flags, goal, limits)  # the user wants the side effect
-    file = Path(program).stat()
-    identity = (compiler_version(), program, file.st_size, file.st_mtime_ns)
-    key = cache.key_of(CompiledKernel._fields, source, _by_content(flags), goal, identity, host)
-    if stored := cache.load(key):
-        status, kernels, binary, diagnosis, seconds, _ = stored
-        kernels = tuple(CompiledKernel(*fields) for fields in kernels)
-        return Output(status, kernels, binary, diagnosis, seconds, cached=True)
-    output = _compile(program, source, flags, goal, limits)
-    # Errors are not kept: they come quickly, and may be the machine's doing, such as a full disk.
-    if output.status in ("ok", "crash"):
-        cache.store(key, output)
+    key = key_for(source, flags, goal, host, program)
+    if not (output := recall(key)):
+        output, _ = run_compiler(program, source, flags, goal, limits)
+        remember(key, output)
     return output
+
+
+def key_for(
+    source: str, flags: Sequence[str], goal: Goal, host: str = "", program: str = ""
+) -> str | None:
+    """None if a flag asks for a side effect, which a cached result wouldn't have."""
+    if any(re.match(r"-+[\w-]*(dump|print)", flag) for flag in flags):
+        return None
+    program = program or compiler_path()
+    file = os.stat(program)
+    identity = (compiler_version(), program, file.st_size, file.st_mtime_ns)
+    return cache.key_of(CompiledKernel._fields, source, _by_content(flags), goal, identity, host)
+
+
+def recall(key: str | None) -> Output | None:
+    if not (stored := key and cache.load(key)):
+        return None
+    status, kernels, binary, diagnosis, seconds, _ = stored
+    kernels = tuple(CompiledKernel(*fields) for fields in kernels)
+    return Output(status, kernels, binary, diagnosis, seconds, cached=True)
+
+
+def remember(key: str | None, output: Output) -> None:
+    """Errors are not kept: they come quickly, and may be the machine's doing."""
+    if key and output.status in ("ok", "crash"):
+        cache.store(key, output)
 
 
 def _by_content(flags: Sequence[str]) -> list[str]:
@@ -111,64 +123,37 @@ def _by_content(flags: Sequence[str]) -> list[str]:
     return keys
 
 
-def _compile_command(program: str, flags: Sequence[str], goal: Goal, folder: Path) -> list[str]:
-    configs = ("--compile-to=executable-configurations", *_READABLE)
-    extra = {
-        "parse": ("--compile-to=start",),
-        "configs": configs,
-        "dispatches": (
-            *configs,
-            f"--mlir-print-ir-before={sources.SELECT}",
-            f"--mlir-print-ir-tree-dir={folder / 'before'}",
-        ),
-        "kernels": (
-            f"--dump-compilation-phases-to={folder}",
-            f"--iree-hal-dump-executable-binaries-to={folder}",
-            f"--iree-hal-dump-executable-intermediates-to={folder}",
-            "--pass-remarks-analysis=kernel-resource-usage",
-            *_READABLE,
-        ),
-        "binary": (),
-    }[goal]
-    return [program, *flags, *extra]
-
-
-def _opt(program: str, flags: Sequence[str], goal: Goal, folder: Path) -> list[str]:
-    """Functions that are kernels already get their configs from `iree-opt`, as in IREE's tests."""
-    if goal in ("kernels", "binary"):
-        raise InputError("These functions are kernels, not a program: they only get configs.")
-    command = [str(Path(program).with_name("iree-opt")), "--split-input-file", *_READABLE]
-    for flag in flags:
-        if flag.startswith("--iree-rocm-target="):
-            command.append(f"--iree-gpu-test-target={flag.partition('=')[2]}@hip")
-        elif flag not in hip_flags("") and not forming_flags([flag]):
-            command.append(flag)
-    return command + [f"--pass-pipeline=builtin.module({sources.SELECT})"] * (goal != "parse")
-
-
-def _compile(program: str, source: str, flags: Sequence[str], goal: Goal, limits: Limits) -> Output:
+def run_compiler(
+    program: str, source: str, flags: Sequence[str], goal: Goal, limits: Limits
+) -> tuple[Output, str]:
+    """Past the cache. Also gives the IR with its configs, if the compile got that far."""
     with tempfile.TemporaryDirectory(prefix="iree-explorer-") as name:
         folder = Path(name)
         (folder / "input.mlir").write_text(source, encoding="utf-8")
         result = folder / "output"
         kernel_level = sources.is_kernel_level(source)
-        command = (_opt if kernel_level else _compile_command)(program, flags, goal, folder)
+        command = (for_kernels if kernel_level else for_program)(program, flags, goal, folder)
         finished = run_child([*command, str(folder / "input.mlir"), "-o", str(result)], limits)
+        if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:  # so its files may be cut short
+            raise OSError(
+                errno.ENOSPC, "The disk is full; TMPDIR names another", str(folder.parent)
+            )
 
         def phase(ending: str) -> str:
             return "".join(path.read_text("utf-8") for path in folder.glob(f"*.{ending}.mlir"))
 
-        kernels = dumps.configured_kernels(phase("executable-configurations"))
-        if finished.status != "ok":
-            diagnosis = diagnose("iree-compile", finished)
-            return Output(finished.status, tuple(kernels), b"", diagnosis, finished.seconds)
-        binary = result.read_bytes() if result.exists() else b""
-        if goal in ("configs", "dispatches"):
-            kernels = dumps.configured_kernels(binary.decode(errors="replace"))
+        ok = finished.status == "ok"
+        binary = result.read_bytes() if ok and result.exists() else b""
+        stops = goal in ("configs", "dispatches")
+        ir = binary.decode(errors="replace") if stops else phase("executable-configurations")
+        kernels = dumps.configured_kernels(ir)
+        if ok and goal in ("kernels", "resources"):
+            translated = phase("executable-targets")
+            kernels = dumps.with_resources(kernels, translated, folder, finished.log)
+        if ok and goal == "dispatches":
             before = [path.read_bytes() for path in sorted(folder.glob("before/**/*.mlir"))]
-            binary = b"\0".join([binary, *before]) if goal == "dispatches" else b""
-        elif goal == "kernels":
-            kernels = dumps.with_resources(
-                kernels, phase("executable-targets"), folder, finished.log
-            )
-        return Output("ok", tuple(kernels), binary, "", finished.seconds)
+            binary = b"\0".join([binary, *before])
+        elif goal in ("configs", "resources"):
+            binary = b""
+        diagnosis = "" if ok else diagnose("iree-compile", finished)
+        return Output(finished.status, tuple(kernels), binary, diagnosis, finished.seconds), ir

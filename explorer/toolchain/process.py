@@ -1,16 +1,20 @@
 """A child process with a time limit and a memory cap, which never outlives its call."""
 
 import contextlib
+import os
 import signal
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from threading import Event
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import psutil
+
+from iree_explorer.ir.arithmetic import ceil_div
 
 Status = Literal["ok", "error", "crash", "timeout", "out of memory", "cancelled"]
 
@@ -19,7 +23,11 @@ TIMEOUT_S = 120.0
 _POLL_S = 0.02
 _KEPT_LOG_BYTES = 2**20
 _CGROUP = Path("/sys/fs/cgroup")
-_CGROUP_LIMITS = ("memory.max", "memory/memory.limit_in_bytes")
+_CGROUP_MEMORY = (
+    ("memory.max", "memory.stat", "anon"),
+    ("memory/memory.limit_in_bytes", "memory/memory.stat", "total_rss"),
+)
+_CGROUP_CPU = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
 # Signals that somebody sent, which say nothing about the child.
 _SENT: dict[str, Status] = {
     "SIGINT": "cancelled",
@@ -46,12 +54,24 @@ class Finished(NamedTuple):
 
 
 def available_memory() -> int:
-    """Free memory, or this container's limit if that is lower."""
+    """Free memory, or what is left of this container's limit if that is less."""
     limits = [psutil.virtual_memory().available]
-    for name in _CGROUP_LIMITS:
-        with contextlib.suppress(OSError, ValueError):
-            limits.append(int((_CGROUP / name).read_text()))
+    for limit, statistics, used in _CGROUP_MEMORY:
+        with contextlib.suppress(OSError, ValueError, LookupError):
+            lines = (_CGROUP / statistics).read_text().splitlines()
+            in_use = int(dict(line.split() for line in lines)[used])
+            limits.append(max(0, int((_CGROUP / limit).read_text()) - in_use))
     return min(limits)
+
+
+def available_cores() -> int:
+    """Those that this process may run on, or its container's quota if that is less."""
+    counts = [len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1]
+    for names in _CGROUP_CPU:
+        with contextlib.suppress(OSError, ValueError):
+            quota, period = map(int, " ".join((_CGROUP / x).read_text() for x in names).split())
+            counts += [ceil_div(quota, period)] * (quota > 0)
+    return min(counts)
 
 
 def run_child(command: Sequence[str], limits: Limits) -> Finished:
@@ -59,12 +79,28 @@ def run_child(command: Sequence[str], limits: Limits) -> Finished:
     with tempfile.TemporaryFile() as output:
         child = psutil.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
         try:
-            status, detail = _watch(child, limits, start)
+            with _guarded(child.pid):
+                status, detail = _watch(child, limits, start)
         finally:
             _kill(child)
         output.seek(0)
         log = output.read(_KEPT_LOG_BYTES).decode(errors="replace")
     return Finished(status, detail, log, time.monotonic() - start)
+
+
+@contextlib.contextmanager
+def _guarded(pid: int) -> Iterator[None]:
+    """If this process is killed outright, the pipe closes, and a shell ends the child."""
+    if os.name != "posix":
+        yield
+        return
+    command = ["/bin/sh", "-c", 'read _; kill -KILL "$0"', str(pid)]
+    streams: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, **streams) as guard:
+        try:
+            yield
+        finally:
+            guard.kill()
 
 
 def _watch(child: psutil.Popen, limits: Limits, start: float) -> tuple[Status, str]:

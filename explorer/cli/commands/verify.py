@@ -1,23 +1,22 @@
 """`iree-explorer verify`."""
 
 import os
+from concurrent.futures import Executor
 
 import click
 
-from iree_explorer.cli.inputs import problems_in
-from iree_explorer.cli.options import (
-    json_option,
-    problem_command,
-    progress,
-    show,
-    timeout_option,
-)
+import iree_explorer as ix
+from iree_explorer.cli.inputs import Job, job_for
+from iree_explorer.cli.options import json_option, problem_command, timeout_option
+from iree_explorer.cli.spreading import executor_options
+from iree_explorer.workloads.sources import as_workload
 
 
 @problem_command
 @click.option("--full", is_flag=True, help="Build the kernels, to compare grids and resources.")
 @click.option("--random", "count", type=click.IntRange(1, 10**6), help="Draw this many problems.")
 @click.option("--seed", type=int, help="For --random.  [default: fresh]")
+@executor_options
 @timeout_option
 @json_option
 def verify(
@@ -27,6 +26,7 @@ def verify(
     full: bool,
     count: int | None,
     seed: int | None,
+    executor: Executor | None,
     timeout: float,
     as_json: bool,
 ) -> None:
@@ -34,13 +34,16 @@ def verify(
 
     With --random, PROBLEM lists the ops to draw from (default: all).
     """
+    from iree_explorer.display.progress import progress
     from iree_explorer.survey import Survey, random_problems, verify_each
 
     if count:
         seed = int.from_bytes(os.urandom(3)) if seed is None else seed
-        ops = random_problems(problem.split(), count, seed, target)
+        job = Job(as_workload(random_problems(problem.split(), count, seed, target)), target, flags)
     else:
-        ops = problems_in(problem)
-    checks = progress(verify_each(ops, target, flags, full, timeout), len(ops))
-    result = next(iter(checks)) if len(ops) == 1 and not count else Survey.of(checks, seed)
-    show(result, as_json, result.ok)
+        job = job_for(problem, target, flags)
+    ops = [entry.op for entry in job.workload]
+    if len(ops) == 1 and not count:
+        job.show(ix.verify(ops[0], job.target, job.flags, full=full, timeout_s=timeout), as_json)
+    checks = verify_each(ops, job.target, job.flags, full, timeout, executor)
+    job.show(Survey.of(progress(checks, len(ops)), seed), as_json)

@@ -1,0 +1,62 @@
+"""The compiler's command line for each thing that is wanted of it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from iree_explorer.ir.errors import InputError
+from iree_explorer.ir.program import forming_flags
+from iree_explorer.toolchain import sources
+
+Goal = Literal[
+    "parse",
+    "configs",
+    "dispatches",  # the IR with its configs, then each kernel's from before them, between NULs
+    "resources",  # the kernels, built and read
+    "kernels",  # those, and the binary
+    "binary",
+]
+
+KEEP_F64 = "--iree-input-demote-f64-to-f32=false"
+_READABLE = ("--mlir-print-local-scope", "--mlir-elide-elementsattrs-if-larger=16")
+
+
+def hip_flags(target: str) -> tuple[str, ...]:
+    return ("--iree-hal-target-device=hip", f"--iree-rocm-target={target}", KEEP_F64)
+
+
+def for_program(program: str, flags: Sequence[str], goal: Goal, folder: Path) -> list[str]:
+    configs = ("--compile-to=executable-configurations", *_READABLE)
+    built = (
+        f"--dump-compilation-phases-to={folder}",
+        f"--iree-hal-dump-executable-binaries-to={folder}",
+        f"--iree-hal-dump-executable-intermediates-to={folder}",
+        "--pass-remarks-analysis=kernel-resource-usage",
+        *_READABLE,
+    )
+    extra = {
+        "parse": ("--compile-to=start",),
+        "configs": configs,
+        "dispatches": (
+            *configs,
+            f"--mlir-print-ir-before={sources.SELECT}",
+            f"--mlir-print-ir-tree-dir={folder / 'before'}",
+        ),
+        "resources": built,
+        "kernels": built,
+        "binary": (),
+    }[goal]
+    return [program, *flags, *extra]
+
+
+def for_kernels(program: str, flags: Sequence[str], goal: Goal, folder: Path) -> list[str]:
+    """Functions that are kernels already get their configs from `iree-opt`, as in IREE's tests."""
+    if goal in ("resources", "kernels", "binary"):
+        raise InputError("These functions are kernels, not a program: they only get configs.")
+    command = [str(Path(program).with_name("iree-opt")), "--split-input-file", *_READABLE]
+    for flag in flags:
+        if flag.startswith("--iree-rocm-target="):
+            command.append(f"--iree-gpu-test-target={flag.partition('=')[2]}@hip")
+        elif flag not in hip_flags("") and not forming_flags([flag]):
+            command.append(flag)
+    return command + [f"--pass-pipeline=builtin.module({sources.SELECT})"] * (goal != "parse")
