@@ -13,6 +13,7 @@ from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.lowering.forming import form, with_epilogue
 from iree_explorer.lowering.options import LoweringOptions
 from iree_explorer.lowering.rewrites import unit_loops, without
+from iree_explorer.lowering.split import pieces_of
 
 COPIED = Rule(
     "lowering.padding-copy",
@@ -52,14 +53,22 @@ def lower_conv(op: Conv2d, options: LoweringOptions, trace: Trace) -> list[Dispa
     groups = _groups(loops, image, other, result_axes, op.out, dropped)
 
     before = []
+    split = options.split_reduction and pieces_of(Dispatch(groups[0], sizes))
     grown = tuple([window.axis for window in windows if window.size > sizes[window.axis]])
-    if (grown or _is_spread(op)) and (
+    if grown and split and options.fuse_padding and not (_is_spread(op) or image.sliced):
+        # Each piece pads its own slice of the image. Upstream: FormSplitReductionDispatchesPass.
+        groups = _groups(loops, image._replace(sliced=True), other, result_axes, op.out, dropped)
+    elif (grown or _is_spread(op)) and (
         copy := _padding(op, grown, image, groups[0].root, sizes, options.fuse_padding)
     ):
         trace(COPIED, tensor=image.name)
         before.append(copy)
     if op.direction == "backward_data" and op.kh * op.kw > 1:
-        before += form([_flip(other, dropped)], sizes, options, trace)
+        flip, conv = _flip(other, dropped), groups[0].root
+        if options.aggressive_fusion and conv.spans(conv.inputs[1]) and not split:
+            groups = (_after(flip, groups[0]), *groups[1:])
+        else:
+            before += form([flip], sizes, options, trace)
     return before + form(groups, sizes, options, trace)
 
 
@@ -126,6 +135,12 @@ def _groups(
 @cache
 def _flip(weights: Operand, dropped: Loops) -> Group:
     return Group((without(Nest("flip", "generic", weights.axes, (), weights, cost=8), dropped),))
+
+
+@cache
+def _after(producers: Group, group: Group) -> Group:
+    """From O2 on, an operand is computed in its reader's kernel if each element is read once."""
+    return Group(producers.nests + group.nests, computes_input=True)
 
 
 def _is_spread(op: Conv2d) -> bool:
