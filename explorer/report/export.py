@@ -1,7 +1,7 @@
 """Saving a sweep in the format that a file name asks for."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from iree_explorer.files import write_atomically
@@ -15,11 +15,11 @@ from iree_explorer.toolchain.measurement import Measurement
 FORMATS = ("csv", "json", "html", "png", "svg", "pdf")
 
 
-def format_of(path: Path) -> str:
+def format_of(path: Path, formats: Sequence[str] = FORMATS) -> str:
     """Also checks what can be checked before a long sweep."""
     kind = path.suffix.lower().removeprefix(".")
-    if kind not in FORMATS:
-        raise unknown("file ending", kind, FORMATS)
+    if kind not in formats:
+        raise unknown("file ending", kind, formats)
     if not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent} to write {path.name} in.")
     return kind
