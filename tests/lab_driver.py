@@ -17,7 +17,7 @@ QUIET = [
     "--disable-quic",
 ]
 DRAWN = ".ix-explorer .js-plotly-plot .js-line"
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=40_000)
 
 
 @contextlib.contextmanager

@@ -106,7 +106,8 @@ def page(notebook):
 
 class TestInJupyterLab:
     @pytest.fixture(scope="class")
-    def notebook(self, chromium, tmp_path_factory):
+    @classmethod
+    def notebook(cls, chromium, tmp_path_factory):
         folder = tmp_path_factory.mktemp("lab")
         with lab(folder) as (address, _), browser_page(chromium, 1920, 1400) as page:
             open_notebook(page, address)
@@ -144,6 +145,9 @@ class TestInJupyterLab:
         expect(control(page, "n")).to_have_value("64")
         open_tab(page, "Roofline")
         expect(shown(page, ".js-plotly-plot")).to_contain_text("5.3 TB/s")
+        open_tab(page, "Occupancy")
+        expect(shown(page, ".legend")).to_contain_text("this kernel")
+        expect(shown(page, ".ix-occupancy")).to_contain_text("waves a SIMD")
 
     def test_what_if(self, page):
         open_tab(page, "What if")

@@ -8,11 +8,12 @@ import iree_explorer as ix
 from iree_explorer.ir.catalog import OPS
 from iree_explorer.measuring.reading import parse_timings
 from iree_explorer.plots.map_figure import COLOURINGS
+from iree_explorer.report.export import render
 from iree_explorer.widgets import Explorer
 from iree_explorer.widgets.browser import Panel, Plot
 from iree_explorer.workloads.models import MODELS
 
-VIEWS = ("Sweep", "Map", "Roofline", "What if", "Compile & run", "Workload", "Export")
+VIEWS = ("Sweep", "Map", "Roofline", "Occupancy", "What if", "Compile & run", "Workload", "Export")
 
 
 def descendants(widget):
@@ -123,7 +124,7 @@ def test_errors_appear_in_the_panel_and_go_away():
     control(page, "m").value = "64"
     assert panel(page, "ix-input-error") == ""
     control(page, "over").value = "1..999999"
-    assert "up to 10,000 sizes" in panel(page, "ix-errors")
+    assert "up to 10,000 problems" in panel(page, "ix-errors")
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -210,3 +211,19 @@ def test_a_late_result_never_replaces_a_newer_problem(monkeypatch):
     control(page, "m").value = "64"
     settle()
     assert (len(page.timings), panel(page, "ix-run")) == (0, "")
+
+
+def test_pasted_mlir_becomes_a_workload_and_is_formed_again_under_other_flags():
+    page = Explorer(view="Workload")
+    control(page, "Shapes").value = ix.to_mlir("matmul m=64 n=64 k=262144")
+    control(page, "Load").click()
+    settle()
+    assert len(page.table) == 1 and page.problem == page.table.rows[0].op
+    for page.view in VIEWS:
+        assert "went wrong" not in "".join(x.html for x in descendants(page) if type(x) is Panel)
+    with pytest.raises(ix.InputError, match="imported"):
+        page.study.save("unused.json")
+    page.flags = ix.PRESETS["BOO"]
+    settle()
+    assert len(page.table) == 2
+    assert b"kernels were imported" in render(page.results, "html")

@@ -19,19 +19,20 @@ from iree_explorer.display.blocks import (
     duration,
     significant,
 )
+from iree_explorer.refinement import RefinedKernel
 from iree_explorer.sweeps.advice import Advice, changes
 from iree_explorer.sweeps.explanation import decision_facts, estimate_facts
+from iree_explorer.sweeps.programs import ProgramPrediction
 from iree_explorer.sweeps.tiling_picture import picture_of
 from iree_explorer.toolchain.compiler import hip_flags, reproducer
-from iree_explorer.toolchain.dumps import CompiledKernel
-from iree_explorer.verification import Difference, attribute_differences
 from iree_explorer.widgets.browser import Panel
 from iree_explorer.widgets.controls import watched
 from iree_explorer.widgets.job import Job
 from iree_explorer.widgets.state import State
-from iree_explorer.widgets.view import View
+from iree_explorer.widgets.view import View, untitled
 
 _DETAILS = ("Why", "Attributes", "MLIR", "Command", "Assembly")
+_LONGEST_CODE = 500_000
 
 
 class DecisionView(View):
@@ -79,6 +80,9 @@ class DecisionView(View):
             yield Headlines([*figures, (waves, "est. waves a SIMD")])
         if names := ", ".join(patch.name for patch in prediction.predictor.patches):
             yield Note("info", f"Patched with {names}: this is not what IREE itself does.")
+        if isinstance(prediction, ProgramPrediction) and prediction.not_ported:
+            yield from untitled(prediction.blocks())
+            return
         yield from (_warning(prediction.op, advice) for advice in prediction.warnings)
         if len(prediction.dispatches) > 1:
             yield _kernels(prediction, kernel)
@@ -86,13 +90,13 @@ class DecisionView(View):
             yield decision_facts(kernel)
             if picture := picture_of(kernel.work):
                 yield picture
+            if refined := self.state.refined_kernel:
+                yield _side_by_side(refined)
             if not prediction.failure:
                 yield estimate_facts(prediction, kernel)
-        if check := self.state.compiled.get(self.state.problem_key):
-            if not check.compilation.ok:
-                yield Note("error", f"Compiled: {check.compilation.diagnosis}")
-            elif kernel and (built := self.state.compiled_kernel):
-                yield side_by_side(kernel, built)
+        built = self.state.compiled.get(self.state.problem_key)
+        if built and not built.ok and not self.state.settings.patches:
+            yield from untitled(built.verification.blocks())
 
     def _detail_blocks(self, tab: str) -> Iterator[Block]:
         prediction, kernel = self.state.prediction, self.state.kernel
@@ -102,14 +106,18 @@ class DecisionView(View):
             yield Code("translation_info", kernel.translation_info)
             yield from (Code("lowering_config", text) for text in kernel.lowering_configs)
         elif tab == "MLIR":
-            yield Code("The compiler's input", ix.to_mlir(prediction.op))
+            yield _code("The compiler's input", ix.to_mlir(prediction.op))
         elif tab == "Command":
             flags = (*hip_flags(prediction.target.name), *prediction.flags)
-            yield Code("For a shell", reproducer(ix.to_mlir(prediction.op), flags))
+            yield _code("For a shell", reproducer(ix.to_mlir(prediction.op), flags))
         elif not kernel:
             yield Caption("There is no kernel.")
-        elif (built := self.state.compiled_kernel) and built.assembly:
-            yield Code(f"Assembly of {built.name}", built.assembly)
+        elif self.state.settings.patches:
+            yield Caption("The compiler has none of your patches, so it can't build this kernel.")
+        elif refined := self.state.refined_kernel:
+            if refined.loop.is_loop:
+                yield _code("Main loop", refined.loop.text)
+            yield _code("Whole kernel", refined.compiled.assembly)
         else:
             yield Note("info", "The assembly needs a compile.", Action("Compile", "compile"))
 
@@ -136,19 +144,29 @@ def _kernels(prediction: ix.Prediction, shown: ix.Kernel | None) -> Grid:
     return Grid(("Kernel", "Pipeline", "Est. time"), rows, picks)
 
 
-def side_by_side(kernel: ix.Kernel, built: CompiledKernel) -> Grid:
-    ours, theirs = ([x.translation_info, *x.lowering_configs] for x in (kernel, built))
-    differences = list(attribute_differences(ours, theirs))
-    grid = "x".join(map(str, built.grid or ())) or "dynamic"
+def _side_by_side(refined: RefinedKernel) -> Grid:
+    """There is a refined kernel only if every attribute matches."""
+    kernel, built = refined.predicted, refined.compiled
     return Grid(
         ("", "Predicted", "Compiled"),
         [
             ("Pipeline", kernel.pipeline, built.pipeline),
-            *(differences or [Difference("Attributes", "", "the same")]),
-            ("Grid", "x".join(map(str, kernel.grid)), grid),
+            ("Tile and threads", "as above", "the same"),
+            (
+                "Workgroups",
+                f"{kernel.grid[0]:,}",
+                f"{built.grid[0]:,}" if built.grid else "dynamic",
+            ),
             ("LDS, B", f"{kernel.lds_bytes:,}", f"{built.lds_bytes or 0:,}"),
             ("Registers", f"about {kernel.vgprs}", str(built.vgprs)),
             ("Spills", "likely" if kernel.estimate.likely_spills else "0", str(built.spills)),
             ("Waves a SIMD", str(kernel.waves_per_simd), str(built.waves_per_simd)),
+            ("Estimated time", duration(kernel.latency_us), duration(refined.latency_us)),
         ],
     )
+
+
+def _code(heading: str, text: str) -> Block:
+    if len(text) > _LONGEST_CODE:
+        return Caption(f"{heading}: {len(text):,} characters are too many to show here.")
+    return Code(heading, text)

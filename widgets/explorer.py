@@ -19,16 +19,28 @@ from iree_explorer.widgets.controls import quietly
 from iree_explorer.widgets.decision_view import DecisionView
 from iree_explorer.widgets.export_view import ExportView
 from iree_explorer.widgets.header import Header
+from iree_explorer.widgets.occupancy_view import OccupancyView
 from iree_explorer.widgets.roofline_view import RooflineView
+from iree_explorer.widgets.settings import Settings
 from iree_explorer.widgets.state import State
 from iree_explorer.widgets.sweep_view import MapView, SweepView
 from iree_explorer.widgets.toolchain_view import ToolchainView
 from iree_explorer.widgets.view import Tabs, View
 from iree_explorer.widgets.whatif_view import WhatIfView
 from iree_explorer.widgets.workload_view import WorkloadView
+from iree_explorer.workloads.lines import as_op
 from iree_explorer.workloads.models import MODELS
 
-_VIEWS = (SweepView, MapView, RooflineView, WhatIfView, ToolchainView, WorkloadView, ExportView)
+_VIEWS = (
+    SweepView,
+    MapView,
+    RooflineView,
+    OccupancyView,
+    WhatIfView,
+    ToolchainView,
+    WorkloadView,
+    ExportView,
+)
 
 
 def _setting(name: str) -> Any:
@@ -59,11 +71,11 @@ class Explorer(ipywidgets.Box):  # type: ignore[misc]
         patches: Iterable[Patch] = (),
         view: str | None = None,
     ) -> None:
-        state = self._state = State()
         if isinstance(problem, Study):
-            state.open(problem)
+            settings = Settings.of(problem)
         else:
-            state.change(problem=problem, target=target, flags=flags, patches=patches)
+            settings = Settings(as_op(problem)).changed(target=target, flags=flags, patches=patches)
+        state = self._state = State(settings)
         self._header, self._decision = Header(state, self._edit), DecisionView(state)
         self._errors = Panel("ix-input-error")
         self._tabs = Tabs(state, _VIEWS, self._opened)
@@ -83,11 +95,11 @@ class Explorer(ipywidgets.Box):  # type: ignore[misc]
     @property
     def study(self) -> Study:
         """About the sweep, the map or the workload, whichever was open last."""
-        return self._state.study
+        return self._state.settings.study
 
     @study.setter
     def study(self, study: Study) -> None:
-        self._state.open(study)
+        self._state.take(Settings.of(study))
         self.view = self._state.settings.subject.title()
 
     @property
@@ -138,7 +150,7 @@ class Explorer(ipywidgets.Box):  # type: ignore[misc]
         if model:
             entries = list(MODELS[model]())
             values = {"problem": entries[0].op, "workload": ix.Workload(model, entries)}
-            values["subject"] = self._tabs.select(WorkloadView.title).subject
+            values |= {"subject": self._tabs.select(WorkloadView.title).subject, "imported": None}
         try:
             self._state.change(**values)
         except Exception as error:

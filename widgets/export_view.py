@@ -9,6 +9,7 @@ from iree_explorer.report.export import render
 from iree_explorer.sweeps.study import Study
 from iree_explorer.widgets.browser import Downloads, File, Panel, Upload
 from iree_explorer.widgets.controls import dropdown, offer, row, text_box
+from iree_explorer.widgets.settings import Settings
 from iree_explorer.widgets.state import State
 from iree_explorer.widgets.view import View
 
@@ -30,7 +31,7 @@ class ExportView(View):
                 "JSON": "rows.json",
             }.items()
         }
-        files["Study"] = lambda: ("study.json", state.study.to_json().encode())
+        files["Study"] = lambda: ("study.json", state.settings.study.to_json().encode())
         self._text = Panel("ix-export")
         buttons = row(
             Downloads(files, self.errors), Upload("Open a study", self._open, self.errors)
@@ -41,7 +42,7 @@ class ExportView(View):
         return name, render(self.state.results(), name.rpartition(".")[2])
 
     def _open(self, name: str, data: bytes) -> None:
-        self.state.open(Study.from_json(as_text(data, name)))
+        self.state.take(Settings.of(Study.from_json(as_text(data, name))))
 
     def draw(self) -> None:
         settings = self.state.settings
@@ -59,7 +60,7 @@ class ExportView(View):
         if results.study is None:
             yield Caption("A study can't hold imported kernels: keep their MLIR file instead.")
             return
-        study = self.state.study
+        study = self.state.settings.study
         if study.axes:
             study = study.changed(problems=study.lines, focus="")
         if len(study.problems) > _MOST_LINES:

@@ -24,6 +24,7 @@ class _OpControls:
         self._inputs: dict[str, Any] = {}
         self.sizes: list[ipywidgets.Widget] = []
         self.choices: list[ipywidgets.Widget] = []
+        self.others: list[ipywidgets.Widget] = []
         for field in op.fields().values():
             name, kind, default = field
             if isinstance(kind, Choice | Switch):
@@ -34,7 +35,7 @@ class _OpControls:
                     self._add(self.sizes, watched(SizeBox(description=size), self._changed))
             elif not name.endswith("_w"):  # a convolution's rare ones show only in the line
                 hint = "none" if name in ("dynamic", "broadcast") else "auto"
-                self._add(self.sizes, text_box(name, self._changed, hint=hint))
+                self._add(self.others, text_box(name, self._changed, hint=hint))
 
     def _add(self, group: list[ipywidgets.Widget], control: Any) -> None:
         group.append(control)
@@ -80,9 +81,12 @@ class Header:
             self._controls[key] = _OpControls(op, lambda line: self._edit(problem=line))
         controls = self._controls[key]
         controls.show(op)
-        self._choices.children = [self._target, self._op, *controls.choices, self._model]
-        self._sizes.children = controls.sizes
+        # The rarer fields go on whichever line has more room.
+        up, down = (controls.others, []) if len(controls.sizes) > 3 else ([], controls.others)
+        self._choices.children = [self._target, self._op, *controls.choices, *up, self._model]
+        self._sizes.children = [*controls.sizes, *down]
+        offer(self._op, dict.fromkeys([*OPS, op.name]), op.name)
         custom = [] if flags in ix.PRESETS.values() else [("custom", flags)]
         offer(self._preset, [*ix.PRESETS.items(), *custom], flags)
-        self._target.value, self._op.value, self._model.value = settings.target, op.name, _NO_MODEL
+        self._target.value, self._model.value = settings.target, _NO_MODEL
         self._line.value, self._flags.value = str(op), " ".join(flags)

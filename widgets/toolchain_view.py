@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from threading import Event
 
 import iree_explorer as ix
@@ -10,16 +11,16 @@ from iree_explorer.measuring.bundle import Bundle, bundle
 from iree_explorer.measuring.reading import parse_timings
 from iree_explorer.measuring.session import measure
 from iree_explorer.measuring.timings import Timings
-from iree_explorer.survey import Survey, in_parallel
+from iree_explorer.survey import Survey, verify_each
 from iree_explorer.sweeps.series import Series
 from iree_explorer.toolchain.devices import KINDS
 from iree_explorer.toolchain.measurement import Measurement
-from iree_explorer.verification import Verification
+from iree_explorer.toolchain.process import TIMEOUT_S
 from iree_explorer.widgets.browser import Downloads, Panel, Upload, text_panel
 from iree_explorer.widgets.controls import button, column, dropdown, row
 from iree_explorer.widgets.job import Job
 from iree_explorer.widgets.state import State
-from iree_explorer.widgets.view import View
+from iree_explorer.widgets.view import View, untitled
 
 _COUNTS = [("12 problems", 12), ("24 problems", 24), ("100 problems", 100), ("all", 10**9)]
 _POLL_S = 0.05
@@ -86,8 +87,8 @@ class ToolchainView(View):
     def _verification_blocks(self) -> Iterator[Block]:
         if self.state.settings.patches:
             yield Note("info", "The compiler has none of your patches: it gives IREE's own choice.")
-        if verification := self.state.compiled.get(self.state.problem_key):
-            yield from verification.blocks()
+        if refinement := self.state.compiled.get(self.state.problem_key):
+            yield from untitled(refinement.blocks())
 
     def _compile(self) -> None:
         verify = partial(ix.verify, *self.state.problem_key, full=True)
@@ -95,7 +96,7 @@ class ToolchainView(View):
 
     def _run(self) -> None:
         def finish(measurement: Measurement) -> None:
-            self._ran.show(measurement.blocks())
+            self._ran.show(untitled(measurement.blocks()))
             self.state.add_timings([measurement])
 
         run = partial(ix.run, *self.state.problem_key)
@@ -105,14 +106,14 @@ class ToolchainView(View):
         return [(x, x.sample(self._count.value)) for x in self.state.results().series]
 
     def _compile_many(self) -> None:
-        def verify(case: tuple[Series, ix.Op], cancel: Event) -> Verification:
-            table = case[0].table
-            return ix.verify(case[1], table.target.name, table.flags, full=True, cancel=cancel)
-
         def work(cancel: Event) -> Survey:
-            cases = [(series, op) for series, ops in self._samples() for op in ops]
-            checks = self._many.counting(in_parallel(verify, cases, cancel), len(cases))
-            return Survey.of(map(self.state.add_compiled, checks), None)
+            samples = self._samples()
+            checks = chain.from_iterable(
+                verify_each(ops, x.table.target.name, x.table.flags, True, TIMEOUT_S, cancel=cancel)
+                for x, ops in samples
+            )
+            counting = self._many.counting(checks, sum(len(ops) for _, ops in samples))
+            return Survey.of(map(self.state.add_compiled, counting), None)
 
         self._many.start("Compiling", work, lambda survey: self._outcome.show(survey.blocks()))
 
@@ -144,7 +145,7 @@ class ToolchainView(View):
         def work(cancel: Event) -> Bundle:
             ops = dict.fromkeys(op for _, ops in self._samples() for op in ops)
             study = ix.Study(
-                list(map(str, ops)), self.state.study.targets, self.state.settings.flags
+                list(map(str, ops)), self.state.settings.plan().targets, self.state.settings.flags
             )
             device, count = self._device.value, self._many.counting
             return bundle(study, device=device, cancel=cancel, progress=lambda x: count(x, len(x)))

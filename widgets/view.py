@@ -10,7 +10,8 @@ from iree_explorer.display.blocks import Block, Title
 from iree_explorer.ir.errors import unknown
 from iree_explorer.widgets.browser import Panel
 from iree_explorer.widgets.controls import column, quietly, watched
-from iree_explorer.widgets.state import State, Subject
+from iree_explorer.widgets.settings import Subject
+from iree_explorer.widgets.state import State
 
 
 def untitled(blocks: Iterable[Block]) -> Iterator[Block]:

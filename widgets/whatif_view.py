@@ -74,7 +74,7 @@ class PatchView(View):
         self._compare()
 
     def _compare(self) -> None:
-        settings, plan = self.state.settings, self.state.plan()
+        settings, plan = self.state.settings, self.state.settings.plan()
         targets = list(ix.TARGETS) if self._everywhere.value else [settings.target]
         plan = plan._replace(targets=tuple(targets), dtypes=())
         if plan == self._asked:

@@ -1,14 +1,19 @@
 """Many problems, by their share of the time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from threading import Event
 
 import ipywidgets
 
 import iree_explorer as ix
 from iree_explorer.display.blocks import Block, Caption, Heading
+from iree_explorer.ir.program import Program
 from iree_explorer.plots.workload_figure import workload_figure
 from iree_explorer.sweeps.findings import findings
 from iree_explorer.sweeps.grids import time_grid
+from iree_explorer.sweeps.predictor import Predictor
+from iree_explorer.sweeps.programs import with_kernels
 from iree_explorer.sweeps.results import Results
 from iree_explorer.widgets.browser import Panel, Plot, Upload
 from iree_explorer.widgets.controls import Chips, button, column, row
@@ -35,16 +40,45 @@ class WorkloadView(View):
         self._plot, self._figures = Plot("workload", self.load), column()
         self._remarks, self._rows = Panel("ix-remarks"), Panel("ix-workload", self._load_row)
         self._drawn: object = None
+        self._flags = state.settings.flags  # under which the last file was read
         read = button("Load", lambda: self._read("The pasted list", self._paste.value), main=True)
         opening = Upload("Open a file", self._read, self.errors)
         controls = [self._paste, row(read, opening, self._compare.widget), self._job.widget]
         self.lay_out(controls, [self._remarks, self._figures, self._rows])
 
     def _read(self, name: str, data: str | bytes) -> None:
-        def finish(workload: ix.Workload) -> None:
-            self.state.change(workload=workload, problem=workload.entries[0].op)
+        self._load(lambda: ix.parse_workload(data, name))
 
-        self._job.start("Reading", lambda cancel: ix.parse_workload(data, name), finish)
+    def _load(self, read: Callable[[], ix.Workload]) -> None:
+        """MLIR goes to the compiler, which forms its kernels."""
+        _, target, flags = self.state.problem_key
+
+        def work(cancel: Event) -> tuple[ix.Workload, ix.Workload | None]:
+            workload = read()
+            source = workload.entries[0].op
+            if not isinstance(source, Program):
+                return workload, None
+            formed = ix.from_mlir(source.source, target, flags, cancel=cancel)
+            whole = ix.Workload(workload.name, [ix.Entry(replace(formed, label=source.label))])
+            if not (kernels := with_kernels(whole, Predictor(target, flags))):
+                raise ix.InputError(f"IREE forms no kernel of {workload.name}.")
+            return kernels, workload
+
+        def finish(found: tuple[ix.Workload, ix.Workload | None]) -> None:
+            workload, imported = found
+            self.state.change(workload=workload, imported=imported, problem=workload.entries[0].op)
+
+        self._flags = flags
+        self._job.start("Reading", work, finish)
+
+    def follow(self) -> None:
+        settings = self.state.settings
+        if (
+            (source := settings.imported)
+            and not settings.workload
+            and settings.flags != self._flags
+        ):
+            self._load(lambda: source)
 
     def _load_row(self, index: str) -> None:
         if workload := self.state.settings.workload:

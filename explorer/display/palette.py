@@ -33,7 +33,9 @@ def kind(pipeline: str | None, mfma: object) -> str:
 
 
 def kind_of(row: _Choice) -> str:
-    return kind(row.pipeline, row.intrinsic) if row.status == "ok" else FAILS
+    if row.status == "ok":
+        return kind(row.pipeline, row.intrinsic)
+    return row.status if row.status == "not ported" else FAILS
 
 
 def colour_of(kind: str) -> str:

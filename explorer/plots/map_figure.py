@@ -7,11 +7,12 @@ from typing import Any
 from iree_explorer.display.palette import FAILS, GREY, colour_of, kind_of, nth_colour
 from iree_explorer.ir.errors import InputError, unknown
 from iree_explorer.ir.op import Op
+from iree_explorer.model.latency import TERM_NAMES
 from iree_explorer.plots.figure import Figure, Trace
 from iree_explorer.plots.style import axis, frame, legend_entry, plain, problem_hover, title_of
 from iree_explorer.sweeps.cliffs import deciding_step
 from iree_explorer.sweeps.results import Results
-from iree_explorer.sweeps.roofline import efficiency
+from iree_explorer.sweeps.roofline import place_of
 from iree_explorer.sweeps.series import Series
 from iree_explorer.sweeps.table import Row
 from iree_explorer.targets.hardware import WAVES_PER_SIMD
@@ -26,19 +27,24 @@ def _rule(row: Row, series: Series) -> str:
     return step.rule.id if step else "none"
 
 
+def _efficiency(row: Row, series: Series) -> float:
+    place = place_of(series.predict(row.op, False))
+    return 100 * place.efficiency if place else 0
+
+
 _CLASSES: Mapping[str, Callable[[Row, Series], str]] = {
     "pipeline": lambda row, _: kind_of(row),
     "tile": lambda row, _: row.tile or "none",
     "rule": _rule,
     "limiter": lambda row, _: row.limiter or "none",
-    "bound": lambda row, _: row.bound or "none",
+    "bound": lambda row, _: TERM_NAMES.get(row.bound or "", "none"),
 }
 _AMOUNTS: Mapping[str, tuple[str, int, Callable[[Row, Series], float | None]]] = {
     "occupancy": ("estimated waves a SIMD", WAVES_PER_SIMD, lambda row, _: row.waves_per_simd),
     "efficiency": (
         "estimated % of the roofline",
         100,
-        lambda row, series: 100 * efficiency(row, series.table.target),
+        _efficiency,
     ),
 }
 COLOURINGS = (*_CLASSES, *_AMOUNTS)

@@ -65,7 +65,7 @@ def bands_of(points: Sequence[Point], scale: SizeAxis) -> list[Band]:
     runs = [list(run) for _, run in groupby(points, lambda point: point[1].choice)]
     inner = (scale.between(a[-1][0], b[0][0]) for a, b in pairwise(runs))
     edges = [scale.between(None, 0), *inner, scale.between(0, None)]
-    return [Band(*edges[i : i + 2], run[0][1], i % 2 == 1) for i, run in enumerate(runs)]  # type: ignore[call-arg,arg-type]
+    return [Band(edges[i], edges[i + 1], run[0][1], i % 2 == 1) for i, run in enumerate(runs)]
 
 
 def _by_kind(bands: Sequence[Band]) -> dict[str, list[Band]]:

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from html import escape
+from math import ceil
 from textwrap import shorten, wrap
 from typing import Any
 
 from iree_explorer.display.blocks import duration, significant
 from iree_explorer.display.palette import GREY
+from iree_explorer.model.latency import TERM_NAMES
 from iree_explorer.sweeps.results import Results
 from iree_explorer.sweeps.table import Row
 
 CLEAR = "rgba(0,0,0,0)"
+_NARROWEST, _LEGEND_KEY, _LETTER = 600, 44, 5.6  # pixels
 
 
 def plain(text: str) -> str:
@@ -46,10 +49,20 @@ def frame(height: int, revision: str, **settings: Any) -> dict[str, Any]:
             "font": {"color": "white", "size": 12},
         },
         "showlegend": True,
-        "legend": {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"},
+        "legend": {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"}
+        | {"tracegroupgap": 0, "traceorder": "normal"},
         "uirevision": revision,
         **settings,
     }
+
+
+def make_room_for_legend(layout: dict[str, Any], data: Sequence[dict[str, Any]]) -> None:
+    """Below the axis. Letting plotly find the room would have it draw everything twice."""
+    names = [x["name"] for x in data if x.get("name") and x.get("showlegend", True)]
+    widths = [_LEGEND_KEY + _LETTER * len(name) for name in names]
+    lines = 1 if sum(widths) <= _NARROWEST else ceil(len(names) / max(1, _NARROWEST // max(widths)))
+    layout["margin"]["b"] = 54 + 22 * lines
+    layout["height"] += 22 * lines
 
 
 def axis(title: str, **settings: Any) -> dict[str, Any]:
@@ -91,7 +104,8 @@ def hover(row: Row) -> str:
         f"ported: {row.pipeline} {row.tile}, {row.intrinsic or 'no MFMA'}<br>"
         f"{row.workgroups:,} workgroups of {row.threads} threads{kernels}<br>"
         f"estimated: <b>{duration(row.latency_us)}</b>, {significant(row.tflops)} TFLOP/s,"
-        f" bound by {row.bound}<br>{row.lds_bytes:,} B of LDS, {row.vgprs} registers,"
+        f" bound: {TERM_NAMES[row.bound or '']}<br>"
+        f"{row.lds_bytes:,} B of LDS, {row.vgprs} registers,"
         f" {row.waves_per_simd} waves a SIMD (limiter: {row.limiter})"
     )
 

@@ -14,15 +14,22 @@ from iree_explorer.toolchain.measurement import Measurement
 KINDS = ("auto", "roofline", *COLOURINGS)
 
 
-def plot(subject: Subject, kind: str = "auto", *, timings: Iterable[Measurement] = ()) -> Figure:
+def plot(
+    subject: Subject,
+    kind: str = "auto",
+    *,
+    timings: Iterable[Measurement] = (),
+    compiled: Iterable[object] = (),
+) -> Figure:
     """Lines over one size, a map over two, or else bars of where the time goes.
 
     `kind` may be "roofline", or what a map is to show: "pipeline", "tile", "rule", "limiter",
-    "bound", "occupancy" or "efficiency". `timings` lie over a sweep's estimates.
+    "bound", "occupancy" or "efficiency". `timings`, and `compiled` results of `refine`, lie over a
+    sweep's estimates.
     """
     if kind not in KINDS:
         raise unknown("kind of plot", kind, KINDS)
-    results = results_of(subject, timings)
+    results = results_of(subject, timings, compiled)
     if kind == "roofline":
         return roofline_figure(results)
     if len(results.axes) == 2:

@@ -5,11 +5,18 @@ from heapq import nlargest
 from iree_explorer.display.blocks import duration
 from iree_explorer.display.palette import colour_of, kind_of, nth_colour
 from iree_explorer.plots.figure import Figure
-from iree_explorer.plots.style import axis, frame, plain, problem_hover, title_of
+from iree_explorer.plots.style import (
+    axis,
+    frame,
+    make_room_for_legend,
+    plain,
+    problem_hover,
+    title_of,
+)
 from iree_explorer.sweeps.results import Results
 from iree_explorer.sweeps.rows import Row
 
-_MOST_BARS = 12
+_MOST_BARS = 10
 _LONGEST_LABEL = 40
 
 
@@ -34,6 +41,8 @@ def workload_figure(results: Results) -> Figure:
             "text": [duration(row.total_us) if row.latency_us else row.status for _, row in bars],
             "textposition": "outside",
             "cliponaxis": False,
+            "constraintext": "none",
+            "textfont": {"size": 11},
             "hovertext": [problem_hover(row) for _, row in bars],
             "hoverinfo": "text",
         }
@@ -41,8 +50,9 @@ def workload_figure(results: Results) -> Figure:
     ]
     labels = [first[index].tag or first[index].problem for index in shown]
     labels = [x if len(x) <= _LONGEST_LABEL else f"{x[: _LONGEST_LABEL - 1]}…" for x in labels]
-    layout = frame(104 + len(shown) * (7 + 12 * len(results.series)), results.title)
-    layout["margin"] |= {"l": 16 + 6.4 * max(map(len, labels)), "r": 60, "b": 76}
+    layout = frame(82 + len(shown) * (7 + 12 * len(results.series)), results.title)
+    layout["margin"] |= {"l": 16 + 6.4 * max(map(len, labels)), "r": 60}
+    make_room_for_legend(layout, data)
     layout |= {"barmode": "overlay" if alone else "group", "bargap": 0.3}
     layout["xaxis"] = axis("estimated ms, repeats counted", rangemode="tozero")
     layout["yaxis"] = axis("", showgrid=False, range=[len(shown) - 0.5, -0.5])

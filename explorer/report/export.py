@@ -43,16 +43,17 @@ def save(
     path: str | os.PathLike[str],
     *,
     timings: Iterable[Measurement] = (),
+    compiled: Iterable[object] = (),
     figure: str = "auto",
 ) -> None:
     """Write a study's or a table's rows (.csv, .json), report (.html) or figure (.png, .svg, .pdf).
 
-    `timings` lie over the estimates. `figure` is the kind that `plot` takes.
+    The options are those of `plot`, where `figure` is called `kind`.
     """
     path = Path(path).expanduser()
     kind = format_of(path)
     if isinstance(subject, Table) and kind in WRITERS:
         data = b"".join(WRITERS[kind](subject.schema, subject.rows))
     else:
-        data = render(results_of(subject, timings), kind, figure)
+        data = render(results_of(subject, timings, compiled), kind, figure)
     write_atomically(path, data)

@@ -2,6 +2,7 @@
 
 import kaleido
 from choreographer.browsers import Chromium
+from kaleido.errors import BrowserClosedError, BrowserFailedError, ChromeNotFoundError
 
 from iree_explorer.ir.errors import InputError
 from iree_explorer.plots.figure import SLIDE, Figure
@@ -21,5 +22,9 @@ def to_image(figure: Figure, kind: str) -> bytes:
     size = SLIDE | {"format": kind, "scale": 2 if kind == "png" else 1}
     try:
         return bytes(kaleido.calc_fig_sync(slide, opts=size, kopts=_OFFLINE))
-    except kaleido.errors.ChromeNotFoundError:
+    except ChromeNotFoundError:
         raise InputError(f"A .{kind} file needs Chromium or Chrome; .html needs neither.") from None
+    except (BrowserFailedError, BrowserClosedError):
+        raise InputError(
+            f"Chromium stopped before it drew the .{kind}; .html needs none."
+        ) from None

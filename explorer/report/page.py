@@ -1,17 +1,20 @@
 """A study's report, for a reader who must be able to trust it and to repeat it."""
 
+from collections import Counter
 from collections.abc import Iterator
 from importlib.metadata import version
 
 from iree_explorer.display.blocks import (
     Amount,
     Block,
+    Bullets,
     Caption,
     Code,
     Grid,
     Heading,
     Note,
     Title,
+    counted,
     duration,
 )
 from iree_explorer.heuristics.patches import as_patches
@@ -129,8 +132,25 @@ def _sources(results: Results) -> Iterator[Block]:
             ("measured", "Latency" * bool(devices), devices or "Nothing was measured"),
         ],
     )
+    yield Heading("The latency model's error")
+    yield Bullets(list(_errors(results)))
     flags = " ".join(results.tables[0].flags) or "none"
     yield Caption(f"iree-explorer {version('iree-explorer')}, IREE {IREE_VERSION}. Flags: {flags}.")
+
+
+def _errors(results: Results) -> Iterator[str]:
+    bands = [band for series in results.series for band in series.bands]
+    for band, count in Counter(filter(None, bands)).items():
+        yield (
+            f"{counted(count, 'estimate')} of a {band}, cross-validated. Of those times, 80% were"
+            f" {band.low:.2f} to {band.high:.2f} times the estimate."
+        )
+    estimated = sum(bool(row.latency_us) for table in results.tables for row in table)
+    if rest := estimated - sum(map(bool, bands)):
+        yield (
+            f"Unvalidated: {counted(rest, 'estimate')}. No public timings cover those kernels on"
+            " that GPU, so read them as a ranking and not as a promise."
+        )
 
 
 def _reproduction(results: Results) -> Iterator[Part]:

@@ -15,6 +15,7 @@ from iree_explorer.display.blocks import (
 )
 from iree_explorer.display.palette import kind_of
 from iree_explorer.heuristics.patches import as_patches
+from iree_explorer.model.latency import TERM_NAMES
 from iree_explorer.sweeps.grids import span
 from iree_explorer.sweeps.results import Results
 from iree_explorer.sweeps.rows import Row
@@ -59,11 +60,12 @@ def _sentences(series: Series) -> Iterator[str]:
         yield f"The best estimated rate is {rate} TFLOP/s, at {_name(series, best)}."
     else:
         total, top = series.table.total_us, max(sound, key=lambda row: row.total_us)
-        share = f"{_name(series, top)} takes {top.total_us / total:.0%} of that"
+        share = f"{_name(series, top)} takes {top.total_us / (total or 1):.0%} of that"
         yield f"The estimated time is {duration(total)} in all; {share}."
     limits = (row.limiter if row.limiter != "none" else "nothing" for row in sound)
     yield f"Estimated occupancy is limited by {_shares(limits)}."
-    yield f"The largest term of the estimated time is {_shares(row.bound for row in sound)}."
+    bounds = (TERM_NAMES[row.bound or ""] for row in sound)
+    yield f"The largest term of the estimated time: {_shares(bounds)}."
 
 
 def _choices(series: Series, rows: Sequence[Row]) -> str:
@@ -85,5 +87,7 @@ def _shares(values: Iterable[object]) -> str:
     counts = Counter(values)
     if len(counts) == 1:
         return f"{next(iter(counts))} throughout"
-    parts = (f"{value} for {count:,}" for value, count in counts.most_common(_MOST_NAMED))
-    return "; ".join(parts)
+    (first, most), *others = counts.most_common()
+    return "; ".join(
+        [f"{first} on {counted(most, 'problem')}", *(f"{x} on {n:,}" for x, n in others)]
+    )

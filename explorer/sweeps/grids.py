@@ -14,7 +14,8 @@ from iree_explorer.display.blocks import (
     duration,
     significant,
 )
-from iree_explorer.display.palette import colour_of, kind_of
+from iree_explorer.display.palette import FAILS, colour_of, kind_of
+from iree_explorer.ir.program import Program
 from iree_explorer.sweeps.advice import warning_ids
 from iree_explorer.sweeps.predictor import Predictor
 from iree_explorer.sweeps.rows import Row
@@ -25,8 +26,10 @@ if TYPE_CHECKING:
 
 
 def pipeline_cell(row: Row) -> str:
-    text = row.pipeline or "no kernel" if row.status == "ok" else f"IREE fails: {row.status}"
-    return Swatched(row.status if row.status == "not ported" else text, colour_of(kind_of(row)))
+    kind = kind_of(row)
+    return Swatched(
+        f"{kind}: {row.status}" if kind == FAILS else row.pipeline or kind, colour_of(kind)
+    )
 
 
 def span(rows: Sequence[Row], size: str) -> str:
@@ -72,11 +75,15 @@ def time_grid(table: "Table", most: int, picks: bool = False) -> Iterator[Block]
     total, predict = table.total_us, Predictor(table.target.name, table.flags, table.patches)
     shown = nlargest(most, enumerate(table), lambda x: (x[1].latency_us is None, x[1].total_us))
     header = ("Share*", "Count", "Latency*", "TFLOP/s*", "Pipeline", "Tile", "Warnings")
+    # A tag leads, and the long problem line then comes last. An imported kernel's tag says it all.
     tagged = any(row.tag for _, row in shown)
+    trailing = tagged and not all(isinstance(row.op, Program) for _, row in shown)
+    names = ("Tag" if tagged else "Problem", *header, *["Problem"] * trailing)
     cells = [
-        [*[row.tag] * tagged, row.problem, *_time_cells(row, total, predict)] for _, row in shown
+        [row.tag if tagged else row.problem, *_time_cells(row, total, predict), row.problem]
+        for _, row in shown
     ]
-    names = (*["Tag"] * tagged, "Problem", *header)
+    cells = [line[: len(names)] for line in cells]
     yield Grid(names, cells, [str(index) for index, _ in shown if picks])
     lacking = sum(row.latency_us is None for row in table)
     without = f", without {counted(lacking, 'row')} with no estimate" if lacking else ""
@@ -89,8 +96,16 @@ def time_grid(table: "Table", most: int, picks: bool = False) -> Iterator[Block]
 def _time_cells(row: Row, total: float, predict: Predictor) -> list[str]:
     count = Amount(f"{row.repeats:,}", row.repeats)
     if not (row.latency_us and row.tflops):
-        return ["", count, "", "", pipeline_cell(row), row.tile or "", row.failure or ""]
-    share = row.total_us / total
+        return [
+            "",
+            count,
+            "",
+            "",
+            pipeline_cell(row),
+            row.tile or "",
+            "failure" * (kind_of(row) == FAILS),
+        ]
+    share = row.total_us / (total or 1)
     return [
         Amount(f"{share:.1%}", share, share),
         count,

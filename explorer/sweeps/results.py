@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from iree_explorer.display import Displayable
 from iree_explorer.display.blocks import Block, counted
@@ -38,6 +38,16 @@ def measured(timings: Iterable[Measurement]) -> list[Observation]:
         for x in timings
         if x.ok and not x.tile
     ]
+
+
+def compiled(refinements: Iterable[Any]) -> Iterator[Observation]:
+    """From what `ix.refine` gives."""
+    for refinement in refinements:
+        ported = refinement.verification.prediction
+        for kernel in refinement:
+            if kernel.predicted is ported.main:
+                problem, waves = (ported.op, ported.target.name, ported.flags), kernel.occupancy[0]
+                yield Observation(*problem, "compiled", refinement.latency_us, None, waves)
 
 
 @dataclass(frozen=True, repr=False)
@@ -83,7 +93,9 @@ class Results(Displayable):
 Subject = Study | Table | Results
 
 
-def results_of(subject: Subject, timings: Iterable[Measurement] = ()) -> Results:
+def results_of(
+    subject: Subject, timings: Iterable[Measurement] = (), refinements: Iterable[Any] = ()
+) -> Results:
     if isinstance(subject, Study):
         plan = Plan.of_study(subject)
         subject = Results(list(plan.series()), plan, subject.title)
@@ -93,5 +105,5 @@ def results_of(subject: Subject, timings: Iterable[Measurement] = ()) -> Results
         subject = Results([Series(subject.target.name, subject, axes_of(subject))])
     elif not isinstance(subject, Results):
         raise InputError(f"Expected a Study or a Table, not a {type(subject).__name__}.")
-    seen = measured(timings)
+    seen = [*compiled(refinements), *measured(timings)]
     return replace(subject, observed=[*subject.observed, *seen]) if seen else subject

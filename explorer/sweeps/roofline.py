@@ -1,14 +1,11 @@
 """A problem against the most that its GPU could do."""
 
-from functools import cache
 from typing import NamedTuple
 
-from iree_explorer.ir.op import Op
-from iree_explorer.sweeps.rows import Row
-from iree_explorer.targets.hardware import VECTOR_POINTS_PER_CLOCK, gpu_for, matrix_points_per_clock
-from iree_explorer.targets.known import SIMDS, Target
+from iree_explorer.sweeps.prediction import Prediction
+from iree_explorer.targets.hardware import peak_tflops
 
-_PRODUCTS = ("matmul", "scaled_matmul", "conv2d", "attention")
+_PRODUCTS = ("contraction", "scaled", "convolution", "attention")
 
 
 class Roof(NamedTuple):
@@ -20,26 +17,29 @@ class Roof(NamedTuple):
         return min(self.tflops, intensity * self.tbps)
 
 
-def intensity(op: Op) -> float:
-    """Useful operations for each byte of its arguments and results."""
-    return op.flops / max(1, sum([tensor.bytes for tensor in (*op.arguments, *op.results)]))
+class Place(NamedTuple):
+    roof: Roof
+    intensity: float  # useful operations for each byte, with each kernel's tensors counted once
+    tflops: float
+
+    @property
+    def efficiency(self) -> float:
+        return self.tflops / self.roof.at(self.intensity)
 
 
-def roof_for(op: Op, target: Target) -> Roof:
-    """The matrix instructions' if the op could use them, whether or not IREE does."""
-    return _roof(target, op.name, getattr(op, "dtype", ""))
-
-
-@cache
-def _roof(target: Target, name: str, dtype: str) -> Roof:
-    gpu, arch = gpu_for(target), target.arch
-    intrinsics = (arch.scaled_intrinsics if name == "scaled_matmul" else arch.intrinsics).get(dtype)
-    unit, points = "vector", VECTOR_POINTS_PER_CLOCK
-    if intrinsics and name in _PRODUCTS:
-        unit, points = f"{dtype} MFMA", max(map(matrix_points_per_clock, intrinsics))
-    tflops = 2 * points * SIMDS * gpu.compute_units * gpu.clock_ghz / 1e3
-    return Roof(f"{gpu.name} {unit}", tflops, gpu.hbm_tbps)
-
-
-def efficiency(row: Row, target: Target) -> float:
-    return (row.tflops or 0) / roof_for(row.op, target).at(intensity(row.op))
+def place_of(prediction: Prediction) -> Place | None:
+    """The roof is the matrix instructions' if the op could use them, whether or not IREE does."""
+    latency, flops = prediction.latency_us, prediction.op.flops
+    if not (latency and flops):
+        return None
+    gpu, arch, root = prediction.predictor.gpu, prediction.target.arch, prediction.main.work.root
+    unit, peak = "vector", peak_tflops(gpu, None)
+    if root.kind in _PRODUCTS:
+        dtype = root.inputs[0].dtype
+        if known := (arch.scaled_intrinsics if root.kind == "scaled" else arch.intrinsics).get(
+            dtype
+        ):
+            unit, peak = f"{dtype} MFMA", max([peak_tflops(gpu, x) for x in known])
+    moved = sum([kernel.memory_bytes for kernel in prediction.dispatches])
+    roof = Roof(f"{gpu.name} {unit}", peak, gpu.hbm_tbps)
+    return Place(roof, flops / max(1, moved), flops / latency / 1e6)

@@ -12,6 +12,7 @@ from iree_explorer.heuristics.patches import as_patches
 from iree_explorer.heuristics.policy import Patch
 from iree_explorer.ir.catalog import OPS
 from iree_explorer.ir.op import Op
+from iree_explorer.model.profile import Band
 from iree_explorer.sweeps.axes import Axis, parse_axes, swept, typed
 from iree_explorer.sweeps.cliffs import Cliff, find_cliffs
 from iree_explorer.sweeps.predictor import Predictor
@@ -50,6 +51,19 @@ class Series:
         if len(self.axes) != 1:
             return []
         return find_cliffs([row for _, row in self.points], self.predict, _MOST_CLIFFS)
+
+    @cached_property
+    def bands(self) -> list[Band | None]:
+        """Each point's or row's validated error. It is known only for problems of one kernel."""
+        rows = [row for _, row in self.points] if self.axes else self.table.rows
+        keys = [(row.op.name, row.choice, row.strategy, row.vgprs) for row in rows]
+        found = {
+            key: self.predict(row.op, False).main.band
+            if row.latency_us and row.kernels == 1
+            else None
+            for key, row in dict(zip(keys, rows)).items()
+        }
+        return [found[key] for key in keys]
 
     def sample(self, most: int) -> list[Op]:
         """The problems most worth a compile or a run: the ends of regimes and then an even spread,

@@ -10,6 +10,8 @@ from iree_explorer.ir.nest import Loops
 from iree_explorer.model.work import Work
 from iree_explorer.targets.known import LANES
 
+_LONGEST_NAME = 14
+
 PerLoop = dict[str, int]
 
 
@@ -41,8 +43,9 @@ def picture_of(work: Work) -> Picture | None:
 
 def _side(work: Work, loops: Loops, pieces: PerLoop, waves: int) -> Side:
     sizes, tile = work.dispatch.sizes, work.tile
+    name = "·".join(loops).replace("*", "·")
     return Side(
-        "·".join(loops).replace("*", "·"),
+        name if len(name) <= _LONGEST_NAME else f"…{name[name.rfind('·') + 1 :]}",
         prod(sizes[loop] for loop in loops),
         prod(tile[loop] for loop in loops),
         prod(ceil_div(sizes[loop], tile[loop]) for loop in loops),
