@@ -19,7 +19,7 @@ def foresee(work: Work, lds_bytes: int, arch: Arch) -> Failure | None:
     kind = work.dispatch.group.root.kind
     return (
         _foreign_type(work, arch)
-        or (_attention(work) if kind == "attention" else None)
+        or (_attention(work) or _unwritten_state(work) if kind == "attention" else None)
         or (_negative_padding(work) if kind == "convolution" else None)
         or (_argmax_across_waves(work) if kind == "argmax" else None)
         or _update_in_place(work)
@@ -54,11 +54,21 @@ def _attention(work: Work) -> Failure | None:
     return None
 
 
+def _unwritten_state(work: Work) -> Failure | None:
+    """The maximum and the sum lack the values' loop, so it can't make their stores distributed."""
+    root, sizes = work.root, work.dispatch.sizes
+    cut = tuple(loop for loop in root.parallel if sizes[loop] > work.tile[loop])
+    if not cut or cut != root.attention_roles.n or root.output not in work.dispatch.group.stores:
+        return None
+    cause = "only the values are cut into workgroups, and each would write the whole state."
+    return Failure("error", cause, "Use several heads, or leave the state out.")
+
+
 def _negative_padding(work: Work) -> Failure | None:
     """The image is padded to the size that its padded outputs read, which may be a shrinking."""
     conv, sizes = work.dispatch.group.root, work.dispatch.sizes
     padding = dict(zip(conv.loops, work.config.tilings[0].padding_conv or ()))
-    if not any(multiple and sizes[loop] % multiple for loop, multiple in padding.items()):
+    if not padding:
         return None
     for window in conv.inputs[0].windows:
         if window.overshot and sizes[window.position] % (padding[window.position] or 1) == 0:

@@ -67,6 +67,8 @@ def _wanted(work: Work) -> list[_Wanted]:
         return _promoted(work, tiling) + _accumulator(work, tiling)
     if tiling.promote_operands:
         return _for_threads(work, tiling)
+    if tiling.thread and config.pipeline == "TileAndFuse":
+        return _left_over(work, tiling) if work.steps > 1 else []
     buffers = []
     for each in config.tilings:
         waves = prod(each.subgroup_basis.counts) if each.subgroup_basis else 1
@@ -78,11 +80,28 @@ def _wanted(work: Work) -> list[_Wanted]:
     return buffers
 
 
+def _left_over(work: Work, tiling: Tiling) -> list[_Wanted]:
+    """A thread's own accumulator, in the two cases where IREE fails to keep it private."""
+    root, group = work.root, work.dispatch.group
+    if root.kind == "softmax":
+        covered = work.covered()
+        lone = work.config.threads > 1 and all(covered[loop] == 1 for loop in root.parallel)
+        extents = covered if lone else None
+    elif root.accumulates and not group.updates_in_place and work.waves > 1:
+        own = {loop: count or 1 for loop, count in zip(root.loops, tiling.thread or ())}
+        extents = own if work.overhangs(root.parallel[-1]) else None
+    else:
+        return []
+    return [_buffer("accumulator", root.output, extents)._replace(row=0)] if extents else []
+
+
 def _copies(work: Work) -> int:
-    """DMA fills one copy of the operands while another is read."""
-    if work.dma and work.config.options and work.steps >= _LEAST_PIPELINED_STEPS:
-        return max(work.config.options.prefetch_stages, 1)
-    return 1
+    """DMA fills one copy of the operands while another is read, unless it must pad their rows."""
+    options = work.config.options
+    if not (work.dma and options and work.steps >= _LEAST_PIPELINED_STEPS):
+        return 1
+    padded = any(work.is_ragged(operand.axes[-1]) for operand in work.root.inputs)
+    return 1 if padded else max(options.prefetch_stages, 1)
 
 
 def _promoted(work: Work, tiling: Tiling) -> list[_Wanted]:
@@ -109,11 +128,16 @@ def _accumulator(work: Work, tiling: Tiling) -> list[_Wanted]:
 def _for_threads(work: Work, tiling: Tiling) -> list[_Wanted]:
     """A matmul without MFMA. Nothing is padded to its tile, so a last tile may be cut short."""
     root, covered = work.root, work.covered()
-    buffers = [
-        _one_row(_buffer(operand.name, operand, covered), operand.axes[-1] in root.reduced)
-        for operand in root.inputs[:2]
-        if not _stays_with_its_thread(work, tiling, operand)
-    ]
+    per_thread = dict(zip(root.loops, tiling.thread or ()))
+    buffers = []
+    for operand in (root.operands[index] for index in tiling.promote_operands or ()):
+        if not _stays_with_its_thread(work, per_thread, operand):
+            row = operand.axes[-1]
+            read_whole = row in root.reduced or per_thread[row] >= covered[row]
+            buffer = _buffer(operand.name, operand, covered)
+            buffers.append(
+                _as_vector(buffer) if read_whole and buffer.bytes == buffer.row else buffer
+            )
     fused = root.output not in work.dispatch.group.stores
     if fused and work.steps > 1 and any(map(work.is_ragged, root.parallel)):
         buffers.append(_buffer("accumulator", root.output, covered))
@@ -122,26 +146,23 @@ def _for_threads(work: Work, tiling: Tiling) -> list[_Wanted]:
     return buffers
 
 
-def _one_row(buffer: _Wanted, along_k: bool) -> _Wanted:
+def _as_vector(buffer: _Wanted) -> _Wanted:
     """A lone row that all threads read whole is a vector to LLVM."""
-    if buffer.bytes != buffer.row or not (along_k or buffer.bytes == buffer.element):
-        return buffer
     if buffer.bytes > LOAD_BYTES:
         return buffer._replace(first=True)
     size = power_of_two_above(buffer.bytes)
     return buffer._replace(bytes=size, row=0, element=size)
 
 
-def _stays_with_its_thread(work: Work, tiling: Tiling, operand: Operand) -> bool:
+def _stays_with_its_thread(work: Work, per_thread: Mapping[str, int], operand: Operand) -> bool:
     """Whether each thread would copy just the row that it goes on to use."""
     own = [loop for loop in operand.axes if loop in work.root.parallel]
     threads, row = work.config.threads, operand_bytes(operand, work.tile) // work.config.threads
-    per_thread = dict(zip(work.root.loops, tiling.thread or ()))
     return (
         prod([work.tile[loop] for loop in own]) == threads
         and all(per_thread[loop] == 1 and not work.is_ragged(loop) for loop in own)
         and (operand.axes[-1] not in own or row * 8 == BITS[operand.dtype])
-        and LOAD_BYTES % row == 0
+        and row <= LOAD_BYTES
     )
 
 

@@ -130,11 +130,19 @@ def _outputs(work: Work) -> float:
 
 
 def _pointwise(work: Work) -> Demand:
-    if work.root.reduced:  # a plain loop, with one element in flight
+    root = work.root
+    if root.reduced:  # a plain loop, with one element in flight
         return "serial", {}
-    outputs, loads = _words(work)
-    temporaries = _outputs(work) * (work.root.cost > 4)
-    return "pointwise", {"outputs": outputs, "loads": loads, "temporaries": temporaries}
+    (outputs, loads), elements = _words(work), _outputs(work)
+    if not root.inputs:
+        return "from indices", {"elements": elements}
+    return "pointwise", {
+        "outputs": outputs,
+        "loads": loads,
+        "widened": elements * (root.output.dtype == "bf16" and len(root.inputs) > 1),
+        "temporaries": elements * (root.cost > 4),
+        "conversions": len({operand.dtype for operand in root.operands}) > 1,
+    }
 
 
 def _unrolling(work: Work, points: float) -> int:
