@@ -55,7 +55,7 @@ class Refinement(Displayable):
 
     @cached_property
     def kernels(self) -> list[RefinedKernel]:
-        pairs = zip(self.verification.prediction.dispatches, self.verification._compiled)
+        pairs = zip(self.verification.prediction.dispatches, self.verification.compiled)
         return [refine_kernel(*pair) for pair in pairs if self.ok and pair[1].assembly]
 
     def __iter__(self) -> Iterator[RefinedKernel]:
