@@ -55,7 +55,7 @@ def overflowing(policy):
     [
         (GEMM, ix.Side([overflowing]), "LDS overflow", "reduction"),
         ("matmul m=8 n=4096 k=512 layout=nt", ix.Side(target="mi355x"), "new failure", None),
-        ("matmul m=12 n=4096 k=512", ix.Side(["skinny=16"]), "MFMA lost", None),
+        ("matmul m=12 n=4096 k=512", ix.Side(["skinny=16"]), "MFMA lost", "mma.skinny"),
         (GEMM, ix.Side(["gemm.large.tiles=1"]), "slower", "schedule.spread"),
         ("matmul m=64 n=64 k=262144", ix.Side(flags=ix.PRESETS["BOO"]), "faster", None),
         (GEMM, ix.Side(flags=ix.PRESETS["O3"]), "same", ""),

@@ -54,7 +54,7 @@ MALFORMED = (NO_INSTRUCTION, LOOP_COUNT, RAGGED, NOT_HERE)
 
 
 def with_tile(policy: Policy, tile: Tile) -> Policy:
-    return policy.adding(STRATEGY, partial(_strategy, tile), before=next(iter(policy.strategies)))
+    return policy.adding(STRATEGY, partial(configure, tile), before=next(iter(policy.strategies)))
 
 
 def tiled_nest(dispatch: Dispatch) -> Nest | None:
@@ -71,14 +71,16 @@ def tiled_nest(dispatch: Dispatch) -> Nest | None:
 
 def instructions(nest: Nest, target: Target) -> dict[str, Intrinsic]:
     """TileAndFuse lowers no virtual instruction but the sparse one, and attention all but that."""
-    offered = target.arch.intrinsics.get(nest.inputs[0].dtype, ())
+    types = nest.inputs[1].dtype, nest.output.dtype
+    listed = target.arch.intrinsics.get(nest.inputs[0].dtype, ())
+    offered = [x for x in listed if (x.dtype, x.accumulator) == types]
     if nest.kind == "attention":
         return {shape_of(x): x for x in offered if x.batch == 1 and not x.sparse}
     batched = nest.roles.batch
     return {shape_of(x): x for x in offered if x.virtual == x.sparse and (x.batch == 1 or batched)}
 
 
-def _strategy(
+def configure(
     tile: Tile, dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
 ) -> Config | None:
     nest = tiled_nest(dispatch)

@@ -14,12 +14,15 @@ from iree_explorer.heuristics.flags import as_flags
 from iree_explorer.heuristics.patches import as_patches
 from iree_explorer.heuristics.policy import Patch
 from iree_explorer.ir.errors import InputError
+from iree_explorer.ir.program import forming_flags
+from iree_explorer.sweeps.predictor import Predictor
+from iree_explorer.sweeps.rows import workload_for
 from iree_explorer.sweeps.table import Table
 from iree_explorer.targets.known import IREE_VERSION, TARGETS, find_target
 from iree_explorer.whatif import diff_report
 from iree_explorer.whatif.change_map import ChangeMap, maps_of
 from iree_explorer.whatif.pairs import REGRESSIONS, Pair, compare
-from iree_explorer.whatif.sides import Compiler, Port, Side, find_program
+from iree_explorer.whatif.sides import Port, Side
 from iree_explorer.workloads.entries import Entry
 from iree_explorer.workloads.lines import check_count
 from iree_explorer.workloads.sources import Problems, as_workload
@@ -66,7 +69,7 @@ class Diff(Displayable):
         """Where the problems change."""
         from iree_explorer.whatif.figures import map_figure
 
-        return map_figure(self.maps)
+        return map_figure(self.maps, self.title)
 
     def blocks(self) -> Iterator[Block]:
         return diff_report.blocks(self)
@@ -109,13 +112,16 @@ def diff(
     if not (tolerance >= 0 and timeout_s > 0):
         raise InputError("The tolerance can't be negative, and the time limit must be above zero.")
     flags, names = as_flags(flags), _target_names(targets)
+    before = before._replace(patches=as_patches(before.patches))
     after = after._replace(patches=(*as_patches(after.patches), *as_patches(patches)))
     (old, old_on), (new, new_on) = (_set_up(x, flags, full, timeout_s) for x in (before, after))
     if before.target and after.target:
         names = [find_target(before.target).name]
-    workload = as_workload(problems)
-    check_count(count := len(workload) * len(names))
     sides = {name: (old_on(name), new_on(name)) for name in names}
+    workload, (earlier, later) = as_workload(problems), (x.predictor for x in sides[names[0]])
+    if forming_flags(earlier.flags) == forming_flags(later.flags):  # else a model is one problem
+        workload = workload_for(workload, earlier)
+    check_count(count := len(workload) * len(names))
 
     def pair(job: tuple[str, Entry], stop: Event | None = None) -> Pair:
         name, entry = job
@@ -150,26 +156,25 @@ def _target_names(targets: str | Iterable[str]) -> list[str]:
 
 def _set_up(
     side: Side, shared: Sequence[str], full: bool, timeout_s: float
-) -> tuple[str, Callable[[str], Port | Compiler]]:
+) -> tuple[str, Callable[[str], Port]]:
     """The side in words, and what answers for it on a target."""
     flags, patches = (*shared, *as_flags(side.flags)), as_patches(side.patches)
     if side.compiler and patches:
         raise InputError("A patch changes the port, so a side can't have a compiler as well.")
-    program = find_program(side.compiler) if side.compiler else None
-    words = [f"iree-compile {program.version}" if program else f"the port of {IREE_VERSION}"]
-    words += [f"on {find_target(side.target)}"] if side.target else []
+    words = [f"on {find_target(side.target)}"] if side.target else []
     words += [f"with {' '.join([*map(str, patches), *flags])}"] if patches or flags else []
+    if not side.compiler:
+        text = " ".join([f"the port of {IREE_VERSION}", *words])
+        return text, lambda target: Port(Predictor(side.target or target, flags, patches))
+    from iree_explorer.whatif.compilers import Compiler, find_build
 
-    def on(target: str) -> Port | Compiler:
-        if program:
-            return Compiler(side.target or target, flags, program, full, timeout_s)
-        return Port(side.target or target, flags, patches)
-
-    return " ".join(words), on
+    build = find_build(side.compiler)
+    text = " ".join([f"iree-compile {build.version}", *words])
+    return text, lambda target: Compiler(side.target or target, flags, build, full, timeout_s)
 
 
 def _notes(before: Side, after: Side, full: bool) -> Iterator[Note]:
-    for patch in as_patches((*as_patches(before.patches), *as_patches(after.patches))):
+    for patch in dict.fromkeys(as_patches([*before.patches, *after.patches])):
         if patch.summary:
             commit = f" (iree-org/iree@{patch.commit})" if patch.commit else ""
             yield Note("info", f"{patch.name}{commit}: {patch.summary}")

@@ -37,6 +37,8 @@ def blocks(diff: "Diff") -> Iterator[Block]:
     yield from diff.notes
     if not diff.complete:
         yield Note("warning", f"Cancelled after {counted(len(diff.pairs), 'problem')}.")
+    if left := sum(not pair.compared for pair in diff.pairs):
+        yield Note("warning", f"Not ported, and so not compared: {counted(left, 'problem')}.")
     yield _verdict(diff, len(targets))
     if all(pair.kind == "same" for pair in diff.pairs):
         return
@@ -120,13 +122,17 @@ def _ranked(heading: str, pairs: Sequence[Pair]) -> Iterator[Block]:
             _times(pair.before.latency_us, pair.after.latency_us),
             f"{_choice(pair.before)} → {_choice(pair.after)}",
             pair.target,
-            " ".join(filter(None, (pair.before.problem, pair.before.tag))),
+            _named(pair.before),
         )
         for pair in shown
     ]
     yield Grid(("Kind", "Time*", "Tile", "Target", "Problem"), rows)
     failures = (pair.after.failure for pair in shown if pair.before.status == "ok")
     yield from (Note("error", text) for text in dict.fromkeys(filter(None, failures)))
+
+
+def _named(row: Row) -> str:
+    return row.problem if row.tag in row.problem else f"{row.problem} {row.tag}"
 
 
 def _choice(row: Row) -> str:
@@ -148,6 +154,7 @@ def as_dict(diff: "Diff") -> dict[str, object]:
         "complete": diff.complete,
         "tolerance": diff.tolerance,
         "problems": len(diff.pairs),
+        "not_compared": sum(not pair.compared for pair in diff.pairs),
         "changed": len(diff.changes),
         "regressions": len(diff.regressions),
         "kinds": {kind: tally[kind] for kind in KINDS},

@@ -7,7 +7,7 @@ from iree_explorer.display.blocks import duration
 from iree_explorer.display.palette import GREY
 from iree_explorer.ir.errors import InputError
 from iree_explorer.plots.figure import Figure
-from iree_explorer.plots.style import CLEAR, axis
+from iree_explorer.plots.style import axis, frame, log_scale, plain
 from iree_explorer.targets.hardware import WAVES_PER_SIMD
 from iree_explorer.whatif.change_map import ChangeMap
 from iree_explorer.whatif.pairs import KINDS
@@ -19,31 +19,21 @@ _RED, _ORANGE, _BLUE, _GREEN = "#d55e00", "#e69f00", "#1f7fc2", "#009e73"
 _WORSE = ("#661100", _RED, "#aa4499", "#cc79a7", _ORANGE)
 _KIND_COLOURS = (*_WORSE, "#6f63d2", "#56b4e9", _GREEN, "rgba(138,143,152,0.2)")
 _MOST_TILES = 2000
-_LAYOUT = {
-    "margin": {"l": 56, "r": 12, "t": 36, "b": 44},
-    "paper_bgcolor": CLEAR,
-    "plot_bgcolor": CLEAR,
-    "font": {"family": "system-ui, sans-serif", "size": 12},
-    "hovermode": "closest",
-    "showlegend": True,
-    "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
-}
 
 
-def map_figure(maps: Sequence[ChangeMap]) -> Figure:
+def map_figure(maps: Sequence[ChangeMap], title: str) -> Figure:
     """A heatmap for each kind of change, so that the kinds make a legend."""
     if not maps:
         raise InputError("The diff is empty: there is nothing to plot.")
     data: list[dict[str, Any]] = []
-    layout: dict[str, Any] = _LAYOUT | {
-        "height": 100 + sum(90 + 16 * len(x.ys) for x in maps),
+    layout = frame(100 + sum(90 + 16 * len(x.ys) for x in maps), title) | {
         "grid": {"rows": len(maps), "columns": 1, "pattern": "coupled", "ygap": 0.15},
         "xaxis": axis(maps[0].x, type="category", showgrid=False, nticks=16),
     }
     for number, found in enumerate(maps, 1):
         suffix = str(number) if number > 1 else ""
-        title = "<br>".join([", ".join(found.targets), found.y])
-        layout[f"yaxis{suffix}"] = axis(title, type="category", showgrid=False)
+        label = "<br>".join([", ".join(found.targets), found.y])
+        layout[f"yaxis{suffix}"] = axis(label, automargin=True, type="category", showgrid=False)
         for kind, colour in zip(KINDS, _KIND_COLOURS):
             if any(kind in row for row in found.cells):
                 where = f"{found.x}=%{{x}}" + (f" {found.y}=%{{y}}" if found.y else "")
@@ -51,7 +41,7 @@ def map_figure(maps: Sequence[ChangeMap]) -> Figure:
                     {
                         "type": "heatmap",
                         "x": found.xs,
-                        "y": [label or " " for label in found.ys],
+                        "y": [y or " " for y in found.ys],
                         "z": [[1 if x == kind else None for x in row] for row in found.cells],
                         "yaxis": f"y{suffix}",
                         "name": kind,
@@ -65,7 +55,7 @@ def map_figure(maps: Sequence[ChangeMap]) -> Figure:
                         "ygap": 1,
                     }
                 )
-    return Figure(data, layout)
+    return Figure(data, layout, plain(f"What changes: {title}"))
 
 
 def tiles_figure(search: "Search", gpu: str) -> Figure:
@@ -95,14 +85,13 @@ def tiles_figure(search: "Search", gpu: str) -> Figure:
         for name, points, colour, symbol, size in series
         if points
     ]
-    layout = _LAYOUT | {
-        "height": 440,
+    layout = frame(440, f"{search.op} {gpu}") | {
         "scattermode": "group",
         "scattergap": 0.6,
         "xaxis": axis("estimated waves a SIMD", range=[0.5, WAVES_PER_SIMD + 0.5], dtick=1),
-        "yaxis": axis(f"estimated µs on {gpu}", type="log", dtick="D2", minorloglabels="complete"),
+        "yaxis": axis(f"estimated µs on {gpu}", **log_scale([x.latency_us or 1 for x in others])),
     }
-    return Figure(data, layout)
+    return Figure(data, layout, plain(f"Tiles for {search.op}"))
 
 
 def _hover(x: "Candidate") -> str:

@@ -8,20 +8,25 @@ import re
 import tempfile
 import textwrap
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.nest import Dispatch, Operand
 from iree_explorer.ir.op import Op
+from iree_explorer.ir.program import Program
 from iree_explorer.toolchain import compiler
 from iree_explorer.toolchain.emit import emit
+from iree_explorer.toolchain.importing import SAFE_FLAGS, with_source
 from iree_explorer.toolchain.process import Limits
 
 _DUMP = (
     "--mlir-print-ir-before=iree-codegen-materialize-user-configs",
     "--mlir-print-op-generic",
+    *SAFE_FLAGS,
 )
+_DUMP_TO = "--mlir-print-ir-tree-dir"
 _ROOT = re.compile(
     r'^(?P<indent> +)%\S+ = "(?P<name>linalg\.generic|iree_linalg_ext\.online_attention)"'
     r"\([^)]*\) (?P<properties><\{.*\}>) \(\{\n(?P<body>(?s:.*?))"
@@ -44,33 +49,32 @@ class Root(NamedTuple):
 
 def matcher(op: Op, dispatch: Dispatch, target: str, flags: Sequence[str], limits: Limits) -> str:
     """Statements that fail unless `%op` is this dispatch's root."""
-    kind = dispatch.group.root.kind
-    roots, diagnosis = _roots(op, target, flags, limits)
-    for root in roots:
+    kind, op = dispatch.group.root.kind, with_source(op)
+    functions, diagnosis = _dumped(emit(op), target, tuple(flags), limits)
+    only = f'sym_name = "{op.only}"' if isinstance(op, Program) and op.only else ""
+    for root in (root for text in functions if only in text for root in _roots(text)):
         if _is_root_of(root, dispatch):
             return "\n".join(_attention(root) if kind == "attention" else _linalg(root, kind))
     raise InputError(f"The compiler formed no such {kind} of {op}. {diagnosis}".rstrip())
 
 
-def _roots(op: Op, target: str, flags: Sequence[str], limits: Limits) -> tuple[list[Root], str]:
-    """The dump is written before any heuristic runs, so it is there even if one then crashes."""
+@lru_cache(maxsize=1)  # a model's kernels share one
+def _dumped(
+    source: str, target: str, flags: tuple[str, ...], limits: Limits
+) -> tuple[list[str], str]:
+    """Each dispatch. The heuristics that can crash are off, since a spec may be meant for that."""
     with tempfile.TemporaryDirectory(prefix="iree-explorer-") as folder:
-        dump = (*_DUMP, f"--mlir-print-ir-tree-dir={folder}")
-        all_flags = (*compiler.hip_flags(target), *flags, *dump, "--mlir-disable-threading")
-        output = compiler.invoke(emit(op), all_flags, "configs", limits)
-        text = "".join(path.read_text("utf-8") for path in sorted(Path(folder).rglob("*.mlir")))
-    roots = [
-        Root(
-            found["name"],
-            found["properties"],
-            textwrap.dedent(found["body"]).rstrip(),
-            found["attributes"] or "",
-            tuple(found["types"].split(", ")),
-            found["results"],
-        )
-        for found in _ROOT.finditer(text)
-    ]
-    return roots, output.diagnosis
+        all_flags = (*compiler.hip_flags(target), *flags, *_DUMP, f"{_DUMP_TO}={folder}")
+        output = compiler.invoke(source, all_flags, "configs", limits)
+        paths = sorted(Path(folder).rglob("*.mlir"))
+        return [path.read_text("utf-8") for path in paths], output.diagnosis
+
+
+def _roots(text: str) -> Iterator[Root]:
+    for found in _ROOT.finditer(text):
+        body, types = textwrap.dedent(found["body"]).rstrip(), tuple(found["types"].split(", "))
+        attributes = found["attributes"] or ""
+        yield Root(found["name"], found["properties"], body, attributes, types, found["results"])
 
 
 def _is_root_of(root: Root, dispatch: Dispatch) -> bool:

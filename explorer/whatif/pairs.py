@@ -1,12 +1,13 @@
 """One problem on both sides: whether it changes, how, and by which rule."""
 
+from collections.abc import Iterator
 from itertools import zip_longest
 from typing import NamedTuple
 
 from iree_explorer.display import palette
 from iree_explorer.heuristics.meaning import Meaning, differences
 from iree_explorer.ir.trace import Step
-from iree_explorer.sweeps import cliffs
+from iree_explorer.sweeps.cliffs import changed_steps
 from iree_explorer.sweeps.prediction import Prediction
 from iree_explorer.sweeps.rows import Row
 from iree_explorer.whatif.sides import Answer
@@ -16,7 +17,6 @@ REGRESSIONS = ("LDS overflow", "new failure", "MFMA lost", "to scalar", "slower"
 KINDS = (*REGRESSIONS, "changed", "faster", "fixed", "same")
 
 _SCALAR = "Distribute"
-changed_steps = vars(cliffs).get("changed_steps") or vars(cliffs)["_changed_steps"]
 
 
 class Pair(NamedTuple):
@@ -28,6 +28,10 @@ class Pair(NamedTuple):
     rule: str = ""  # the id of the deciding rule; against a compiler, the attribute that differs
     reason: Step | str = ""
     lapsed: bool = False  # the reason is the earlier side's, and no longer holds
+
+    @property
+    def compared(self) -> bool:
+        return "not ported" not in (self.before.status, self.after.status)
 
     @property
     def changed(self) -> bool:
@@ -47,6 +51,8 @@ class Pair(NamedTuple):
 def compare(target: str, before: Answer, after: Answer, tolerance: float) -> Pair:
     old, new = before.row, after.row
     pair = Pair(target, old, new, "same")
+    if not pair.compared:
+        return pair
     if old.status != new.status or not _same_choice(before, after):
         pair = Pair(target, old, new, "changed", _transition(old, new), *_why(before, after))
     if old.status == "ok" != new.status:
@@ -97,8 +103,8 @@ def _transition(old: Row, new: Row) -> str:
 def _why(before: Answer, after: Answer) -> tuple[str, Step | str, bool]:
     if before.read is None and after.read is None:
         old, new = (x.prediction.predictor(x.row.op, record=True) for x in (before, after))
-        for step, prefix in changed_steps(*_traces(old, new)):
-            return step.rule.id, step, bool(prefix)
+        for step, lapsed in _deciding_steps(old, new):
+            return step.rule.id, step, lapsed
     if before.meanings and after.meanings and len(before.meanings) != len(after.meanings):
         return "kernels", "The op is cut into other kernels.", False
     for first, second in zip(before.meanings, after.meanings):
@@ -116,11 +122,21 @@ def _attribute(before: Meaning, after: Meaning) -> tuple[str, str]:
     return key, f"{key} goes from {old} to {new}."
 
 
-def _traces(before: Prediction, after: Prediction) -> tuple[tuple[Step, ...], tuple[Step, ...]]:
-    """Lowering's steps, and those of the first kernel whose config differs."""
-    for old, new in zip_longest(before.dispatches, after.dispatches):
-        if not (old and new and old.config == new.config):
-            return before.trace + (old.trace if old else ()), after.trace + (
-                new.trace if new else ()
-            )
-    return (), ()
+def _deciding_steps(before: Prediction, after: Prediction) -> Iterator[tuple[Step, bool]]:
+    """Of lowering and the first kernel that differs, the likeliest first; and if each lapsed."""
+    pairs = zip_longest(before.dispatches, after.dispatches)
+    old, new = next(
+        ((a, b) for a, b in pairs if not (a and b and a.config == b.config)), [None] * 2
+    )
+    if old and new and old.strategy != new.strategy and before.trace == after.trace:
+        # One side fell through to a later strategy: what turned it away decided.
+        names = list(after.predictor.policy.strategies)
+        lapsed = old.strategy in names[names.index(new.strategy) :]
+        fallen, held = (old, new) if lapsed else (new, old)
+        shared = {step.rule for step in held.trace}
+        for step in fallen.trace:
+            if step.rule.outcome == "rejected" and step.rule not in shared:
+                yield step, lapsed
+    if old or new:
+        traces = (side.trace + (x.trace if x else ()) for side, x in ((before, old), (after, new)))
+        yield from ((step, bool(prefix)) for step, prefix in changed_steps(*traces))

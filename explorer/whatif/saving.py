@@ -6,31 +6,30 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from iree_explorer.files import write_atomically
-from iree_explorer.ir.errors import InputError, unknown
+from iree_explorer.report.export import format_of
+from iree_explorer.whatif.markdown import to_markdown
 
 if TYPE_CHECKING:
     from iree_explorer.whatif.diff import Diff
     from iree_explorer.whatif.tuning import Tuning
 
-FORMATS = ("md", "json")
-
-
-def format_of(path: Path, *more: str) -> str:
-    kind = path.suffix.lower().removeprefix(".")
-    if kind not in (*FORMATS, *more):
-        raise unknown("file ending", kind, (*more, *FORMATS))
-    if not path.parent.is_dir():
-        raise InputError(f"There is no folder {path.parent} to write {path.name} in.")
-    return kind
+FORMATS = ("md", "json", "html", "png", "svg", "pdf")
 
 
 def save(result: "Diff | Tuning", path: str | os.PathLike[str]) -> None:
     path = Path(path).expanduser()
-    kind = format_of(path)
-    if kind == "json":
-        data = json.dumps(result.to_dict(), indent=2).encode() + b"\n"
-    else:
-        from iree_explorer.whatif.markdown import to_markdown
+    write_atomically(path, _rendered(result, format_of(path, FORMATS)))
 
-        data = to_markdown(result.blocks()).encode()
-    write_atomically(path, data)
+
+def _rendered(result: "Diff | Tuning", kind: str) -> bytes:
+    if kind == "json":
+        return json.dumps(result.to_dict(), indent=2).encode() + b"\n"
+    if kind == "md":
+        return to_markdown(result.blocks()).encode()
+    if kind == "html":
+        from iree_explorer.report.document import to_document
+
+        return to_document(result.title, [*result.blocks(), result.plot()])
+    from iree_explorer.report.image import to_image
+
+    return to_image(result.plot(), kind)

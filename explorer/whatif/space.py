@@ -5,7 +5,7 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from iree_explorer.heuristics import override
+from iree_explorer.heuristics.override import NO_TILE, instructions, tiled_nest
 from iree_explorer.heuristics.tile import Tile, sides_of
 from iree_explorer.ir.arithmetic import ceil_div
 from iree_explorer.ir.dtypes import BITS
@@ -13,9 +13,11 @@ from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.intrinsic import Intrinsic
 from iree_explorer.ir.nest import Dispatch, Nest
 from iree_explorer.ir.op import Op
+from iree_explorer.ir.program import Program
 from iree_explorer.lowering import lower
+from iree_explorer.model.registers import register_budget
 from iree_explorer.sweeps.predictor import Predictor
-from iree_explorer.targets.hardware import REGISTERS_PER_LANE
+from iree_explorer.sweeps.programs import formed_for
 from iree_explorer.targets.known import LANES, MAX_THREADS, Target
 
 WAVES = (1, 2, 4, 8, 16)
@@ -31,7 +33,7 @@ class Space(NamedTuple):
 
     @property
     def instructions(self) -> dict[str, Intrinsic]:
-        return override.instructions(self.nest, self.target)
+        return instructions(self.nest, self.target)
 
     def counts(self, side: int, unit: int, waves: int = 1) -> list[int]:
         """Instructions a wave along M, N or K: up to the first count that covers the side."""
@@ -63,17 +65,23 @@ class Space(NamedTuple):
                 m, n, k = rows * m_waves * x.m, columns * n_waves * x.n, steps * x.k
                 held = rows * columns * x.m * x.n * x.batch * BITS[x.accumulator] // (32 * LANES)
                 operands = (n if attention else m + n) * k * BITS[x.dtype] // 8
-                if held < REGISTERS_PER_LANE and operands <= arch.lds_bytes:
+                if held < register_budget(m_waves * n_waves) and operands <= arch.lds_bytes:
                     for load in loads:
                         yield Tile(m=m, n=n, k=k, mfma=name, subgroups=(m_waves, n_waves), **load)
 
 
 def space_of(op: Op, predictor: Predictor) -> Space:
-    for dispatch in lower(op, predictor.policy.lowering):
-        if nest := override.tiled_nest(dispatch):
-            space = Space(dispatch, nest, predictor.target)
-            if not space.instructions:
-                arch, dtype = predictor.target.arch.name, nest.inputs[0].dtype
-                raise InputError(f"{arch} has no matrix instruction for {dtype}.")
-            return space
-    raise InputError(override.NO_TILE)
+    if isinstance(op, Program):
+        op = formed_for(op, predictor)
+        if reasons := [x.reason for x in op.kernels if x.reason and len(op.kernels) == 1]:
+            raise InputError(f"This kernel is not ported: {reasons[0]}.")
+    dispatches = lower(op, predictor.policy.lowering)
+    spaces = [Space(x, nest, predictor.target) for x in dispatches if (nest := tiled_nest(x))]
+    if len(spaces) > 1:
+        raise InputError(f"{len(spaces)} kernels here take a tile. Choose one with kernel=NAME.")
+    if not spaces:
+        raise InputError(NO_TILE)
+    if not spaces[0].instructions:
+        a, b, *_, c = (operand.dtype for operand in spaces[0].nest.operands)
+        raise InputError(f"{predictor.target} has no matrix instruction for {a} by {b} into {c}.")
+    return spaces[0]

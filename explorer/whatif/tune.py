@@ -6,17 +6,21 @@ from functools import partial
 from threading import Event
 
 from iree_explorer.actions import run, verify
+from iree_explorer.heuristics.override import STRATEGY, configure
 from iree_explorer.heuristics.tile import Tile, as_tile
 from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.op import Op
+from iree_explorer.ir.trace import SILENT
 from iree_explorer.survey import in_parallel
+from iree_explorer.sweeps.prediction import Prediction
 from iree_explorer.sweeps.predictor import Predictor
+from iree_explorer.sweeps.rows import workload_for
 from iree_explorer.toolchain.measurement import Measurement
 from iree_explorer.toolchain.process import TIMEOUT_S, Limits
 from iree_explorer.toolchain.runner import find_device
 from iree_explorer.whatif.editor import check_tile, tile_of, tiled_kernel
 from iree_explorer.whatif.matchers import matcher
-from iree_explorer.whatif.space import space_of
+from iree_explorer.whatif.space import Space, space_of
 from iree_explorer.whatif.spec import Entry, Spec
 from iree_explorer.whatif.tuning import Candidate, Search, Tuning
 from iree_explorer.workloads.sources import Problems, as_workload
@@ -44,7 +48,8 @@ def tune(
     """
     if not (top >= 0 and timeout_s > 0):
         raise InputError("top can't be negative, and the time limit must be above zero.")
-    predictor, workload = Predictor(target, flags), as_workload(problems)
+    predictor = Predictor(target, flags)
+    workload = workload_for(as_workload(problems), predictor)
     repeats: dict[Op, int] = {}
     for entry in workload:
         repeats[entry.op] = repeats.get(entry.op, 0) + entry.repeats
@@ -64,16 +69,22 @@ def tune(
     return replace(result, complete=True)
 
 
-def ranked(op: Op, predictor: Predictor) -> list[Candidate]:
+def ranked(space: Space, default: Prediction) -> list[Candidate]:
     """The legal tiles but for the heuristics' own: the fastest first, and likely spills last."""
-    own, found = tiled_kernel(predictor(op, record=False)), []
-    for tile in space_of(op, predictor).tiles():
-        prediction = predictor.with_tile(tile)(op, record=False)
-        kernel = tiled_kernel(prediction)
-        if prediction.failure or not kernel or tile.dma != kernel.work.dma:
+    predictor, (dispatch, _, target) = default.predictor, space
+    own, found = tiled_kernel(default), []
+    rest = None  # the time of the problem's other kernels
+    for tile in space.tiles():
+        config = configure(tile, dispatch, target, predictor.policy, SILENT)
+        if config is None or (own and config == own.config):
             continue
-        if not own or kernel.config != own.config:
-            found.append(Candidate.of(tile, prediction))
+        kernel, failure = predictor.checked(STRATEGY, dispatch, config, ())
+        if failure or tile.dma != kernel.work.dma:
+            continue
+        if rest is None:
+            kernels = predictor.with_tile(tile)(default.op, record=False).dispatches
+            rest = sum(x.latency_us for x in kernels if x.strategy != STRATEGY)
+        found.append(Candidate.estimated(tile, kernel, kernel.latency_us + rest))
     return sorted(found, key=lambda x: (x.likely_spills, x.latency_us))
 
 
@@ -102,17 +113,19 @@ class _Tuner:
     def _start(self, op: Op, count: int, tile: Tile | None, done: Sequence[Search]) -> Search:
         """A spec can't tell apart ops that differ only around them, so those share a tile."""
         predictor, given = self.predictor, tile is not None
-        dispatch, default = space_of(op, predictor).dispatch, predictor(op, record=False)
+        space, default = space_of(op, predictor), predictor(op, record=False)
         candidates = [Candidate.of(tile_of(default), default)]
         if tile and (broken := check_tile(op, self.target, tile, self.flags).broken):
             raise InputError(" ".join(broken))
         if self.top:
-            self.matchers[op] = own = matcher(op, dispatch, self.target, self.flags, self.limits)
+            self.matchers[op] = own = matcher(
+                op, space.dispatch, self.target, self.flags, self.limits
+            )
             if twin := next((x for x in done if self.matchers[x.op] == own), None):
                 tile, given = twin.best.tile if twin.improved else None, True
         if tile:
             candidates.append(Candidate.of(tile, predictor.with_tile(tile)(op, record=False)))
-        return Search(op, count, candidates + ([] if given else ranked(op, predictor)), given)
+        return Search(op, count, candidates + ([] if given else ranked(space, default)), given)
 
     def _searching(self, search: Search) -> Iterator[Search]:
         yield search

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from iree_explorer.display import Displayable
-from iree_explorer.display.blocks import Block, Note
+from iree_explorer.display.blocks import Block, Note, counted
 from iree_explorer.heuristics.override import STRATEGY
 from iree_explorer.heuristics.tile import Tile
 from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.op import Op
-from iree_explorer.sweeps.prediction import Prediction
+from iree_explorer.sweeps.prediction import Kernel, Prediction
 from iree_explorer.sweeps.predictor import Predictor
 from iree_explorer.toolchain.dumps import CompiledKernel
 from iree_explorer.toolchain.measurement import Measurement
@@ -47,11 +47,13 @@ class Candidate(NamedTuple):
     @classmethod
     def of(cls, tile: Tile | None, prediction: Prediction) -> Self:
         kernel = tiled_kernel(prediction)
-        if kernel is None:
-            return cls(tile, True)
+        return cls.estimated(tile, kernel, prediction.latency_us) if kernel else cls(tile, True)
+
+    @classmethod
+    def estimated(cls, tile: Tile | None, kernel: Kernel, latency_us: float | None) -> Self:
         resources = kernel.waves_per_simd, kernel.lds_bytes, kernel.vgprs
         spills = kernel.estimate.likely_spills
-        return cls(tile, kernel.strategy != STRATEGY, prediction.latency_us, *resources, spills)
+        return cls(tile, kernel.strategy != STRATEGY, latency_us, *resources, spills)
 
     def built(self, proof: Verification) -> Self:
         compilation, ours = proof.compilation, tiled_kernel(proof.prediction)
@@ -59,7 +61,7 @@ class Candidate(NamedTuple):
             return self._replace(fault=" ".join(compilation.diagnosis.splitlines()[:2]))
         if not (proof.ok or self.is_default):
             return self._replace(fault=f"IREE gave it another {proof.differences[0].field}.")
-        pairs = zip(proof.prediction.dispatches, compilation.kernels)
+        pairs = zip(proof.prediction.dispatches, proof.compiled)
         return self._replace(kernel=next((x for own, x in pairs if own is ours), None))
 
     @property
@@ -124,6 +126,11 @@ class Tuning(Displayable):
     proofs: Sequence[Verification] = ()
     notes: Sequence[Note] = ()
     complete: bool = False
+
+    @property
+    def title(self) -> str:
+        searches = self.searches
+        return str(searches[0].op) if len(searches) == 1 else counted(len(searches), "problem")
 
     @property
     def ok(self) -> bool:

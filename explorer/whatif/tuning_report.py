@@ -21,10 +21,10 @@ def blocks(tuning: "Tuning") -> Iterator[Block]:
     timed = any(x.default.measurement for x in searches)
     if len(searches) == 1:
         tiles = counted(len(searches[0].candidates) - 1, "legal tile")
-        yield Title(str(searches[0].op), where if searches[0].given else f"{where}, {tiles}")
+        yield Title(tuning.title, where if searches[0].given else f"{where}, {tiles}")
         yield from _candidates(searches[0], compiled, timed)
     else:
-        yield Title(counted(len(searches), "problem"), where)
+        yield Title(tuning.title, where)
         yield from _problems(tuning, timed)
     evidence = "" if timed else f" Nothing was timed: that needs an {predictor.gpu.name}."
     yield Caption(f"* Estimated for {predictor.gpu.name}.{evidence}")

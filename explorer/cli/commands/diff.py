@@ -1,6 +1,7 @@
 """`iree-explorer diff`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -18,8 +19,9 @@ from iree_explorer.cli.options import (
     timeout_option,
 )
 from iree_explorer.heuristics.policy import Patch
-from iree_explorer.whatif import saving
+from iree_explorer.report.export import format_of
 from iree_explorer.whatif.diff import TOLERANCE
+from iree_explorer.whatif.saving import FORMATS
 from iree_explorer.whatif.sides import Side
 
 
@@ -66,7 +68,7 @@ def diff(
     --target may list several between commas, or be all.
     """
     for path in outputs:
-        saving.format_of(path)
+        format_of(path, FORMATS)
     check_outputs(problem, outputs)
     old, new = (
         [flag for text in given for flag in preset_or_flags(text)]
@@ -81,7 +83,7 @@ def diff(
             )
         job = job_for(problem, target, flags)
         result = ix.diff(
-            job.workload.entries,
+            replace(job.workload, bad_rows=(), notes=()),
             job.target,
             job.flags,
             before=before,

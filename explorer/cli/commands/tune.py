@@ -1,6 +1,7 @@
 """`iree-explorer tune`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -14,14 +15,15 @@ from iree_explorer.cli.options import (
     problem_command,
     timeout_option,
 )
-from iree_explorer.whatif import saving
+from iree_explorer.report.export import format_of
+from iree_explorer.whatif.saving import FORMATS
 from iree_explorer.whatif.tune import TOP
 
 
 @problem_command
 @click.option("--top", default=TOP, show_default=True, help="Tiles to compile; 0 only ranks them.")
 @click.option("--tile", help="Take this tile, in place of searching.")
-@output_option("The tuning spec as .mlir, or the findings as .md, .json or .html.")
+@output_option("The tuning spec as .mlir, or the findings in any of diff's formats.")
 @timeout_option
 @json_option
 def tune(
@@ -35,13 +37,13 @@ def tune(
     as_json: bool,
 ) -> None:
     """Find better tiles for matmuls, convolutions and attention, and write a tuning spec."""
-    kinds = [saving.format_of(path, "mlir") for path in outputs]
+    kinds = [format_of(path, ("mlir", *FORMATS)) for path in outputs]
     if "mlir" in kinds and not top:
         raise ix.InputError("A spec is proved by compiling, so --top must be at least 1.")
     check_outputs(problem, outputs)
     job = job_for(problem, target, flags)
-    entries = job.workload.entries
-    result = ix.tune(entries, job.target, job.flags, top=top, tile=tile, timeout_s=timeout)
+    problems = replace(job.workload, bad_rows=(), notes=())
+    result = ix.tune(problems, job.target, job.flags, top=top, tile=tile, timeout_s=timeout)
     print_result(result, as_json)
     for path, kind in zip(outputs, kinds):
         if kind != "mlir" or (result.spec and result.ok):
