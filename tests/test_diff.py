@@ -160,3 +160,14 @@ def test_a_cancelled_diff_says_so():
 def test_bad_input(words, message):
     result = invoke(GEMM, *words)
     assert result.exit_code == 2 and message in result.output
+
+
+def test_a_model_is_compared_kernel_by_kernel():
+    lines = (GEMM, "attention batch=1 heads=8 q_len=1 kv_len=512 head_dim=72")
+    functions = (ix.to_mlir(x).replace("@main", f"@f{number}") for number, x in enumerate(lines))
+    model = ix.from_mlir("".join(functions), "mi300x")
+    found = ix.diff(model, patches=[TINY], before=ix.Side(compiler="installed"))
+    assert [(pair.kind, pair.rule) for pair in found.pairs] == [
+        ("same", ""),
+        ("to scalar", "pipeline"),
+    ]

@@ -122,3 +122,35 @@ def test_a_spec_leaves_other_problems_alone_and_a_miss_is_caught(tmp_path):
 def test_a_spec_refuses_two_tiles_for_one_op():
     with pytest.raises(ix.InputError, match="give both one tile"):
         ix.tuning_spec({LLAMA: PLAIN, f"{LLAMA} epilogue=bias": PLAIN.changed(k=64)}, "mi300x")
+
+
+@pytest.mark.parametrize(
+    ("tile", "reduction", "threads", "finding"),
+    [
+        ("workgroup = [64, 128, 0], subgroup = [2, 4, 0]", 4, 256, None),
+        ("workgroup = [64, 128, 0], subgroup = [2, 4, 0]", 64, 256, "393,216 B of LDS"),
+        ("workgroup = [64, 128, 0], subgroup = [2, 4, 0]", 4, 128, "makes 2 waves"),
+        ("workgroup = [256, 512, 0], subgroup = [8, 8, 0]", 2, 512, "Spills are likely"),
+    ],
+)
+def test_a_config_written_into_mlir_is_checked(tile, reduction, threads, finding):
+    info = f"""{{compilation_info = #iree_codegen.compilation_info<
+      lowering_config = #iree_gpu.lowering_config<{{{tile}, reduction = [0, 0, {reduction}],
+        mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1]}}>,
+      translation_info = #iree_codegen.translation_info<pipeline = #iree_gpu.pipeline<TileAndFuse>
+        workgroup_size = [{threads}, 1, 1] subgroup_size = 64>>}} ins(%a"""
+    program = ix.from_mlir(ix.to_mlir(LLAMA).replace("ins(%a", info), "mi300x")
+    warnings = list(map(str, ix.predict(program, "mi300x").warnings))
+    assert finding in warnings[0] if finding else not warnings
+    assert ix.verify(program, "mi300x").ok
+
+
+def test_a_spec_tells_a_models_kernels_apart():
+    square = "matmul m=256 n=256 k=256"
+    functions = (ix.to_mlir(f"{square} layout={x}").replace("@main", f"@{x}") for x in ("nn", "nt"))
+    model = ix.from_mlir("".join(functions), "mi300x")
+    tiles = dict(zip(model.parts(), (PLAIN, PLAIN.changed(k=64))))
+    proofs = ix.tuning_spec(tiles, "mi300x").prove(full=False)
+    assert [proof.ok for proof in proofs] == [True, True]
+    with pytest.raises(ix.InputError, match="Choose one with kernel="):
+        ix.check_tile(model, "mi300x")

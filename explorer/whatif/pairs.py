@@ -102,8 +102,7 @@ def _transition(old: Row, new: Row) -> str:
 
 def _why(before: Answer, after: Answer) -> tuple[str, Step | str, bool]:
     if before.read is None and after.read is None:
-        old, new = (x.prediction.predictor(x.row.op, record=True) for x in (before, after))
-        for step, lapsed in _deciding_steps(old, new):
+        for step, lapsed in _deciding_steps(before.prediction, after.prediction):
             return step.rule.id, step, lapsed
     if before.meanings and after.meanings and len(before.meanings) != len(after.meanings):
         return "kernels", "The op is cut into other kernels.", False

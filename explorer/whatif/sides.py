@@ -46,5 +46,5 @@ class Port:
         self.predictor = predictor
 
     def __call__(self, entry: Entry, cancel: Event | None) -> Answer:
-        prediction = self.predictor(entry.op, record=False)
+        prediction = self.predictor(entry.op, record=True)
         return Answer(row_of(prediction, entry.tag, entry.repeats), prediction)
