@@ -1,6 +1,7 @@
 """A diff's map, and a search's tiles."""
 
 from collections.abc import Sequence
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 from iree_explorer.display.blocks import duration
@@ -55,7 +56,7 @@ def map_figure(maps: Sequence[ChangeMap], title: str) -> Figure:
                         "ygap": 1,
                     }
                 )
-    return Figure(data, layout, plain(f"What changes: {title}"))
+    return Figure(data, layout, plain(shorten(f"What changes: {title}", 100, placeholder="…")))
 
 
 def tiles_figure(search: "Search", gpu: str) -> Figure:

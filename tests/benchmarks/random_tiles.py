@@ -22,7 +22,7 @@ def random_tile(rng, dispatch, target):
     sides = {}
     units = (unit.m, unit.n, unit.k)
     for side, size, count, loops in zip(
-        "mnk", units, (*waves, 1), sides_of(nest, dispatch.dynamic)
+        "mnk", units, (*waves, 1), sides_of(nest, dispatch.unknown)
     ):
         inner = size * count * rng.choice([1, 1, 1, 2, 2, 2, 3, 4, 4, 5, 8])
         outer = [rng.choice([1, 1, 1, 2, 3]) for _ in loops[1:]]
