@@ -11,7 +11,7 @@ from typing import NamedTuple
 from iree_explorer.heuristics.binding import bind, instruction_name
 from iree_explorer.heuristics.flags import is_ported
 from iree_explorer.heuristics.meaning import Meaning, meaning_of
-from iree_explorer.ir.errors import Failure, InputError
+from iree_explorer.ir.errors import CompilerFault, Failure, InputError
 from iree_explorer.ir.program import Program, forming_flags
 from iree_explorer.lowering import lower
 from iree_explorer.sweeps.prediction import Prediction
@@ -89,7 +89,10 @@ class Compiler(Port):
             output = self._compile(emit(op), cancel)
             compiled = list(output.kernels)
         read = [meaning_of(x.translation_info, x.lowering_configs) for x in compiled]
-        dispatches = lower(op, predictor.policy.lowering)
+        try:
+            dispatches = lower(op, predictor.policy.lowering)
+        except CompilerFault:  # the pinned compiler's, which this one need not share
+            dispatches = []
         configs = [bind(x, y, predictor.target.arch) for x, y in zip(read, dispatches)]
         fits = len(read) == len(dispatches) and all(configs)
         pairs = [(x, config) for x, config in zip(dispatches, configs) if fits and config]

@@ -87,8 +87,6 @@ def tiles_figure(search: "Search", gpu: str) -> Figure:
         if points
     ]
     layout = frame(440, f"{search.op} {gpu}") | {
-        "scattermode": "group",
-        "scattergap": 0.6,
         "xaxis": axis("estimated waves a SIMD", range=[0.5, WAVES_PER_SIMD + 0.5], dtick=1),
         "yaxis": axis(f"estimated µs on {gpu}", **log_scale([x.latency_us or 1 for x in others])),
     }

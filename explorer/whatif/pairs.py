@@ -5,7 +5,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from iree_explorer.display import palette
-from iree_explorer.heuristics.meaning import Meaning, differences
+from iree_explorer.heuristics.meaning import differences
 from iree_explorer.ir.trace import Step
 from iree_explorer.sweeps.cliffs import changed_steps
 from iree_explorer.sweeps.prediction import Prediction
@@ -17,6 +17,8 @@ REGRESSIONS = ("LDS overflow", "new failure", "MFMA lost", "to scalar", "slower"
 KINDS = (*REGRESSIONS, "changed", "faster", "fixed", "same")
 
 _SCALAR = "Distribute"
+# These say more than what follows from them, such as the threads.
+_TELLING = ("pipeline", "mma_kind", "workgroup", "promotion_types", "thread")
 
 
 class Pair(NamedTuple):
@@ -61,7 +63,7 @@ def compare(target: str, before: Answer, after: Answer, tolerance: float) -> Pai
         kind = "fixed"
     elif new.status == "ok" and old.intrinsic and not new.intrinsic:
         kind = "MFMA lost"
-    elif new.status == "ok" and new.pipeline == _SCALAR != old.pipeline:
+    elif new.status == "ok" and _falls_to_scalar(before, after):
         kind = "to scalar"
     elif (ratio := pair.ratio or 1) > 1 + tolerance:
         kind = "slower"
@@ -70,6 +72,12 @@ def compare(target: str, before: Answer, after: Answer, tolerance: float) -> Pai
     else:
         return pair
     return pair._replace(kind=kind)
+
+
+def _falls_to_scalar(before: Answer, after: Answer) -> bool:
+    """Its main kernel does; but another compiler's main kernel is only a guess, so count too."""
+    falls = after.row.pipeline == _SCALAR != before.row.pipeline
+    return falls and after.kernels_in(_SCALAR) > before.kernels_in(_SCALAR)
 
 
 def _same_choice(before: Answer, after: Answer) -> bool:
@@ -106,19 +114,11 @@ def _why(before: Answer, after: Answer) -> tuple[str, Step | str, bool]:
             return step.rule.id, step, lapsed
     if before.meanings and after.meanings and len(before.meanings) != len(after.meanings):
         return "kernels", "The op is cut into other kernels.", False
-    for first, second in zip(before.meanings, after.meanings):
-        if first != second:
-            return *_attribute(first, second), False
+    if found := [x for pair in zip(before.meanings, after.meanings) for x in differences(*pair)]:
+        key, old, new = next((x for name in _TELLING for x in found if x[0] == name), found[0])
+        return key, f"{key} goes from {old} to {new}.", False
     failure = after.row.failure
     return "failure", failure or before.row.failure or "", not failure
-
-
-def _attribute(before: Meaning, after: Meaning) -> tuple[str, str]:
-    """The tile and its instruction say more than what follows from them, such as the threads."""
-    found = list(differences(before, after))
-    telling = ("pipeline", "mma_kind", "workgroup", "promotion_types", "thread")
-    key, old, new = next((x for name in telling for x in found if x[0] == name), found[0])
-    return key, f"{key} goes from {old} to {new}."
 
 
 def _deciding_steps(before: Prediction, after: Prediction) -> Iterator[tuple[Step, bool]]:

@@ -34,6 +34,11 @@ class Answer(NamedTuple):
         kernels = self.prediction.dispatches
         return [meaning_of(x.translation_info, x.lowering_configs) for x in kernels]
 
+    def kernels_in(self, pipeline: str) -> int:
+        if self.read is not None:
+            return sum(x.translation.get("pipeline") == pipeline for x in self.read)
+        return sum(kernel.pipeline == pipeline for kernel in self.prediction.dispatches)
+
     @property
     def overflows(self) -> bool:
         limit = self.prediction.target.arch.lds_bytes

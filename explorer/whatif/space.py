@@ -9,7 +9,7 @@ from iree_explorer.heuristics.override import NO_TILE, instructions, tiled_nest
 from iree_explorer.heuristics.tile import Tile, sides_of
 from iree_explorer.ir.arithmetic import ceil_div
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.errors import InputError
+from iree_explorer.ir.errors import CompilerFault, InputError
 from iree_explorer.ir.intrinsic import Intrinsic
 from iree_explorer.ir.nest import Dispatch, Nest
 from iree_explorer.ir.op import Op
@@ -75,7 +75,10 @@ def space_of(op: Op, predictor: Predictor) -> Space:
         op = formed_for(op, predictor)
         if reasons := [x.reason for x in op.kernels if x.reason and len(op.kernels) == 1]:
             raise InputError(f"This kernel is not ported: {reasons[0]}.")
-    dispatches = lower(op, predictor.policy.lowering)
+    try:
+        dispatches = lower(op, predictor.policy.lowering)
+    except CompilerFault as fault:
+        raise InputError(f"No tile can help. {fault.failure}") from None
     spaces = [Space(x, nest, predictor.target) for x in dispatches if (nest := tiled_nest(x))]
     if len(spaces) > 1:
         raise InputError(f"{len(spaces)} kernels here take a tile. Choose one with kernel=NAME.")
