@@ -6,9 +6,10 @@ from math import gcd, prod
 from typing import Literal
 
 from iree_explorer.heuristics.policy import Policy, ReductionSeeds
-from iree_explorer.ir.config import Basis, Config, PipelineOptions, Tiling
+from iree_explorer.heuristics.reduction_tiling import lane_tiling, needs_config
+from iree_explorer.ir.config import Config, PipelineOptions
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.nest import Dispatch, Group, Nest, Operand
+from iree_explorer.ir.nest import Dispatch, Group, Operand
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import LANES, LOAD_BITS, MAX_THREADS, SIMDS, Target
 
@@ -51,12 +52,6 @@ ROWS = Rule(
     "noted",
     "A workgroup takes {rows} of {loop}: the largest power of two that divides {size} and is"
     " under a quarter of its {threads} threads.",
-)
-NARROWED = Rule(
-    "reduction.narrowed",
-    "getVectorDistributeReductionConfig",
-    "noted",
-    "In {nest}, {loop} has size {size}, which narrows the thread tile from {before} to {after}.",
 )
 MISFIT = Rule(
     "reduction.misfit",
@@ -131,7 +126,7 @@ def _configure(
             after = gcd(vector, size)
             trace(SHRUNK, nest=nest.name, loop=loop, size=size, before=vector, after=after)
             vector = after
-        elif _needs_config(nest, group):
+        elif needs_config(nest, group):
             trace(MISFIT, nest=nest.name, loop=loop, size=size, vector=vector)
             return None
     # An unknown number of outputs counts as few.
@@ -142,9 +137,9 @@ def _configure(
     if root.kind == "contraction" and dispatch.knows(root.loops):
         _share_rows(shared, sizes, threads, trace)
     tilings = [
-        _tiling(nest, shared, sizes, threads, vector, trace)
+        lane_tiling(nest, shared, sizes, threads, vector, trace)
         for nest in (root, *(other for other in group.nests if other is not root))
-        if _needs_config(nest, group)
+        if needs_config(nest, group)
     ]
     tilings[0] = tilings[0]._replace(workgroup=root.per_loop(shared))
     trace(CHOSEN, threads=threads, tile=tilings[0].elements())
@@ -203,41 +198,3 @@ def _share_rows(
         ceiling = 1 << (threads // 4 - 1).bit_length() - 1
         shared[loop] = gcd(sizes[loop], ceiling)
         trace(ROWS, rows=shared[loop], loop=loop, size=sizes[loop], threads=threads)
-
-
-def _needs_config(nest: Nest, group: Group) -> bool:
-    """A nest can do without if the workgroup tile or a consumer settles all its loops.
-
-    Upstream: populateConfigInfo.
-    """
-    used = [x for x in (nest.output, *nest.more_outputs) if x.name in group.used]
-    settled = group.root.parallel + tuple(loop for x in used for loop in x.axes)
-    return any(loop not in settled for loop in nest.loops)
-
-
-def _tiling(
-    nest: Nest,
-    shared: Mapping[str, int],
-    sizes: Mapping[str, int],
-    threads: int,
-    vector: int,
-    trace: Trace,
-) -> Tiling:
-    """Lanes and waves go on the innermost loop that the workgroups don't share out."""
-    own = nest.reduced or tuple(loop for loop in nest.loops if loop not in shared)
-    loop, size = own[-1], sizes[own[-1]]
-    narrow = gcd(vector, size)
-    if narrow != vector:
-        trace(NARROWED, nest=nest.name, loop=loop, size=size, before=vector, after=narrow)
-    step = gcd(threads * narrow, size)
-    lanes = gcd(LANES, step // narrow)
-    steps = nest.per_loop(dict.fromkeys(own, 1) | {loop: step})
-    order = tuple(range(len(nest.loops)))
-    return Tiling(
-        nest,
-        thread=nest.per_loop(dict.fromkeys(nest.reduced, 1) | {loop: narrow}),
-        partial_reduction=steps if nest.reduced else None,
-        serial=None if nest.reduced else steps,
-        lane_basis=Basis(nest.per_loop({loop: lanes}, 1), order),
-        subgroup_basis=Basis(nest.per_loop({loop: step // (lanes * narrow)}, 1), order),
-    )

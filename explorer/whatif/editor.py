@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple, cast
 
 from iree_explorer.display import Displayable
@@ -130,10 +131,13 @@ def check_tile(
     flags: Iterable[str] = (),
     patches: Iterable[Patch] = (),
 ) -> TileCheck:
-    """Nothing is compiled. Without a tile it starts from the heuristics', or else the smallest."""
+    """Nothing is compiled. Without a tile it starts from the heuristics', or a small legal one."""
     op, predictor = as_op(op), Predictor(target, flags, patches)
     space, default = space_of(op, predictor), predictor(op, record=True)
-    tile = as_tile(tile or tile_of(default) or next(space.tiles()))
+    if tile is None:
+        small = chain((x for x, _ in space.legal(predictor)), space.tiles())
+        tile = (None if default.failure else tile_of(default)) or next(small)
+    tile = as_tile(tile)
     checked = prediction = predictor.with_tile(tile)(op, record=True)
     broken = [str(step) for step in prediction.trace if step.rule in override.MALFORMED]
     lead = ""

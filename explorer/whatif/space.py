@@ -5,7 +5,7 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from iree_explorer.heuristics.override import NO_TILE, instructions, tiled_nest
+from iree_explorer.heuristics.override import NO_TILE, STRATEGY, configure, instructions, tiled_nest
 from iree_explorer.heuristics.tile import Tile, sides_of
 from iree_explorer.ir.arithmetic import ceil_div
 from iree_explorer.ir.dtypes import BITS
@@ -14,8 +14,10 @@ from iree_explorer.ir.intrinsic import Intrinsic
 from iree_explorer.ir.nest import Dispatch, Nest
 from iree_explorer.ir.op import Op
 from iree_explorer.ir.program import Program
+from iree_explorer.ir.trace import SILENT
 from iree_explorer.lowering import lower
 from iree_explorer.model.registers import register_budget
+from iree_explorer.sweeps.prediction import Kernel
 from iree_explorer.sweeps.predictor import Predictor
 from iree_explorer.sweeps.programs import formed_for
 from iree_explorer.targets.known import LANES, MAX_THREADS, Target
@@ -68,6 +70,14 @@ class Space(NamedTuple):
                 if held < register_budget(m_waves * n_waves) and operands <= arch.lds_bytes:
                     for load in loads:
                         yield Tile(m=m, n=n, k=k, mfma=name, subgroups=(m_waves, n_waves), **load)
+
+    def legal(self, predictor: Predictor) -> Iterator[tuple[Tile, Kernel]]:
+        """Those of `tiles` that break no rule, and whose DMA is used if they ask for it."""
+        for tile in self.tiles():
+            if config := configure(tile, self.dispatch, self.target, predictor.policy, SILENT):
+                kernel, failure = predictor.checked(STRATEGY, self.dispatch, config, ())
+                if not failure and tile.dma == kernel.work.dma:
+                    yield tile, kernel
 
 
 def space_of(op: Op, predictor: Predictor) -> Space:

@@ -6,11 +6,10 @@ from functools import partial
 from threading import Event
 
 from iree_explorer.actions import run, verify
-from iree_explorer.heuristics.override import STRATEGY, configure
+from iree_explorer.heuristics.override import STRATEGY
 from iree_explorer.heuristics.tile import Tile, as_tile
 from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.op import Op
-from iree_explorer.ir.trace import SILENT
 from iree_explorer.survey import in_parallel
 from iree_explorer.sweeps.prediction import Prediction
 from iree_explorer.sweeps.predictor import Predictor
@@ -71,15 +70,10 @@ def tune(
 
 def ranked(space: Space, default: Prediction) -> list[Candidate]:
     """The legal tiles but for the heuristics' own: the fastest first, and likely spills last."""
-    predictor, (dispatch, _, target) = default.predictor, space
-    own, found = tiled_kernel(default), []
+    predictor, own, found = default.predictor, tiled_kernel(default), []
     rest = None  # the time of the problem's other kernels
-    for tile in space.tiles():
-        config = configure(tile, dispatch, target, predictor.policy, SILENT)
-        if config is None or (own and config == own.config):
-            continue
-        kernel, failure = predictor.checked(STRATEGY, dispatch, config, ())
-        if failure or tile.dma != kernel.work.dma:
+    for tile, kernel in space.legal(predictor):
+        if own and kernel.config == own.config:
             continue
         if rest is None:
             kernels = predictor.with_tile(tile)(default.op, record=False).dispatches
