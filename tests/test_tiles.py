@@ -53,7 +53,7 @@ def test_one_size_is_dealt_over_a_convolutions_loops():
             {"m": 32, "k": 16, "n": 96, "subgroups": "1x3", "prefetch": 3},
             "64 loads for 192",
         ),
-        ("matmul m=1 n=1824 k=512", "mi300x", {}, "64 doesn't divide n, which is 1824"),
+        ("matmul m=1 n=1824 k=512", "mi300x", {}, "64 doesn't divide 1824"),
         (f"{LLAMA} batch=8", "mi300x", {"mfma": "16x16x4x4b", "batch": 2}, "batch must be 4"),
         (CONV, "mi355x", {"dma": True}, "no DMA into LDS for convolution"),
         (ATTENTION, "mi300x", {"m": 96}, "96 doesn't divide group*q_len, which is 1024"),

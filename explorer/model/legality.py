@@ -55,7 +55,8 @@ UNEVEN_DMA = _rule(
 ONE_ROW = _rule(
     "one-row",
     "GPUPadOperandsPass",
-    "With one row, the last tile can't overhang: {tile} doesn't divide {loop}, which is {size}.",
+    "With one row and {count} instructions a wave along N, the tile must divide N, and {tile}"
+    " doesn't divide {size}.",
 )
 UNALIGNED = _rule(
     "attention-unaligned",
@@ -132,14 +133,12 @@ def _contraction(work: Work, broken: Trace) -> None:
     if unit > 1 and work.tile[batch[-1]] != unit:
         broken(BLOCKS, unit=unit, tile=work.tile[batch[-1]])
     if (counts := config.tilings[0].subgroup) and (x := config.intrinsic):
-        covered = prod(
-            [count or 1 for loop, count in zip(work.root.loops, counts) if loop in m + n]
-        )
-        waves = prod([work.tile[loop] for loop in m + n]) / (covered * x.m * x.n)
-        if waves != work.waves:
+        each = {loop: count or 1 for loop, count in zip(work.root.loops, counts)}
+        waves = prod([work.tile[loop] / each[loop] for loop in m + n]) / (x.m * x.n)
+        if round(waves, 6) != work.waves:
             broken(WAVES, needed=waves, waves=work.waves)
-    if sizes[m[-1]] == 1 and work.overhangs(n[-1]):
-        broken(ONE_ROW, tile=work.tile[n[-1]], loop=n[-1], size=sizes[n[-1]])
+        if sizes[m[-1]] == 1 and each[n[-1]] > 1 and work.overhangs(n[-1]):
+            broken(ONE_ROW, count=each[n[-1]], tile=work.tile[n[-1]], size=sizes[n[-1]])
     odd_waves = work.waves // (work.waves & -work.waves)
     for operand in work.root.inputs if work.dma and config.tilings[0].padding else ():
         if (rows := prod(work.tile[axis] for axis in operand.axes[:-1])) % odd_waves:

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import NamedTuple, cast
 
 from iree_explorer.display import Displayable
-from iree_explorer.display.blocks import Block, Grid, Note, Title, duration
+from iree_explorer.display.blocks import Block, Caption, Grid, Note, Title, duration
 from iree_explorer.heuristics import override
 from iree_explorer.heuristics.policy import Patch
 from iree_explorer.heuristics.tile import Tile, as_tile, sides_of
@@ -110,7 +110,7 @@ class TileCheck(Displayable):
         rows = [(name, pick.get(name, "-"), own.get(name, "-")) for name in pick | own]
         rows += zip(_ESTIMATES, _estimates(self.default), _estimates(self.prediction))
         yield Grid(("", "IREE's pick", "This tile"), rows)
-        yield Note("info", f"* Estimated for {self.default.predictor.gpu.name}.")
+        yield Caption(f"* Estimated for {self.default.predictor.gpu.name}.")
         if self.default.failure:
             yield Note("info", f"Without the tile, {self.default.failure}")
 

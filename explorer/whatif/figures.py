@@ -20,6 +20,7 @@ _RED, _ORANGE, _BLUE, _GREEN = "#d55e00", "#e69f00", "#1f7fc2", "#009e73"
 _WORSE = ("#661100", _RED, "#aa4499", "#cc79a7", _ORANGE)
 _KIND_COLOURS = (*_WORSE, "#6f63d2", "#56b4e9", _GREEN, "rgba(138,143,152,0.2)")
 _MOST_TILES = 2000
+_WORST_SHOWN = 8  # times the estimate of IREE's pick
 
 
 def map_figure(maps: Sequence[ChangeMap], title: str) -> Figure:
@@ -61,7 +62,8 @@ def map_figure(maps: Sequence[ChangeMap], title: str) -> Figure:
 
 def tiles_figure(search: "Search", gpu: str) -> Figure:
     """Each point's `customdata` is its tile."""
-    others = search.candidates[1:_MOST_TILES]
+    ceiling = _WORST_SHOWN * (search.default.latency_us or search.best.latency_us or 0)
+    others = [x for x in search.candidates[1:] if (x.latency_us or 0) <= ceiling][:_MOST_TILES]
     spilled = [x for x in others if (x.kernel.spills if x.kernel else x.likely_spills)]
     series = (
         ("legal tiles", [x for x in others if not x.likely_spills], GREY, "circle", 5),
