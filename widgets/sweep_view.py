@@ -74,7 +74,10 @@ class SweepView(View):
         first = results.series[0]
         self._plot.show(line_figure(results, mark=op.sizes[first.sizes[0]]))
         whose = f" of {first.label}" * (len(results.series) > 1)
-        blocks = [Heading(f"Regimes{whose}"), *regime_grid(first.table, _SHOWN_REGIMES, picks=True)]
+        blocks = [
+            Heading(f"Regimes{whose}"),
+            *regime_grid(first.table, _SHOWN_REGIMES, True, first.sizes[0]),
+        ]
         if cliffs := [x.sentence(first.sizes[0]) for x in first.cliffs[:_SHOWN_CLIFFS]]:
             blocks += [Heading(f"Steepest cliffs{whose}"), Bullets(cliffs)]
         self._regimes.show(blocks)

@@ -44,9 +44,12 @@ def _spread(rows: Sequence[Row], column: str, show: Callable[[Any], str] = "{:,}
     return Amount(f"{low.removesuffix(high[-3:]) if ' ' in high else low}–{high}", max(values))
 
 
-def regime_grid(table: "Table", most: int, picks: bool = False) -> Iterator[Block]:
-    """With `picks`, a click on a regime gives the index of its first row."""
-    size = table.axes[0] if len(table.axes) == 1 else None
+def regime_grid(
+    table: "Table", most: int, picks: bool = False, size: str | None = None
+) -> Iterator[Block]:
+    """With `picks`, a click on a regime gives the index of its first row. `size` is the one
+    that varies, if that is known."""
+    size = size or (table.axes[0] if len(table.axes) == 1 else None)
     regimes, cells = table.regimes[:most], []
     for _, rows in regimes:
         first = rows[0]

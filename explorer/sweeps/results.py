@@ -73,7 +73,7 @@ class Results(Displayable):
     def title(self) -> str:
         if self.name:
             return self.name
-        first, *others = dict.fromkeys(table.title for table in self.tables)
+        first, *others = dict.fromkeys(series.title for series in self.series)
         return f"{first} and {counted(len(others), 'other')}" if others else first
 
     def seen(self, series: Series) -> list[Observation]:

@@ -41,6 +41,15 @@ class Series:
         return Predictor(self.table.target.name, self.table.flags, self.table.patches)
 
     @cached_property
+    def title(self) -> str:
+        """The table's own, but under one axis without a look at every row."""
+        if len(self.axes) != 1:
+            return self.table.title
+        (low, first), (high, _) = self.points[0], self.points[-1]
+        span = f"{low}..{high}" if low < high else str(low)
+        return first.op.line_with(dict.fromkeys(self.axes[0].split("="), span))
+
+    @cached_property
     def points(self) -> list[tuple[int, Row]]:
         """In order along the first axis."""
         size = self.sizes[0]
