@@ -18,7 +18,8 @@ lint: setup
 	$(BIN)/lint-imports
 
 setup: $(UV)
-	$(UV) sync --quiet --locked --python $(PYTHON)
+	$(UV) sync --quiet --locked --compile-bytecode --python $(PYTHON)
+	$(BIN)/python -m compileall -q explorer widgets
 
 lock: $(UV)
 	$(UV) lock

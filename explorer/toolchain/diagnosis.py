@@ -20,6 +20,8 @@ def diagnose(program: str, finished: Finished) -> str:
 
 
 def _evidence(finished: Finished) -> str:
+    if unlinked := re.search(r"undefined symbol: \S+", finished.log):  # IREE's own error is vaguer
+        return f"The linker found an {unlinked[0]}."
     if placed := re.search(r"input\.mlir:(\d+):\d+: error: (.*)", finished.log):
         return f"Line {placed[1]}: {placed[2]}"
     if message := re.search(r"\b(?:error|ERROR|\w+Error): (.*)", finished.log):
