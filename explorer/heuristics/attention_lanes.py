@@ -1,12 +1,13 @@
 """Memory-bound attention: a workgroup for each query, with its lanes and waves over the keys."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from math import gcd, prod
 
 from iree_explorer.heuristics.attention_mma import attention_config, products
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.ir.arithmetic import ceil_div, power_of_two_above
-from iree_explorer.ir.config import Basis, Config, Tiling
+from iree_explorer.ir.config import Basis, Config, Sizes, Tiling
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.nest import Dispatch, Loops, Nest
 from iree_explorer.ir.trace import Rule, Trace
@@ -69,7 +70,7 @@ def across_lanes(dispatch: Dispatch, target: Target, policy: Policy, trace: Trac
     nest, sizes = dispatch.group.root, dispatch.sizes
     if nest.kind != "attention":
         return None
-    batch, m, [n], [k1], k2 = nest.attention_roles
+    _, _, [n], [k1], k2 = nest.attention_roles
     vector = LOAD_BITS // BITS[nest.inputs[0].dtype]
     head_loads, value_loads = ceil_div(sizes[k1], vector), ceil_div(sizes[n], vector)
     seeds = policy.decode
@@ -77,7 +78,6 @@ def across_lanes(dispatch: Dispatch, target: Target, policy: Policy, trace: Trac
 
     keys = {loop: 0 if loop in dispatch.unknown else sizes[loop] for loop in k2}
     lanes, waves = _dealt(LANES // head_lanes, keys), _dealt(seeds.waves, keys)
-    steps = {loop: lanes[loop] * waves[loop] for loop in k2}
     value_lanes = gcd(head_lanes, value_loads)
     trace(
         LANE_SPLIT,
@@ -86,6 +86,25 @@ def across_lanes(dispatch: Dispatch, target: Target, policy: Policy, trace: Trac
         lanes=LANES // head_lanes,
         used=prod(lanes.values()),
     )
+    width, count = value_lanes * seeds.value_loads * vector, prod(waves.values())
+    trace(CHOSEN, n=width, k2=prod(lanes.values()) * count, waves=count)
+    over_keys = tuple(lanes.values()), tuple(waves.values())
+    return _config(nest, vector, width, gcd(head_lanes, head_loads), value_lanes, *over_keys)
+
+
+@lru_cache(maxsize=4096)
+def _config(
+    nest: Nest,
+    vector: int,
+    width: int,
+    head_lanes: int,
+    value_lanes: int,
+    key_lanes: Sizes,
+    key_waves: Sizes,
+) -> Config:
+    """The lanes and waves over the key loops come innermost first."""
+    batch, m, [n], [k1], k2 = nest.attention_roles
+    lanes, waves = dict(zip(k2[::-1], key_lanes)), dict(zip(k2[::-1], key_waves))
 
     def inner(product: Nest, own: str, count: int, other: str) -> Tiling:
         return Tiling(
@@ -95,16 +114,14 @@ def across_lanes(dispatch: Dispatch, target: Target, policy: Policy, trace: Trac
             subgroup_basis=_basis(product, (*batch, *m, k1, n, *k2), waves),
         )
 
-    width = value_lanes * seeds.value_loads * vector
     outer = Tiling(
         nest,
         workgroup=nest.per_loop(dict.fromkeys(nest.parallel, 1) | {n: width}),
-        partial_reduction=nest.per_loop(steps),
+        partial_reduction=nest.per_loop({loop: lanes[loop] * waves[loop] for loop in k2}),
     )
     qk, pv = products(nest)
-    trace(CHOSEN, n=width, k2=prod(steps.values()), waves=prod(waves.values()))
-    tilings = outer, inner(qk, k1, gcd(head_lanes, head_loads), n), inner(pv, n, value_lanes, k1)
-    return attention_config(prod(waves.values()), tilings)
+    tilings = outer, inner(qk, k1, head_lanes, n), inner(pv, n, value_lanes, k1)
+    return attention_config(prod(key_waves), tilings)
 
 
 def _dealt(count: int, left: dict[str, int]) -> dict[str, int]:

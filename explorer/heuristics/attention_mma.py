@@ -1,20 +1,20 @@
 """Online attention on matrix instructions: a schedule for PV, from which QK's follows."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from math import gcd, prod
 
 from iree_explorer.heuristics.attention_pairs import Pair, best_pair
 from iree_explorer.heuristics.fit import fit, flaw
 from iree_explorer.heuristics.gemm import Gemm, Schedule
-from iree_explorer.heuristics.intrinsic_choice import divides
+from iree_explorer.heuristics.intrinsic_choice import dividing
 from iree_explorer.heuristics.policy import AttentionSeeds, Policy
 from iree_explorer.heuristics.spread import instruction_counts, k_step, over_loops
 from iree_explorer.ir.config import Basis, Config, Copy, Sizes, Tiling
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.errors import CompilerFault, Failure
 from iree_explorer.ir.intrinsic import Intrinsic
-from iree_explorer.ir.nest import Dispatch, Nest, Operand
+from iree_explorer.ir.nest import Dispatch, Loops, Nest, Operand
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import LANES, Target
 
@@ -82,8 +82,8 @@ def on_matrix_instructions(
     q, k, v = (operand.axes[-1] for operand in nest.inputs[:3])
     qk = Gemm(m, k2, k1, (), dtype, q != roles.k1[-1], k != roles.k1[-1])
     pv = Gemm(m, n, k2, (), dtype, rhs_transposed=v != roles.k2[-1])
-    offered = [x for x in target.arch.intrinsics.get(dtype, ()) if x.batch == 1]
-    pair = best_pair(*(tuple([x for x in offered if divides(x, gemm)]) for gemm in (qk, pv)))
+    offered = tuple([x for x in target.arch.intrinsics.get(dtype, ()) if x.batch == 1])
+    pair = best_pair(dividing(offered, qk), dividing(offered, pv))
     if pair is None:
         trace(UNALIGNED, m=m[-1], k2=k2[-1], k1=k1[-1], n=n[-1])
         return None
@@ -111,7 +111,7 @@ def on_matrix_instructions(
         return None
     rows, width, keys = schedule.tile()
     trace(CHOSEN, m=rows, n=width, k2=keys, waves=schedule.waves)
-    return scheduled(dispatch, pair, schedule)
+    return scheduled(nest, dispatch.unknown, pair, schedule)
 
 
 def attention_config(waves: int, tilings: tuple[Tiling, ...]) -> Config:
@@ -154,10 +154,10 @@ def _qk_schedule(qk: Gemm, pair: Pair, pv: Schedule) -> Schedule:
     return Schedule(pair.qk, pv.m_tiles, n_tiles, k_tiles, pv.m_waves, (1,))
 
 
-def scheduled(dispatch: Dispatch, pair: Pair, schedule: Schedule) -> Config:
-    nest = dispatch.group.root
+@lru_cache(maxsize=4096)
+def scheduled(nest: Nest, unknown: Loops, pair: Pair, schedule: Schedule) -> Config:
     roles = nest.attention_roles
-    rows = tuple(loop for loop in roles.m if loop not in dispatch.unknown)
+    rows = tuple(loop for loop in roles.m if loop not in unknown)
     m, n, k2 = schedule.extents()
     waves = nest.per_loop(dict(zip(rows + roles.n, schedule.m_waves + schedule.n_waves)), 1)
 

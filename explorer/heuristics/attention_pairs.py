@@ -9,13 +9,10 @@ from functools import cache
 from typing import NamedTuple
 
 from iree_explorer.heuristics.cxx_sort import sort
-from iree_explorer.heuristics.gemm import Gemm
-from iree_explorer.heuristics.intrinsic_choice import compare
+from iree_explorer.heuristics.intrinsic_choice import Shape, compare
 from iree_explorer.ir.intrinsic import Intrinsic
 
-_ALIGNED = Gemm(
-    (1024,), (1024,), (1024,), (), ""
-)  # among instructions that fit, sizes don't matter
+_ALIGNED = Shape(1024, 1024, 1024)  # among instructions that fit, sizes don't matter
 
 
 class Pair(NamedTuple):

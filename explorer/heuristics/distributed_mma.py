@@ -1,9 +1,9 @@
 """The older way onto matrix instructions, in VectorDistribute. It never pads, and is reached when
 the accumulator is narrower than the instruction's, or a flag turns the TileAndFuse way off."""
 
-from iree_explorer.heuristics import intrinsic_choice
 from iree_explorer.heuristics.fit import fit, flaw
 from iree_explorer.heuristics.gemm import Gemm, Schedule
+from iree_explorer.heuristics.intrinsic_choice import Shape, best, dividing
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.heuristics.spread import first_schedule
 from iree_explorer.ir.config import Basis, Config, Copy, PipelineOptions, Tiling
@@ -81,14 +81,11 @@ def _tiled_loops(nest: Nest) -> Loops:
 
 
 def _schedule(gemm: Gemm, seeds: tuple[int, int], target: Target, trace: Trace) -> Schedule | None:
-    candidates = [
-        x
-        for x in target.arch.intrinsics.get(gemm.dtype, ())
-        if not x.virtual and x.batch == 1 and intrinsic_choice.divides(x, gemm)
-    ]
+    listed = target.arch.intrinsics.get(gemm.dtype, ())
+    candidates = dividing(tuple([x for x in listed if not x.virtual and x.batch == 1]), gemm)
     if not candidates:
         return None
-    intrinsic = intrinsic_choice.best(candidates, gemm, False, trace)
+    intrinsic = best(trace, candidates, Shape.of(gemm), False)
     return fit(
         first_schedule(gemm, intrinsic, 4, *seeds, trace),
         lambda schedule: flaw(gemm, schedule, aligned=True),

@@ -1,5 +1,6 @@
 """A contraction as the matrix heuristics see it, and a schedule of instructions for it."""
 
+from functools import lru_cache
 from math import prod
 from typing import NamedTuple
 
@@ -34,7 +35,8 @@ class Schedule(NamedTuple):
     def waves(self) -> int:
         return prod(self.m_waves) * prod(self.n_waves)
 
-    def extents(self) -> tuple[list[int], list[int], list[int]]:
+    @lru_cache(maxsize=4096)
+    def extents(self) -> tuple[Sizes, Sizes, Sizes]:
         """The workgroup's elements along each M, N and K loop."""
         m = [waves * tiles for waves, tiles in zip(self.m_waves, self.m_tiles)]
         n = [waves * tiles for waves, tiles in zip(self.n_waves, self.n_tiles)]
@@ -43,8 +45,9 @@ class Schedule(NamedTuple):
         n[-1] *= self.intrinsic.n
         for place, size in enumerate(self.intrinsic.k_shape[::-1], 1):
             k[-place] *= size
-        return m, n, k
+        return tuple(m), tuple(n), tuple(k)
 
+    @lru_cache(maxsize=4096)
     def tile(self) -> tuple[int, int, int]:
         """The workgroup's M, N and K in elements, all loops of a role together."""
         intrinsic, m_tiles, n_tiles, k_tiles, m_waves, n_waves = self

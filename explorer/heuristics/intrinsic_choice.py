@@ -1,11 +1,12 @@
 """Which matrix instruction a contraction gets."""
 
-from collections.abc import Sequence
+from math import gcd
+from typing import NamedTuple
 
 from iree_explorer.heuristics.cxx_sort import stable_sort
 from iree_explorer.heuristics.gemm import Gemm
 from iree_explorer.ir.intrinsic import Intrinsic
-from iree_explorer.ir.trace import Rule, Trace
+from iree_explorer.ir.trace import Rule, Trace, remembered
 
 OUTRANKED = Rule(
     "intrinsic.outranked",
@@ -14,37 +15,53 @@ OUTRANKED = Rule(
     "{loser} loses to {winner}, which {reason}.",
 )
 _BY_CHANCE = "ranks lower but is sorted first: with other types' instructions the order is circular"
-_LARGEST_SIDE = 32
+_LARGEST_SIDE, _LONGEST_K = 32, 128
+
+Intrinsics = tuple[Intrinsic, ...]
 
 
-def divides(intrinsic: Intrinsic, gemm: Gemm) -> bool:
+class Shape(NamedTuple):
+    """The least innermost sizes that every instruction fits and divides as it does a GEMM's."""
+
+    m: int
+    n: int
+    k: int
+
+    @classmethod
+    def of(cls, gemm: Gemm) -> "Shape":
+        m, n = gemm.m[-1], gemm.n[-1]
+        return cls(
+            m if m < _LARGEST_SIDE else _LARGEST_SIDE + gcd(m, _LARGEST_SIDE),
+            n if n < _LARGEST_SIDE else _LARGEST_SIDE + gcd(n, _LARGEST_SIDE),
+            gcd(gemm.k[-1], _LONGEST_K),
+        )
+
+    @property
+    def may_be_circular(self) -> bool:
+        """Instructions too large on both sides are compared by other criteria than the rest."""
+        return self.m < _LARGEST_SIDE and self.n < _LARGEST_SIDE
+
+
+def dividing(offered: Intrinsics, gemm: Gemm) -> Intrinsics:
     """Upstream: canTargetIntrinsic, when alignment is required."""
     m, n, k = gemm.m[-1], gemm.n[-1], gemm.k[-1]
-    return not (m % intrinsic.m or n % intrinsic.n or k % intrinsic.k_shape[0])
+    return tuple([x for x in offered if not (m % x.m or n % x.n or k % x.k_shape[0])])
 
 
-def may_be_circular(gemm: Gemm) -> bool:
-    """Instructions too large on both sides are compared by other criteria than the rest."""
-    return gemm.m[-1] < _LARGEST_SIDE and gemm.n[-1] < _LARGEST_SIDE
-
-
+@remembered
 def best(
-    candidates: Sequence[Intrinsic],
-    gemm: Gemm,
-    very_large: bool,
-    trace: Trace,
-    field: Sequence[Intrinsic] = (),
+    trace: Trace, candidates: Intrinsics, shape: Shape, very_large: bool, field: Intrinsics = ()
 ) -> Intrinsic:
     """IREE sorts a whole `field` and takes its first candidate. Upstream: sortMMAIntrinsics.
 
     That is simply the best candidate unless the order `may_be_circular`; only then give a field.
     """
     if field:
-        ranked = stable_sort(field, lambda a, b: compare(a, b, gemm, very_large)[0] > 0)
-        candidates = [x for x in ranked if x in candidates]
+        ranked = stable_sort(field, lambda a, b: compare(a, b, shape, very_large)[0] > 0)
+        candidates = tuple([x for x in ranked if x in candidates])
     winner = candidates[0]
     for other in candidates[1:]:
-        margin, reason = compare(other, winner, gemm, very_large)
+        margin, reason = compare(other, winner, shape, very_large)
         if margin > 0 and field:
             reason = _BY_CHANCE
         elif margin > 0:
@@ -53,12 +70,13 @@ def best(
     return winner
 
 
-def compare(a: Intrinsic, b: Intrinsic, gemm: Gemm, very_large: bool) -> tuple[float, str]:
+def compare(a: Intrinsic, b: Intrinsic, shape: Shape, very_large: bool) -> tuple[float, str]:
     """A positive margin if `a` is better, and the first criterion that told them apart."""
-    m, n, k = gemm.m[-1], gemm.n[-1], gemm.k[-1]
+    m, n, k = shape
     undersized = (m < a.m or m < b.m) and (n < a.n or n < b.n)
     if undersized:
-        use_a, use_b = (min(m / x.m, 1) * min(n / x.n, 1) for x in (a, b))
+        use_a = (m / a.m if m < a.m else 1) * (n / a.n if n < a.n else 1)
+        use_b = (m / b.m if m < b.m else 1) * (n / b.n if n < b.n else 1)
         if use_a >= 2 * use_b or use_b >= 2 * use_a:
             return use_a - use_b, "has at least twice the share of real outputs"
     margin: int

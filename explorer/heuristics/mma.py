@@ -1,17 +1,21 @@
 """Contractions on matrix instructions, in the TileAndFuse pipeline."""
 
+from functools import lru_cache
 from math import prod
+from typing import NamedTuple
 
 from iree_explorer.heuristics import dma
 from iree_explorer.heuristics.gemm import Gemm, Schedule
+from iree_explorer.heuristics.intrinsic_choice import Intrinsics
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.heuristics.search import Search
 from iree_explorer.ir.arithmetic import ceil_div, round_up
 from iree_explorer.ir.config import Config, PipelineOptions, Sizes, Tiling
 from iree_explorer.ir.nest import Dispatch, Loops, Nest
-from iree_explorer.ir.trace import Rule, Trace
+from iree_explorer.ir.trace import Rule, Trace, remembered
 from iree_explorer.targets.known import LANES, Target
 
+_STAGES = 2
 _UPSTREAM = "getMatmulOrIGEMMLoweringConfigAndWorkgroupSize"
 NOT_A_MATMUL = Rule(
     "mma.no-role", _UPSTREAM, "rejected", "No MFMA: the contraction has no {role} loop."
@@ -88,10 +92,52 @@ def configure(
             trace(ROUNDED, m=m, n=n)
             gemm = Gemm(m, n, *gemm[2:])
 
-    stages = policy.stages(2)
-    use_dma = policy.direct_load and arch.has_dma and dma.suits(gemm, kind, trace)
-    buffers = max(stages, 1) if use_dma else 1
-    search = Search(gemm, kind, intrinsics, dispatch, target, policy, trace)
+    settings = dispatch.splits, dispatch.group.updates_in_place, target, policy
+    found = _searched(trace, nest, gemm, kind, intrinsics, rounded, unknown, *settings)
+    if found is None:
+        return None
+    schedule, tiling, lds_bytes = found
+    intrinsic = schedule.intrinsic
+    use_dma = (
+        lds_bytes is not None
+        and dma.fits_scales(schedule, trace)
+        and not dma.costs_occupancy(*lds_bytes, _workgroups(tiling, dispatch), target, trace)
+    )
+    if use_dma:
+        tiling = tiling._replace(promotion_types=dma.copies(gemm, intrinsic, trace))
+    elif kind == "scaled":
+        tiling = tiling._replace(promotion_types=dma.scaled_copies(schedule))
+    note, waves = ", to which the operands are padded" if tiling.padding else "", schedule.waves
+    trace(CHOSEN, intrinsic=intrinsic, waves=waves, tile=tiling.elements(), padded=note)
+    pads_rows = not use_dma and kind != "scaled"
+    options = PipelineOptions(policy.stages(_STAGES), pads_rows, kind == "convolution")
+    return Config("TileAndFuse", (LANES * waves, 1, 1), LANES, options, (tiling,))
+
+
+class _Found(NamedTuple):
+    schedule: Schedule
+    tiling: Tiling
+    lds_bytes: tuple[int, int] | None  # with DMA and without, if DMA suits
+
+
+@remembered
+def _searched(
+    trace: Trace,
+    nest: Nest,
+    gemm: Gemm,
+    kind: str,
+    intrinsics: Intrinsics,
+    rounded: bool,
+    unknown: Loops,
+    splits: int,
+    in_place: bool,
+    target: Target,
+    policy: Policy,
+) -> _Found | None:
+    """It sees only the planned sizes, which whole runs of a sweep share."""
+    use_dma = policy.direct_load and target.arch.has_dma and dma.suits(gemm, kind, trace)
+    buffers = max(policy.stages(_STAGES), 1) if use_dma else 1
+    search = Search(gemm, kind, intrinsics, splits, in_place, target, policy, trace)
     schedule = search.schedule(True, buffers)
     padded = rounded or schedule is None
     if padded and unknown:
@@ -100,37 +146,21 @@ def configure(
     schedule = schedule or search.schedule(False, buffers)
     if schedule is None:
         return None
-
-    intrinsic, unrolled = schedule.intrinsic, schedule
-    if intrinsic.sparse:
+    unrolled = schedule
+    if schedule.intrinsic.sparse:
         unrolled = schedule._replace(k_tiles=tuple(2 * tiles for tiles in schedule.k_tiles))
         trace(SPARSE, k=unrolled.tile()[2])
-    tiling = tiling_of(nest, unrolled, search.batch_tile(intrinsic), padded, unknown)
-    use_dma = (
-        use_dma
-        and dma.fits_scales(schedule, trace)
-        and not dma.costs_occupancy(
-            search.lds_bytes(schedule, buffers),
-            search.lds_bytes(schedule, 1),
-            _workgroups(tiling, dispatch),
-            target,
-            trace,
-        )
+    tiling = tiling_of(nest, unrolled, search.batch_tile(schedule.intrinsic), padded, unknown)
+    sizes = (
+        (search.lds_bytes(schedule, buffers), search.lds_bytes(schedule, 1)) if use_dma else None
     )
-    if use_dma:
-        tiling = tiling._replace(promotion_types=dma.copies(gemm, intrinsic, trace))
-    elif kind == "scaled":
-        tiling = tiling._replace(promotion_types=dma.scaled_copies(schedule))
-    note = ", to which the operands are padded" if padded else ""
-    trace(CHOSEN, intrinsic=intrinsic, waves=schedule.waves, tile=tiling.elements(), padded=note)
-    options = PipelineOptions(stages, not use_dma and kind != "scaled", kind == "convolution")
-    return Config("TileAndFuse", (LANES * schedule.waves, 1, 1), LANES, options, (tiling,))
+    return _Found(schedule, tiling, sizes)
 
 
 def planned(nest: Nest, dispatch: Dispatch, trace: Trace) -> Gemm | None:
     """An outer loop of unknown size gets a tile of 1 and is left out of the planning."""
     roles = nest.roles
-    for role, loops in zip("MNK", (roles.m, roles.n, roles.k[nest.kind == "scaled" :])):
+    for role, loops in (("M", roles.m), ("N", roles.n), ("K", roles.k[nest.kind == "scaled" :])):
         if not loops:
             trace(NOT_A_MATMUL, role=role)
             return None
@@ -155,6 +185,7 @@ def _workgroups(tiling: Tiling, dispatch: Dispatch) -> int:
     return prod(ceil_div(sizes[loop], tile) for loop, tile in tiles if tile) % 2**64
 
 
+@lru_cache(maxsize=4096)
 def tiling_of(
     nest: Nest, schedule: Schedule, batch_tile: int, padded: bool, unknown: Loops = ()
 ) -> Tiling:

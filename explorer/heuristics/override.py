@@ -99,7 +99,7 @@ def configure(
     if nest.kind != "attention":
         return _contraction(tile, schedule, nest, dispatch, policy)
     qk = offered[tile.qk] if tile.qk else _best_qk(dispatch, schedule.intrinsic, offered)
-    config = attention_mma.scheduled(dispatch, Pair(qk, schedule.intrinsic), schedule)
+    config = attention_mma.scheduled(nest, dispatch.unknown, Pair(qk, schedule.intrinsic), schedule)
     outer, *inner = config.tilings
     return config._replace(
         options=PipelineOptions(tile.prefetch) if tile.prefetch else None,

@@ -53,6 +53,10 @@ class Policy:
     pad_convolution: bool = True
     prefetch_stages: int | None = None  # None leaves each strategy its own default
 
+    def __hash__(self) -> int:
+        """Of a few fields, since mappings have no hash. Equality still takes them all."""
+        return hash((self.disabled, self.cutoffs, self.skinny))
+
     def stages(self, default: int) -> int:
         return default if self.prefetch_stages is None else self.prefetch_stages
 

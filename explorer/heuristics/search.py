@@ -3,19 +3,17 @@
 Upstream: deduceMMASchedule.
 """
 
-from collections.abc import Sequence
 from math import prod
 
-from iree_explorer.heuristics import intrinsic_choice
 from iree_explorer.heuristics.fit import fit, flaw
 from iree_explorer.heuristics.gemm import Gemm, Schedule
+from iree_explorer.heuristics.intrinsic_choice import Intrinsics, Shape, best, dividing
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.heuristics.seeds import size_class, tiles_for_chip
 from iree_explorer.heuristics.spread import first_schedule
 from iree_explorer.ir.arithmetic import ceil_div
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.intrinsic import Intrinsic
-from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import LANES, Target
 
@@ -35,25 +33,31 @@ SKINNY = Rule(
 
 
 class Search:
-    """`kind` picks the seeds: "gemm", "scaled" or "convolution"."""
+    """`kind` picks the seeds: "gemm", "scaled" or "convolution".
+
+    The reduction is one of `splits` pieces. An accumulator that is updated `in_place` needs LDS.
+    """
 
     def __init__(
         self,
         gemm: Gemm,
         kind: str,
-        intrinsics: Sequence[Intrinsic],
-        dispatch: Dispatch,
+        intrinsics: Intrinsics,
+        splits: int,
+        in_place: bool,
         target: Target,
         policy: Policy,
         trace: Trace,
     ) -> None:
-        self.gemm, self.kind, self.dispatch = gemm, kind, dispatch
+        self.gemm, self.kind, self.splits, self.in_place = gemm, kind, splits, in_place
         self.target, self.policy, self.trace = target, policy, trace
         self.m, self.n, self.k = prod(gemm.m), prod(gemm.n), prod(gemm.k)
         self.size = size_class(
             self.m, self.n, self.k, intrinsics[0], target.chip, policy.cutoffs, trace
         )
-        self.offered = [x for x in intrinsics if self._is_listed(x) and self._fits_groups(x)]
+        self.offered = tuple(
+            [x for x in intrinsics if self._is_listed(x) and (x.batch == 1 or self._fits_groups(x))]
+        )
 
     def _is_listed(self, intrinsic: Intrinsic) -> bool:
         """Upstream: getMmaScheduleFromProblemAndTarget."""
@@ -62,25 +66,23 @@ class Search:
         return intrinsic.batch == 1 or self.kind == "convolution"
 
     def _fits_groups(self, intrinsic: Intrinsic) -> bool:
-        if intrinsic.batch == 1:
-            return True
         groups = self.gemm.batch
         narrow = min(self.m, self.n) <= 2 * self.policy.skinny
         return bool(groups) and narrow and groups[-1] % intrinsic.batch == 0
 
-    def _candidates(self, aligned: bool) -> list[Intrinsic]:
+    def _candidates(self, aligned: bool) -> Intrinsics:
         gemm, skinny = self.gemm, self.policy.skinny
         if aligned:
-            found = [x for x in self.offered if intrinsic_choice.divides(x, gemm)]
+            found = dividing(self.offered, gemm)
             if not found:
                 self.trace(UNALIGNED, m=gemm.m, n=gemm.n, k=gemm.k)
             return found
         if max(self.m, self.n) <= LANES:
             return self.offered
         side = min(self.m, self.n)
-        found = [
-            x for x in self.offered if side > (min(skinny, x.m // 2) if x.batch > 1 else skinny)
-        ]
+        found = tuple(
+            [x for x in self.offered if side > (min(skinny, x.m // 2) if x.batch > 1 else skinny)]
+        )
         if not found:
             self.trace(SKINNY, m=self.m, n=self.n, skinny=skinny)
         return found
@@ -90,17 +92,17 @@ class Search:
         candidates = self._candidates(aligned)
         if not candidates:
             return None
-        field: Sequence[Intrinsic] = ()
-        if len(candidates) > 1 and self.kind != "scaled" and intrinsic_choice.may_be_circular(gemm):
-            field = list(filter(self._is_listed, self.target.arch.all_intrinsics))
-        very_large = self.size == "very large"
-        intrinsic = intrinsic_choice.best(candidates, gemm, very_large, trace, field)
+        field: Intrinsics = ()
+        shape = Shape.of(gemm)
+        if len(candidates) > 1 and self.kind != "scaled" and shape.may_be_circular:
+            field = tuple(filter(self._is_listed, self.target.arch.all_intrinsics))
+        intrinsic = best(trace, candidates, shape, self.size == "very large", field)
 
         seeds = self.policy.seeds[self.target.arch.name, self.kind][self.size]
         tiles = seeds.tiles
         if chip and self.size != "small":
             m, n, k = self.m, self.n, self.k
-            area, splits = intrinsic.m * intrinsic.n, self.dispatch.splits
+            area, splits = intrinsic.m * intrinsic.n, self.splits
             tiles = tiles_for_chip(
                 seeds, m * n, area, splits, k > max(m, n), chip.compute_units, trace
             )
@@ -127,7 +129,7 @@ class Search:
         Upstream: calculateTotalSharedMemoryUsedInBytes.
         """
         size = schedule.operand_bytes() * buffers
-        if self.dispatch.group.updates_in_place:
+        if self.in_place:
             m, n, _ = schedule.tile()
             size += m * n * BITS[schedule.intrinsic.accumulator] // 8
         return size * self.batch_tile(schedule.intrinsic)

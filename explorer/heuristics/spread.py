@@ -1,6 +1,7 @@
 """The first schedule: the seeds' waves and instructions, dealt out over M, N and K."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from math import gcd, prod
 
 from iree_explorer.heuristics.gemm import Gemm, Schedule
@@ -115,6 +116,7 @@ def first_schedule(
     )
 
 
+@lru_cache(maxsize=4096)
 def over_loops(
     counts: Sizes, waves_left: int, tiles_left: int, may_overhang: bool = False
 ) -> tuple[Sizes, Sizes]:

@@ -1,6 +1,8 @@
 """Two-dimensional convolution."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, NamedTuple
 
 from iree_explorer.ir.dtypes import accumulator
@@ -17,6 +19,14 @@ _AXES = {
     "nchw_fchw": ("n g c h w", "g f c kh kw", "n g f oh ow"),
 }
 DIRECTIONS = ("forward", "backward_data", "backward_weight")
+
+
+@cache
+def _axes(layout: str, grouped: bool) -> Mapping[str, tuple[str, ...]]:
+    return {
+        name: tuple(axis for axis in axes.split() if axis != "g" or grouped)
+        for name, axes in zip("xwy", _AXES[layout])
+    }
 
 
 class Slide(NamedTuple):
@@ -110,12 +120,9 @@ class Conv2d(Op):
         }
 
     @property
-    def axes(self) -> dict[str, tuple[str, ...]]:
+    def axes(self) -> Mapping[str, tuple[str, ...]]:
         """For the image `x`, the filter `w` and the forward result `y`."""
-        return {
-            name: tuple(axis for axis in axes.split() if axis != "g" or self.groups > 1)
-            for name, axes in zip("xwy", _AXES[self.layout])
-        }
+        return _axes(self.layout, self.groups > 1)
 
     @property
     def operands(self) -> str:
@@ -124,8 +131,9 @@ class Conv2d(Op):
 
     @property
     def flops(self) -> int:
-        size = self.extents
-        return 2 * self.n * size["oh"] * size["ow"] * self.f * size["c"] * self.kh * self.kw
+        rows = self.slide("h").positions(self.h, self.kh) * self.kh
+        columns = self.slide("w").positions(self.w, self.kw) * self.kw
+        return 2 * self.n * rows * columns * self.f * (self.c // self.groups)
 
     def _operand(self, name: str, dtype: str) -> Tensor:
         axes = self.axes[name]

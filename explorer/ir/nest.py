@@ -226,7 +226,10 @@ class Dispatch(NamedTuple):
 
     def known_sizes(self, loops: Loops) -> tuple[int, ...]:
         """Those that the compiler is told."""
-        return tuple([self.sizes[loop] for loop in loops if loop not in self.unknown])
+        if self.unknown:
+            loops = tuple([loop for loop in loops if loop not in self.unknown])
+        sizes = self.sizes
+        return (sizes[loops[0]],) if len(loops) == 1 else tuple(map(sizes.__getitem__, loops))
 
     def is_unit(self, loop: str) -> bool:
         """Whether the compiler knows the loop to run once."""

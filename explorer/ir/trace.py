@@ -1,7 +1,11 @@
 """The record of why: data written by the code that decides, worded only for display."""
 
-from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial, wraps
+from typing import Concatenate, Literal, NamedTuple, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 Outcome = Literal["noted", "rejected", "chosen"]
 
@@ -46,3 +50,14 @@ class Silent(Trace):
 
 
 SILENT = Silent()
+
+
+def remembered(rule: Callable[Concatenate[Trace, P], R]) -> Callable[Concatenate[Trace, P], R]:
+    """With nothing to record, a rule runs once for the problems that give it equal arguments."""
+    silent: Callable[..., R] = lru_cache(maxsize=4096)(partial(rule, SILENT))
+
+    @wraps(rule)
+    def call(trace: Trace, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return silent(*args, **kwargs) if trace is SILENT else rule(trace, *args, **kwargs)
+
+    return call

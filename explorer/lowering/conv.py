@@ -41,13 +41,13 @@ class _Axis(NamedTuple):
 
 
 def lower_conv(op: Conv2d, options: LoweringOptions, trace: Trace) -> list[Dispatch]:
-    sizes, axes = LoopSizes(op.extents), op.axes
-    image_axes, other_axes, result_axes = (axes[name] for name in op.operands)
-    windows = [_axis(op, side, sizes) for side in "hw"]
-    loops = (*result_axes, *(axis for axis in other_axes if axis not in result_axes))
+    sizes, (image_name, other_name, result_name) = LoopSizes(op.extents), tuple(op.operands)
+    other_axes, result_axes = op.axes[other_name], op.axes[result_name]
+    windows = [_axis(op, "h", sizes), _axis(op, "w", sizes)]
+    loops = _loops(result_axes, other_axes)
     dropped = unit_loops({loop: sizes[loop] for loop in loops}, trace)
-    image = _image(op, image_axes, windows, sizes)
-    other = Operand(op.operands[1], op.dtype, other_axes)
+    image = _image(op, op.axes[image_name], windows, sizes)
+    other = Operand(other_name, op.dtype, other_axes)
     if not image.windows:
         trace(NO_WINDOW)
     groups = _groups(loops, image, other, result_axes, op.out, dropped)
@@ -72,6 +72,11 @@ def lower_conv(op: Conv2d, options: LoweringOptions, trace: Trace) -> list[Dispa
     return before + form(groups, sizes, options, trace)
 
 
+@cache
+def _loops(result_axes: Loops, other_axes: Loops) -> Loops:
+    return (*result_axes, *(axis for axis in other_axes if axis not in result_axes))
+
+
 def _axis(op: Conv2d, side: str, sizes: Mapping[str, int]) -> _Axis:
     position, within = f"o{side}", f"k{side}"
     stride, dilation, pad = op.slide(side)
@@ -83,29 +88,27 @@ def _axis(op: Conv2d, side: str, sizes: Mapping[str, int]) -> _Axis:
 
 def _image(op: Conv2d, axes: Loops, windows: list[_Axis], sizes: Mapping[str, int]) -> Operand:
     """The windowed input, once a loop of size 1 has fallen out of each index that has one."""
-    indexed = {window.axis: (window.first, window.second) for window in windows}
-    image = Operand(op.operands[0], op.dtype, sum((indexed.get(x, (x,)) for x in axes), ()))
-    for _, first, first_step, second, second_step, size in windows:
-        live = [
-            (x, step) for x, step in ((first, first_step), (second, second_step)) if sizes[x] > 1
-        ]
-        if len(live) == 2:
-            reach = sum((sizes[loop] - 1) * step for loop, step in live)
+    sliding, sliced, irregular = [], False, False
+    for axis, first, first_step, second, second_step, size in windows:
+        place = axes.index(axis)
+        axes = (*axes[:place], first, second, *axes[place + 1 :])
+        one, two = sizes[first], sizes[second]
+        if one > 1 and two > 1:
+            reach = (one - 1) * first_step + (two - 1) * second_step
             pair = (second, first) if op.direction == "backward_weight" else (first, second)
-            window = Window(*pair, first_step == second_step == 1, reach + 1 < size)
-            image = image._replace(windows=(*image.windows, window))
-        elif not live:
-            image = image._replace(irregular=image.irregular or size > 1)
-        elif live[0][1] > 1:
-            image = image._replace(sliced=True)
-        elif sizes[live[0][0]] != size:
+            sliding.append(Window(*pair, first_step == second_step == 1, reach + 1 < size))
+        elif one == two:
+            irregular = irregular or size > 1
+        elif (first_step if one > 1 else second_step) > 1:
+            sliced = True
+        elif one * two != size:
             cause = (
                 "it drops a loop of size 1, and then rejects the input rows that no window reads."
             )
             raise CompilerFault(
                 Failure("error", cause, "Crop those rows and columns off the input.")
             )
-    return image
+    return Operand(op.operands[0], op.dtype, axes, tuple(sliding), sliced, irregular)
 
 
 @cache

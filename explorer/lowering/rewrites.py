@@ -73,16 +73,22 @@ def merge_loops(nests: tuple[Nest, ...], allowed: Callable[[str, str], bool]) ->
     """
     for nest in nests:
         for a, b in (pair for operand in nest.operands for pair in pairwise(operand.axes)):
+            if not (_mergeable(nest, a, b) and allowed(a.split("*")[-1], b.split("*")[0])):
+                continue
             tied = _tied(nest, nests, {a, b})
-            indices = [operand.axes for each in tied for operand in each.operands]
-            adjacent = all((a, b) in pairwise(axes) or not {a, b} & set(axes) for axes in indices)
-            alike = all((a in each.reduced) == (b in each.reduced) for each in tied)
-            if adjacent and alike and allowed(a.split("*")[-1], b.split("*")[0]):
+            if all(_mergeable(each, a, b) for each in tied[1:]):
                 names = {a: (f"{a}*{b}",), b: ()}
                 return merge_loops(
                     tuple(renamed(x, names) if x in tied else x for x in nests), allowed
                 )
     return nests
+
+
+def _mergeable(nest: Nest, a: str, b: str) -> bool:
+    for _, _, axes, *_ in nest.operands:
+        if (a in axes or b in axes) and (a, b) not in pairwise(axes):
+            return False
+    return (a in nest.reduced) == (b in nest.reduced)
 
 
 def _tied(start: Nest, nests: tuple[Nest, ...], loops: set[str]) -> list[Nest]:

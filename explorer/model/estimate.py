@@ -13,7 +13,7 @@ from iree_explorer.targets.hardware import Gpu
 
 
 class Estimate(NamedTuple):
-    lds_buffers: list[Buffer]
+    lds_buffers: tuple[Buffer, ...]
     lds_bytes: int
     vgprs: int
     likely_spills: bool

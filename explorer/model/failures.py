@@ -95,14 +95,14 @@ def _update_in_place(work: Work) -> Failure | None:
     workaround = "Use epilogue=residual, which adds the same tensor after the product."
     if operand_bytes(work.root.output, work.dispatch.sizes) >= BUFFER_LIMIT:
         return Failure("error", "it can't update an accumulator of 2 GiB in place.", workaround)
-    known = [loop for loop in work.root.parallel if loop not in work.dispatch.unknown]
+    known = tuple(loop for loop in work.root.parallel if loop not in work.dispatch.unknown)
     outputs = prod(work.tile[loop] for loop in work.root.parallel)
     cause = "the accumulator is updated in place, and the last tile overhangs it;"
     small = outputs <= work.waves * 256 and intrinsic.accumulator != "f64"
     if small and any(map(work.overhangs, known)):
         return Failure("error", f"{cause} its padding is never given to threads.", workaround)
     copied = operand_bytes(work.root.output, work.covered())
-    if any(map(work.is_ragged, known)) and copied >= _STALLING_MASKED_BYTES:
+    if work.is_ragged(known) and copied >= _STALLING_MASKED_BYTES:
         cause += " LLVM takes 15 s or far more over the masked copy of so large a tile."
         return Failure("hang", cause, workaround)
     return None

@@ -1,6 +1,7 @@
 """LDS as the compiled kernel has it, which is not what the heuristics budget for."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from math import prod
 from typing import NamedTuple
 
@@ -28,26 +29,26 @@ class _Wanted(NamedTuple):
     first: bool = False  # LLVM aligns it more strictly than the others, which puts it first
 
 
-def lds_buffers(work: Work, capacity: int) -> list[Buffer]:
+def lds_buffers(work: Work, capacity: int) -> tuple[Buffer, ...]:
+    wanted, options = _wanted(work), work.config.options
+    room = capacity if options is None or options.pads_lds_rows else 0
+    return _padded(tuple(wanted), room) if wanted else ()
+
+
+@lru_cache(maxsize=4096)
+def _padded(wanted: tuple[_Wanted, ...], room: int) -> tuple[Buffer, ...]:
     """Rows are padded only if all the padding fits. Upstream: GPUReduceBankConflictsPass."""
-    wanted = _wanted(work)
-    if not wanted:
-        return []
-    options = work.config.options
-    if options is None or options.pads_lds_rows:
-        sizes = [x.bytes + (x.row and x.bytes // x.row * _ROW_PADDING) for x in wanted]
-        if sum(sizes) <= capacity:
-            return _laid_out(wanted, sizes)
-    return _laid_out(wanted, [x.bytes for x in wanted])
+    sizes = [x.bytes + (x.row and x.bytes // x.row * _ROW_PADDING) for x in wanted]
+    return _laid_out(wanted, sizes if sum(sizes) <= room else [x.bytes for x in wanted])
 
 
-def _laid_out(wanted: list[_Wanted], sizes: list[int]) -> list[Buffer]:
+def _laid_out(wanted: tuple[_Wanted, ...], sizes: list[int]) -> tuple[Buffer, ...]:
     """LLVM packs them from the largest down. The gap after a buffer counts with it."""
     aligned = [round_up(size, _ALIGNMENT) for size in sizes]
     if aligned != sizes:
         last = min(range(len(sizes)), key=lambda i: (wanted[i].first, sizes[i]))
         aligned[last] = round_up(sizes[last], max([x.element for x in wanted]))
-    return [Buffer(x.name, size) for x, size in zip(wanted, aligned)]
+    return tuple([Buffer(x.name, size) for x, size in zip(wanted, aligned)])
 
 
 def _buffer(name: str, operand: Operand, extents: Mapping[str, int], copies: int = 1) -> _Wanted:
@@ -100,7 +101,7 @@ def _copies(work: Work) -> int:
     options = work.config.options
     if not (work.dma and options and work.steps >= _LEAST_PIPELINED_STEPS):
         return 1
-    padded = any(work.is_ragged(operand.axes[-1]) for operand in work.root.inputs)
+    padded = any(operand.axes[-1] in work.ragged for operand in work.root.inputs)
     return 1 if padded else max(options.prefetch_stages, 1)
 
 
@@ -118,7 +119,7 @@ def _accumulator(work: Work, tiling: Tiling) -> list[_Wanted]:
         return []
     output = work.root.output
     whole = _buffer("accumulator", output, work.tile)
-    if not any(map(work.is_ragged, work.root.parallel)):
+    if not work.is_ragged(work.root.parallel):
         return [whole._replace(row=tiling.intrinsic.n * whole.element)]
     if work.copies_tile_in_each_thread:
         return []
@@ -139,7 +140,7 @@ def _for_threads(work: Work, tiling: Tiling) -> list[_Wanted]:
                 _as_vector(buffer) if read_whole and buffer.bytes == buffer.row else buffer
             )
     fused = root.output not in work.dispatch.group.stores
-    if fused and work.steps > 1 and any(map(work.is_ragged, root.parallel)):
+    if fused and work.steps > 1 and work.is_ragged(root.parallel):
         buffers.append(_buffer("accumulator", root.output, covered))
     if any(map(work.overhangs, root.parallel)):  # one unknown size stops the padding of all
         return [buffer._replace(row=0) for buffer in buffers]
@@ -160,7 +161,7 @@ def _stays_with_its_thread(work: Work, per_thread: Mapping[str, int], operand: O
     threads, row = work.config.threads, operand_bytes(operand, work.tile) // work.config.threads
     return (
         prod([work.tile[loop] for loop in own]) == threads
-        and all(per_thread[loop] == 1 and not work.is_ragged(loop) for loop in own)
+        and all(per_thread[loop] == 1 and loop not in work.ragged for loop in own)
         and (operand.axes[-1] not in own or row * 8 == BITS[operand.dtype])
         and row <= LOAD_BYTES
     )

@@ -1,16 +1,19 @@
 """What a kernel asks of each resource, counted without any fitted constant."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from math import prod
 from typing import NamedTuple
 
+from iree_explorer.ir.nest import Nest
 from iree_explorer.model.traffic import Traffic, traffic
-from iree_explorer.model.work import Work, operand_bytes
+from iree_explorer.model.work import Work, volume
 from iree_explorer.targets import hardware
-from iree_explorer.targets.hardware import Gpu, matrix_points_per_clock
+from iree_explorer.targets.hardware import Gpu
 from iree_explorer.targets.known import LANES
 
 _WRITE_COST = 2  # LDS takes data from registers at half the rate at which it gives it
+_MULTIPLIED = 3  # inputs at most; a fourth is a mask or a scale
 _STEPS_IN_FLIGHT = 4  # of a loop that LLVM unrolls
 
 
@@ -38,22 +41,18 @@ def load_of(work: Work, wanted: int, vgprs: int, resident: int, gpu: Gpu) -> Loa
     config, sizes, tile, steps = work.config, work.dispatch.sizes, work.tile, work.steps
     covered = {loop: sizes[loop] for loop in work.dispatch.group.loops}
     for loop in work.root.parallel:
-        covered[loop] = min(sizes[loop], tile[loop])
+        if tile[loop] < covered[loop]:
+            covered[loop] = tile[loop]
     moved = traffic(work, covered, resident, gpu)
 
     matrix = lds = transposed = 0.0
-    if config.intrinsic:
-        for tiling in config.tilings:
-            if tiling.intrinsic:
-                points = steps * prod([tile[loop] for loop in tiling.nest.loops])
-                matrix += points / matrix_points_per_clock(tiling.intrinsic)
-        operands = work.root.inputs[:3]
-        lds = steps * work.fragment_words * 4 * config.threads
+    if step := work.matrix:
+        matrix = steps * step.clocks
+        lds = steps * step.fragment_words * 4 * config.threads
         if not gpu.lds_transposes:
-            across = sum([x.axes[-1] not in work.root.reduced for x in operands])
-            transposed = lds * across / len(operands)
+            transposed = lds * _gathered_share(work.root)
         if not work.dma:
-            lds += steps * _WRITE_COST * sum([operand_bytes(x, tile) for x in operands])
+            lds += steps * _WRITE_COST * sum(step.input_bytes[:_MULTIPLIED])
         wait: float = hardware.L2_CLOCKS
     else:
         wait = _load_clocks(moved.unique) / _STEPS_IN_FLIGHT
@@ -69,10 +68,17 @@ def load_of(work: Work, wanted: int, vgprs: int, resident: int, gpu: Gpu) -> Loa
         steps * work.waves * (wanted - vgprs),
         steps * work.waves * max(0, vgprs - hardware.ADDRESSABLE_REGISTERS),
         steps * wait,
-        not config.intrinsic or bool(config.options and config.options.prefetch_stages > 1),
+        not step or bool(config.options and config.options.prefetch_stages > 1),
         work.dma,
         moved,
     )
+
+
+@lru_cache(maxsize=4096)
+def _gathered_share(root: Nest) -> float:
+    """Of the operands, those whose rows don't run along the reduction."""
+    operands = root.inputs[:_MULTIPLIED]
+    return sum(x.axes[-1] not in root.reduced for x in operands) / len(operands)
 
 
 def _load_clocks(footprint: int) -> int:
@@ -89,11 +95,11 @@ def _vector_points(work: Work, covered: Mapping[str, int]) -> float:
     for nest in group.nests:
         if nest is group.root and nest.kind == "attention":
             total += _attention_points(work, covered)
-        elif nest is not group.root or not config.intrinsic:
-            total += nest.cost * prod([covered[loop] for loop in nest.loops])
-    if config.pipeline == "VectorDistribute" or config.intrinsic:
+        elif nest is not group.root or not work.matrix:
+            total += nest.cost * volume(nest.loops, covered)
+    if config.pipeline == "VectorDistribute" or work.matrix:
         return total
-    busy = min(config.threads, prod([covered[loop] for loop in work.root.parallel]))
+    busy = min(config.threads, volume(work.root.parallel, covered))
     return total * max(1, LANES / busy)
 
 
@@ -101,9 +107,10 @@ def _attention_points(work: Work, covered: Mapping[str, int]) -> float:
     """The nest's cost is the softmax's, for each score."""
     root, config = work.root, work.config
     batch, m, n, k1, k2 = root.attention_roles
-    scores, values, head = (prod([covered[x] for x in own]) for own in (batch + m + k2, n, k1))
-    if config.intrinsic:
+    scores = volume(batch + m + k2, covered)
+    if work.matrix:
         return scores * root.cost
+    values, head = volume(n, covered), volume(k1, covered)
     if config.pipeline != "VectorDistribute":  # each value's thread finds every score again
         return scores * values * (head + root.cost + 1)
     basis = config.tilings[1].lane_basis

@@ -1,5 +1,6 @@
 """How many waves and workgroups a compute unit holds, and what stops it holding more."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from iree_explorer.ir.arithmetic import ceil_div, round_up
@@ -19,6 +20,13 @@ class Occupancy(NamedTuple):
 
 
 def occupancy(gpu: Gpu, waves: int, vgprs: int, lds_bytes: int, workgroups: int) -> Occupancy:
+    most, limiter, resident = _room(gpu, waves, vgprs, lds_bytes)
+    filled = min(resident, workgroups / gpu.compute_units) * waves / SIMDS
+    return Occupancy(most, limiter, resident, filled)
+
+
+@lru_cache(maxsize=4096)
+def _room(gpu: Gpu, waves: int, vgprs: int, lds_bytes: int) -> tuple[int, str, int]:
     by_registers = REGISTERS_PER_LANE // round_up(max(vgprs, 1), _REGISTER_GRANULE)
     by_registers = min(WAVES_PER_SIMD, by_registers)
     groups = by_slots = _groups_by_slots(waves)
@@ -33,8 +41,7 @@ def occupancy(gpu: Gpu, waves: int, vgprs: int, lds_bytes: int, workgroups: int)
     else:
         limiter = "LDS" if groups < by_slots else "workgroup size"
     resident = max(1, min(groups, SIMDS * by_registers // waves))
-    filled = min(resident, workgroups / gpu.compute_units) * waves / SIMDS
-    return Occupancy(min(by_registers, by_groups), limiter, resident, filled)
+    return min(by_registers, by_groups), limiter, resident
 
 
 def _groups_by_slots(waves: int) -> int:

@@ -11,7 +11,7 @@ from iree_explorer.ir.arithmetic import ceil_div, round_up
 from iree_explorer.ir.config import Tiling
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.model.fitted_registers import COSTS
-from iree_explorer.model.work import Work, load_width, operand_bytes
+from iree_explorer.model.work import MatrixStep, Work, load_width, operand_bytes, volume
 from iree_explorer.targets.hardware import REGISTERS_PER_LANE
 from iree_explorer.targets.known import LOAD_BITS, SIMDS
 
@@ -34,15 +34,20 @@ def registers_by_use(work: Work) -> dict[str, float]:
 
 
 def registers_wanted(work: Work) -> int:
-    return max(1, round(sum(registers_by_use(work).values())))
+    kind, amounts = demand(work)
+    costs = COSTS[kind]
+    total = costs["base"]
+    for use, amount in amounts.items():
+        total += costs[use] * amount
+    return max(1, round(total))
 
 
 def demand(work: Work) -> Demand:
     config, root = work.config, work.root
     if root.kind == "attention" and config.pipeline == "VectorDistribute":
-        return _attention(work) if config.intrinsic else _decode(work)
-    if config.intrinsic:
-        return _matrix(work)
+        return _attention(work, work.matrix) if work.matrix else _decode(work)
+    if work.matrix:
+        return _matrix(work, work.matrix)
     if not root.reduced or root.kind in ("scan", "attention"):
         return _pointwise(work)
     if config.pipeline == "VectorDistribute":
@@ -53,39 +58,41 @@ def demand(work: Work) -> Demand:
 def _words(work: Work) -> tuple[float, float]:
     """A lane's share of the output tile, and of one step's inputs."""
     root, tile, lane_bytes = work.root, work.tile, 4 * work.config.threads
+    if step := work.matrix:
+        return step.output_bytes / lane_bytes, sum(step.input_bytes) / lane_bytes
     inputs = sum([operand_bytes(operand, tile) for operand in root.inputs])
     return operand_bytes(root.output, tile) / lane_bytes, inputs / lane_bytes
 
 
-def _matrix(work: Work) -> Demand:
+def _matrix(work: Work, step: MatrixStep) -> Demand:
     root, threads = work.root, work.config.threads
     accumulators, loads = _words(work)
     if work.copies_tile_in_each_thread:
         whole = operand_bytes(root.output, work.covered()) / 4
         return "matrix, copied tile", {"accumulators": accumulators, "copy": whole, "loads": loads}
     masks = transposed = 0.0
-    for operand in root.inputs:
-        size = operand_bytes(operand, work.tile) / threads
-        if any(map(work.is_ragged, operand.axes)):
+    for operand, tile_bytes in zip(root.inputs, step.input_bytes):
+        size = tile_bytes / threads
+        if work.is_ragged(operand.axes):
             masks += size / load_width(work, operand)
         if operand.axes[-1] not in root.reduced:
             transposed += size / 4
     kind = "one step" if work.steps == 1 else "DMA" if work.dma else "prefetching"
     return f"matrix, {kind}", {
         "accumulators": accumulators,
-        "fragments": min(work.fragment_words, 128),
+        "fragments": min(step.fragment_words, 128),
         "loads": loads,
         "masked addresses": min(masks, 64),
         "transposing": min(transposed, 48),
     }
 
 
-def _attention(work: Work) -> Demand:
+def _attention(work: Work, step: MatrixStep) -> Demand:
     accumulators, loads = _words(work)
     scores = operand_bytes(work.config.tilings[1].nest.output, work.tile) / 4 / work.config.threads
     return f"attention, {_looping(work)}", {
         "accumulators": accumulators,
-        "fragments": min(work.fragment_words, 256),
+        "fragments": min(step.fragment_words, 256),
         "loads": loads,
         "scores": scores,
         "mask": scores * (len(work.root.inputs) > 3),
@@ -126,7 +133,7 @@ def _lanes_on(tiling: Tiling, loop: str) -> int:
 
 def _outputs(work: Work) -> float:
     """A thread's."""
-    return prod([work.tile[loop] for loop in work.root.parallel]) / work.config.threads
+    return volume(work.root.parallel, work.tile) / work.config.threads
 
 
 def _pointwise(work: Work) -> Demand:
@@ -148,8 +155,10 @@ def _pointwise(work: Work) -> Demand:
 def _unrolling(work: Work, points: float) -> int:
     inner = work.root.reduced[-1]
     steps = ceil_div(work.dispatch.sizes[inner], work.tile[inner])
-    most = max(1, min(steps, _UNROLLED_STEPS, int(_UNROLLED_POINTS / points)))
-    return next(count for count in range(most, 0, -1) if steps % count == 0)
+    count = max(1, min(steps, _UNROLLED_STEPS, int(_UNROLLED_POINTS / points)))
+    while steps % count:
+        count -= 1
+    return count
 
 
 def _lanes(work: Work) -> Demand:
@@ -167,7 +176,7 @@ def _lanes(work: Work) -> Demand:
 def _unrolled(work: Work) -> Demand:
     """A thread has whole reductions as straight-line code, and keeps a long row between them."""
     rows = _outputs(work)
-    points = rows * prod([work.dispatch.sizes[loop] for loop in work.root.reduced])
+    points = rows * volume(work.root.reduced, work.dispatch.sizes)
     return "unrolled", {
         "rows": rows,
         "elements, first 4": min(points, 4),

@@ -1,8 +1,7 @@
 """What a kernel moves through each level of memory, given how its workgroups share tiles."""
 
 from collections.abc import Mapping
-from itertools import groupby
-from math import gcd, prod
+from math import gcd
 from typing import NamedTuple
 
 from iree_explorer.ir.arithmetic import ceil_div
@@ -28,9 +27,9 @@ class Traffic(NamedTuple):
 def traffic(work: Work, covered: Mapping[str, int], resident: int, gpu: Gpu) -> Traffic:
     """`covered` is what a workgroup spans of each loop, over all its steps."""
     dispatch, tile, root = work.dispatch, work.tile, work.root
-    sizes, splits = dispatch.sizes, dispatch.splits
+    sizes, splits, workgroups = dispatch.sizes, dispatch.splits, work.workgroups
     grid = [(x, ceil_div(sizes[x], tile[x])) for x in root.parallel[::-1] if sizes[x] > tile[x]]
-    together = max(1, min(work.workgroups, resident * gpu.compute_units) / gpu.xcds)
+    together = max(1, min(workgroups, resident * gpu.compute_units) / gpu.xcds)
 
     lines = loads = missed = 0.0
     loaded = stored = unique = 0
@@ -39,35 +38,39 @@ def traffic(work: Work, covered: Mapping[str, int], resident: int, gpu: Gpu) -> 
             continue
         own, whole = operand_bytes(operand, covered), tensor_bytes(operand, sizes) * splits
         run, pitch = _rows(work, operand, covered)
-        alignment = min(LINE_BYTES, (run | pitch) & -(run | pitch))
+        alignment = gcd(run, pitch, LINE_BYTES)
         lines += own / run * (run + LINE_BYTES - alignment) / LINE_BYTES
-        loads += own / min(alignment, LOAD_BYTES) / LANES
+        loads += own / gcd(alignment, LOAD_BYTES) / LANES
         loaded += own
         if operand.windows:  # overlapping windows hit
             own = tensor_bytes(operand, covered)
-        missed += max(whole, own * work.workgroups / _sharers(operand, grid, together, gpu.xcds))
+        fetched: float = own * workgroups
+        if fetched > whole:
+            fetched /= _sharers(operand, grid, together, gpu.xcds)
+        missed += fetched if fetched > whole else whole
         unique += whole
     for operand in dispatch.group.stores:
         stored += operand_bytes(operand, covered)
         whole = operand_bytes(operand, sizes) * splits
         missed += whole
         unique += whole
-    masked = bool(work.config.intrinsic) and work.overhangs(root.parallel[-1])
+    masked = bool(work.matrix) and work.overhangs(root.parallel[-1])
     return Traffic(lines, loads, loaded, stored, masked, missed, unique)
 
 
 def _rows(work: Work, operand: Operand, covered: Mapping[str, int]) -> tuple[int, int]:
     """The adjacent bytes that a step reads, and the distance from one such run to the next."""
-    sizes, tile, bits = work.dispatch.sizes, work.tile, BITS[operand.dtype]
-    run = 1
-    for axis in operand.axes[::-1]:
-        size = sizes[axis]
-        extent = min(covered[axis], tile.get(axis, size))
+    sizes, tile = work.dispatch.sizes, work.tile
+    run = BITS[operand.dtype]
+    for axis in reversed(operand.axes):
+        size, extent = sizes[axis], covered[axis]
+        if axis in tile and tile[axis] < extent:
+            extent = tile[axis]
         pitch, run = run * size, run * extent
         if extent < size or operand.windows:
             break
-    run, pitch = max(1, run * bits // 8), max(1, pitch * bits // 8)
-    if not work.config.intrinsic and axis in work.root.reduced:  # unrolled steps merge their loads
+    run, pitch = run // 8 or 1, pitch // 8 or 1
+    if not work.matrix and axis in work.root.reduced:  # unrolled steps merge their loads
         run = max(run, min(pitch, LOAD_BYTES))
     return run, pitch
 
@@ -77,14 +80,14 @@ def _sharers(operand: Operand, grid: list[tuple[str, int]], together: float, xcd
 
     They are numbered with the first loop of `grid` fastest, and dealt to the XCDs in turn.
     """
-    runs = [
-        (indexes, prod([count for _, count in own]))
-        for indexes, own in groupby(grid, lambda loop: loop[0] in operand.axes)
-    ]
-    match runs:
-        case [(False, readers), *_]:  # neighbours
-            return max(1, min(together, readers / xcds))
-        case [(True, tiles), (False, readers), *_]:
-            together = min(together, tiles * readers / xcds)
-            return max(1, together / (tiles // gcd(tiles, xcds)))
-    return 1
+    tiles = readers = 1  # the first loops that index it, and the next ones that don't
+    for loop, count in grid:
+        if loop not in operand.axes:
+            readers *= count
+        elif readers == 1:
+            tiles *= count
+        else:
+            break
+    if readers == 1:
+        return 1
+    return max(1, min(together, tiles * readers / xcds) / (tiles // gcd(tiles, xcds)))

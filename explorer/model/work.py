@@ -1,17 +1,29 @@
 """What one workgroup of a configured kernel does. The rest of the model builds on this."""
 
 from collections.abc import Mapping
+from functools import lru_cache
+from itertools import repeat
 from math import prod
 from typing import NamedTuple
 
 from iree_explorer.ir.arithmetic import ceil_div, round_up
-from iree_explorer.ir.config import Config, Tiling
+from iree_explorer.ir.config import Config, Sizes, Tiling
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.nest import Dispatch, Nest, Operand
+from iree_explorer.ir.nest import Dispatch, Loops, Nest, Operand
+from iree_explorer.targets.hardware import matrix_points_per_clock
 from iree_explorer.targets.known import LANES, LOAD_BITS
 
 LOAD_BYTES = LOAD_BITS // 8
 BUFFER_LIMIT = 2**31 - 1  # larger tensors can't be reached by buffer instructions
+
+
+class MatrixStep(NamedTuple):
+    """One step of a workgroup on matrix instructions. It follows from the tile alone."""
+
+    clocks: float  # of one SIMD, at its peak rate
+    fragment_words: float  # a lane's share of the operands that its wave multiplies
+    input_bytes: Sizes
+    output_bytes: int
 
 
 class Work(NamedTuple):
@@ -23,6 +35,8 @@ class Work(NamedTuple):
     waves: int  # a workgroup
     steps: int  # of the reduction loop
     dma: bool  # asked for by the config, and still used after lowering
+    ragged: frozenset[str]  # the loops that the tile doesn't divide
+    matrix: MatrixStep | None
 
     @property
     def padding_share(self) -> float:
@@ -34,9 +48,9 @@ class Work(NamedTuple):
     def copies_tile_in_each_thread(self) -> bool:
         """Of a padded accumulator that is updated in place. Only the smallest go through LDS."""
         root = self.root
-        if not (self.dispatch.group.updates_in_place and any(map(self.is_ragged, root.parallel))):
+        if not (self.dispatch.group.updates_in_place and self.is_ragged(root.parallel)):
             return False
-        share = prod([self.tile[loop] for loop in root.roles.m + root.roles.n]) // self.waves
+        share = volume(root.roles.m + root.roles.n, self.tile) // self.waves
         return share > 256 or root.output.dtype == "f64" or any(map(self.overhangs, root.parallel))
 
     @property
@@ -46,23 +60,17 @@ class Work(NamedTuple):
         whole = group.several_reductions or group.root.kind == "argmax"
         return whole and self.config.pipeline == "TileAndFuse"
 
-    @property
-    def fragment_words(self) -> float:
-        """A lane's share of the operands that its wave multiplies in one step."""
-        return sum([_fragment_words(x, self.tile) for x in self.config.tilings if x.intrinsic])
-
     def covered(self) -> dict[str, int]:
         """The tile, less what lies outside a problem that is smaller than it."""
         sizes = self.dispatch.sizes
         return {loop: min(sizes[loop], extent) for loop, extent in self.tile.items()}
 
-    def is_ragged(self, loop: str) -> bool:
-        return self.dispatch.sizes[loop] % self.tile[loop] != 0
+    def is_ragged(self, loops: Loops) -> bool:
+        return not self.ragged.isdisjoint(loops)
 
     def overhangs(self, loop: str) -> bool:
         """Whether the last tile is cut short, which gives all tiles a size unknown to IREE."""
-        size, tile = self.dispatch.sizes[loop], self.tile[loop]
-        return size > tile and size % tile != 0
+        return loop in self.ragged and self.dispatch.sizes[loop] > self.tile[loop]
 
 
 def operand_bytes(operand: Operand, extents: Mapping[str, int]) -> int:
@@ -72,12 +80,31 @@ def operand_bytes(operand: Operand, extents: Mapping[str, int]) -> int:
     return bits // 8
 
 
+def volume(loops: Loops, extents: Mapping[str, int]) -> int:
+    points = 1
+    for loop in loops:
+        points *= extents[loop]
+    return points
+
+
 def tensor_bytes(operand: Operand, sizes: Mapping[str, int]) -> int:
     """Each element once, however many windows it is in."""
     size = operand_bytes(operand, sizes)
-    for position, within, *_ in operand.windows:
+    for position, within, _, _ in operand.windows:
         size //= min(sizes[position], sizes[within])
     return size
+
+
+@lru_cache(maxsize=4096)
+def _matrix_step(tilings: tuple[Tiling, ...], extents: Sizes) -> MatrixStep:
+    root = tilings[0].nest
+    tile, clocks, words = dict(zip(root.loops, extents)), 0.0, 0.0
+    for tiling in tilings:
+        if tiling.intrinsic:
+            clocks += volume(tiling.nest.loops, tile) / matrix_points_per_clock(tiling.intrinsic)
+            words += _fragment_words(tiling, tile)
+    inputs = tuple([operand_bytes(operand, tile) for operand in root.inputs])
+    return MatrixStep(clocks, words, inputs, operand_bytes(root.output, tile))
 
 
 def _fragment_words(tiling: Tiling, tile: Mapping[str, int]) -> float:
@@ -91,8 +118,8 @@ def _fragment_words(tiling: Tiling, tile: Mapping[str, int]) -> float:
     else:
         waves, places = tiling.subgroup_basis or ((), ())
         share = {loop: tile[loop] // waves[place] for loop, place in zip(nest.loops, places)}
-        sides = prod([share[loop] for loop in m]) + prod([share[loop] for loop in n])
-    return sides * prod([tile[loop] for loop in k]) * BITS[intrinsic.dtype] / (32 * LANES)
+        sides = volume(m, share) + volume(n, share)
+    return sides * volume(k, tile) * BITS[intrinsic.dtype] / (32 * LANES)
 
 
 def load_width(work: Work, operand: Operand) -> int:
@@ -103,15 +130,26 @@ def load_width(work: Work, operand: Operand) -> int:
 
 
 def work_of(dispatch: Dispatch, config: Config) -> Work:
-    sizes = dispatch.sizes
-    root = config.tilings[0].nest if config.tilings else dispatch.group.root
-    elements = config.tilings[0].elements() if config.tilings else (0,) * len(root.loops)
-    tile = {loop: extent or sizes[loop] for loop, extent in zip(root.loops, elements)}
-    workgroups = dispatch.splits * prod([ceil_div(sizes[x], tile[x]) for x in root.parallel])
-    steps = prod([ceil_div(sizes[x], tile[x]) for x in root.reduced])
+    sizes, tilings = dispatch.sizes, config.tilings
+    root = tilings[0].nest if tilings else dispatch.group.root
+    tile, ragged, workgroups, steps = {}, [], dispatch.splits, 1
+    for loop, extent in zip(root.loops, tilings[0].elements() if tilings else repeat(0)):
+        size = sizes[loop]
+        tile[loop] = extent = extent or size
+        count, rest = divmod(size, extent)
+        if rest:
+            ragged.append(loop)
+            count += 1
+        if loop in root.reduced:
+            steps *= count
+        else:
+            workgroups *= count
     waves = ceil_div(config.threads, LANES)
-    work = Work(dispatch, config, root, tile, workgroups, waves, steps, False)
-    if config.tilings and config.tilings[0].uses_dma:
+    matrix = _matrix_step(tilings, tuple(tile.values())) if config.intrinsic else None
+    work = Work(
+        dispatch, config, root, tile, workgroups, waves, steps, False, frozenset(ragged), matrix
+    )
+    if tilings and tilings[0].uses_dma:
         return work._replace(dma=all(_dma_can_copy(work, x) for x in root.inputs))
     return work
 

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -60,6 +61,11 @@ SOURCES = dict.fromkeys(Row._fields[3:_FIRST_ESTIMATED], "ported") | dict.fromke
 )
 
 
+@lru_cache(maxsize=4096)
+def _tile_text(*extents: int) -> str:
+    return sys.intern("x".join(map(str, extents)))
+
+
 def row_of(prediction: Prediction, tag: str = "", repeats: int = 1) -> Row:
     op, failure, kernels = prediction.op, prediction.failure, prediction.dispatches
     cells: list[Any] = [op, tag, repeats]
@@ -71,7 +77,7 @@ def row_of(prediction: Prediction, tag: str = "", repeats: int = 1) -> Row:
     main = prediction.main
     work, estimate = main.work, main.estimate
     config, intrinsic = work.config, work.config.intrinsic
-    tile = sys.intern("x".join(map(str, work.tile.values())))
+    tile = _tile_text(*work.tile.values())
     cells += len(kernels), main.strategy, config.pipeline, intrinsic and intrinsic.name, tile
     cells += config.threads, work.workgroups
     if latency := prediction.latency_us:
