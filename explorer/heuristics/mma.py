@@ -1,6 +1,5 @@
 """Contractions on matrix instructions, in the TileAndFuse pipeline."""
 
-from functools import lru_cache
 from math import prod
 from typing import NamedTuple
 
@@ -185,7 +184,6 @@ def _workgroups(tiling: Tiling, dispatch: Dispatch) -> int:
     return prod(ceil_div(sizes[loop], tile) for loop, tile in tiles if tile) % 2**64
 
 
-@lru_cache(maxsize=4096)
 def tiling_of(
     nest: Nest, schedule: Schedule, batch_tile: int, padded: bool, unknown: Loops = ()
 ) -> Tiling:

@@ -80,9 +80,9 @@ class Search:
         if max(self.m, self.n) <= LANES:
             return self.offered
         side = min(self.m, self.n)
-        found = tuple(
-            [x for x in self.offered if side > (min(skinny, x.m // 2) if x.batch > 1 else skinny)]
-        )
+        if side > skinny:
+            return self.offered
+        found = tuple([x for x in self.offered if x.batch > 1 and side > x.m // 2])
         if not found:
             self.trace(SKINNY, m=self.m, n=self.n, skinny=skinny)
         return found

@@ -33,7 +33,7 @@ class Operand(NamedTuple):
 
     @property
     def windowed(self) -> Loops:
-        return tuple(loop for window in self.windows for loop in window[:2])
+        return tuple([loop for window in self.windows for loop in window[:2]])
 
     @property
     def regular(self) -> bool:
@@ -93,11 +93,11 @@ class Nest:
 
     @cached_property
     def parallel(self) -> Loops:
-        return tuple(loop for loop in self.loops if loop not in self.reduced)
+        return tuple([loop for loop in self.loops if loop not in self.reduced])
 
     @cached_property
     def reduced(self) -> Loops:
-        return tuple(x for x in self.loops if x not in self.output.axes or x == self.scanned)
+        return tuple([x for x in self.loops if x not in self.output.axes or x == self.scanned])
 
     @cached_property
     def operands(self) -> tuple[Operand, ...]:
@@ -126,13 +126,9 @@ class Nest:
 
     def _among(self, loops: Loops, in_first: bool, in_second: bool) -> Loops:
         """Those that index the first two inputs as asked; a window's loops have no role."""
-        first, second = self.inputs[:2]
-        return tuple(
-            loop
-            for loop in loops
-            if (loop in first.axes, loop in second.axes) == (in_first, in_second)
-            and loop not in first.windowed
-        )
+        first, second, windowed = self.inputs[0].axes, self.inputs[1].axes, self.inputs[0].windowed
+        alike = [x for x in loops if (x in first) == in_first and (x in second) == in_second]
+        return tuple([loop for loop in alike if loop not in windowed])
 
     def spans(self, operand: Operand) -> bool:
         """Whether each loop has an axis of the operand to itself, so that nothing is broadcast."""

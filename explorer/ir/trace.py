@@ -54,7 +54,7 @@ SILENT = Silent()
 
 def remembered(rule: Callable[Concatenate[Trace, P], R]) -> Callable[Concatenate[Trace, P], R]:
     """With nothing to record, a rule runs once for the problems that give it equal arguments."""
-    silent: Callable[..., R] = lru_cache(maxsize=4096)(partial(rule, SILENT))
+    silent: Callable[..., R] = lru_cache(maxsize=512)(partial(rule, SILENT))
 
     @wraps(rule)
     def call(trace: Trace, /, *args: P.args, **kwargs: P.kwargs) -> R:

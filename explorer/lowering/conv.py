@@ -8,7 +8,7 @@ from typing import NamedTuple
 from iree_explorer.ir.conv import Conv2d
 from iree_explorer.ir.dtypes import accumulator
 from iree_explorer.ir.errors import CompilerFault, Failure
-from iree_explorer.ir.nest import Dispatch, Group, Loops, LoopSizes, Nest, Operand, Window
+from iree_explorer.ir.nest import Dispatch, Group, Kind, Loops, LoopSizes, Nest, Operand, Window
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.lowering.forming import form, with_epilogue
 from iree_explorer.lowering.options import LoweringOptions
@@ -121,14 +121,11 @@ def _groups(
     dropped: Loops,
 ) -> tuple[Group, ...]:
     sums = Operand("sums", accumulator(image.dtype), axes)
-    conv = without(Nest("conv", "contraction", loops, (image, other), sums), dropped)
+    kind: Kind = "generic" if image.irregular else "convolution" if image.windows else "contraction"
+    conv = without(Nest("conv", kind, loops, (image, other), sums), dropped)
     if image.sliced and not conv.reduced:  # only contractions get their strides sliced
         inputs = (conv.inputs[0]._replace(irregular=True), conv.inputs[1])
         conv = replace(conv, inputs=inputs)
-    if image.irregular:
-        conv = replace(conv, kind="generic")
-    elif image.windows:
-        conv = replace(conv, kind="convolution")
     if out is None:
         return (Group((conv,)),)
     convert = Nest("convert", "generic", axes, (sums,), Operand("result", out, axes))

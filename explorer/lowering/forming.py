@@ -77,10 +77,10 @@ def _after_split(partial: Dispatch, merge: Dispatch, whole: LoopSizes) -> list[D
 def _merged(group: Group, only: frozenset[tuple[str, str]] | None = None) -> Group:
     if group.root.kind in _NEVER_MERGED:
         return group
-    group = Group(tuple(map(reordered, group.nests)))
-    if not all(x.regular and not x.sliced for nest in group.nests for x in nest.inputs):
-        return group
-    return Group(merge_loops(group.nests, lambda *pair: only is None or pair in only))
+    nests = tuple(map(reordered, group.nests))
+    if all(x.regular and not x.sliced for nest in nests for x in nest.inputs):
+        nests = merge_loops(nests, lambda *pair: only is None or pair in only)
+    return group if nests == group.nests and not group.computes_input else Group(nests)
 
 
 def _blocked(dispatch: Dispatch, dynamic: Dynamic, trace: Trace) -> Dispatch:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from iree_explorer.ir.nest import Loops, Nest, Operand
 from iree_explorer.ir.trace import Rule, Trace
@@ -24,12 +24,15 @@ def unit_loops(sizes: Mapping[str, int], trace: Trace, keep: Container[str | Non
 
 def renamed(nest: Nest, names: Mapping[str, Loops]) -> Nest:
     """The nest with some loops replaced, each by any number of others."""
+    if names.keys().isdisjoint(chain(nest.loops, *[x.axes for x in nest.operands])):
+        return nest
 
     def swapped(axes: Loops) -> Loops:
-        return tuple(new for axis in axes for new in names.get(axis, (axis,)))
+        return tuple([new for axis in axes for new in names.get(axis, (axis,))])
 
     def reindexed(operand: Operand) -> Operand:
-        return operand._replace(axes=swapped(operand.axes))
+        name, dtype, axes, windows, sliced, irregular = operand
+        return Operand(name, dtype, swapped(axes), windows, sliced, irregular)
 
     inputs = tuple(map(reindexed, nest.inputs))
     return replace(nest, loops=swapped(nest.loops), inputs=inputs, output=reindexed(nest.output))
@@ -58,11 +61,12 @@ def reordered(nest: Nest) -> Nest:
 
     Upstream: TransposeGenericOpsPass and ElementwiseOpInterchangePattern.
     """
+    loops = nest.loops
     if nest.reduced:
-        return replace(nest, loops=nest.parallel + nest.reduced)
-    if len({x.axes for x in nest.inputs}) == 1 and all(map(nest.spans, nest.inputs)):
-        return replace(nest, loops=nest.inputs[0].axes)
-    return nest
+        loops = nest.parallel + nest.reduced
+    elif len({x.axes for x in nest.inputs}) == 1 and all(map(nest.spans, nest.inputs)):
+        loops = nest.inputs[0].axes
+    return nest if loops == nest.loops else replace(nest, loops=loops)
 
 
 def merge_loops(nests: tuple[Nest, ...], allowed: Callable[[str, str], bool]) -> tuple[Nest, ...]:
@@ -85,7 +89,8 @@ def merge_loops(nests: tuple[Nest, ...], allowed: Callable[[str, str], bool]) ->
 
 
 def _mergeable(nest: Nest, a: str, b: str) -> bool:
-    for _, _, axes, *_ in nest.operands:
+    for operand in nest.operands:
+        axes = operand.axes
         if (a in axes or b in axes) and (a, b) not in pairwise(axes):
             return False
     return (a in nest.reduced) == (b in nest.reduced)

@@ -95,7 +95,7 @@ def tensor_bytes(operand: Operand, sizes: Mapping[str, int]) -> int:
     return size
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=512)
 def _matrix_step(tilings: tuple[Tiling, ...], extents: Sizes) -> MatrixStep:
     root = tilings[0].nest
     tile, clocks, words = dict(zip(root.loops, extents)), 0.0, 0.0
