@@ -45,7 +45,10 @@ def scalar(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> 
 
 def _forms_as_scalar(dispatch: Dispatch) -> bool:
     root = dispatch.group.root
-    if not all(map(dispatch.is_unit, root.loops)) or root.kind in ("scan", "argmax", "copy"):
+    for loop in root.loops:
+        if not dispatch.is_unit(loop):
+            return False
+    if root.kind in ("scan", "argmax", "copy"):
         return False
     return all(operand.regular for operand in root.inputs)  # else it picks from a larger tensor
 

@@ -32,8 +32,8 @@ def convolution(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
     if not conv.roles.n:
         trace(DEPTHWISE)
         return None
-    if unknown := [loop for loop in conv.loops if loop in dispatch.unknown]:
-        trace(mma.DYNAMIC, loop=unknown[0])
+    if not dispatch.knows(conv.loops):
+        trace(mma.DYNAMIC, loop=next(loop for loop in conv.loops if loop in dispatch.unknown))
         return None
     gemm = as_gemm(conv)
     trace(AS_GEMM, m=gemm.roles.m, n=gemm.roles.n, k=gemm.roles.k)
@@ -44,8 +44,8 @@ def convolution(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
 def with_image_padding(config: Config, dispatch: Dispatch, policy: Policy) -> Config:
     if config.tilings[0].padding and policy.pad_convolution:
         [tiling] = config.tilings
-        padding = _image_padding(dispatch, tiling)
-        return config._replace(tilings=(tiling._replace(padding_conv=padding),))
+        if padding := _image_padding(dispatch, tiling):
+            return config._replace(tilings=(tiling._replace(padding_conv=padding),))
     return config
 
 

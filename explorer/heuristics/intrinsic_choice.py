@@ -57,7 +57,14 @@ def best(
     That is simply the best candidate unless the order `may_be_circular`; only then give a field.
     """
     if field:
-        ranked = stable_sort(field, lambda a, b: compare(a, b, shape, very_large)[0] > 0)
+        verdicts: dict[tuple[str, str], bool] = {}  # a field has few distinct sizes
+
+        def before(a: Intrinsic, b: Intrinsic) -> bool:
+            if (pair := (a.size, b.size)) not in verdicts:
+                verdicts[pair] = compare(a, b, shape, very_large)[0] > 0
+            return verdicts[pair]
+
+        ranked = stable_sort(field, before)
         candidates = tuple([x for x in ranked if x in candidates])
     winner = candidates[0]
     for other in candidates[1:]:

@@ -15,6 +15,7 @@ from iree_explorer.ir.trace import Rule, Trace, remembered
 from iree_explorer.targets.known import LANES, Target
 
 _STAGES = 2
+_KINDS = {"contraction": "gemm", "scaled": "scaled"}
 _UPSTREAM = "getMatmulOrIGEMMLoweringConfigAndWorkgroupSize"
 NOT_A_MATMUL = Rule(
     "mma.no-role", _UPSTREAM, "rejected", "No MFMA: the contraction has no {role} loop."
@@ -63,7 +64,7 @@ CHOSEN = Rule(
 
 def matmul(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
     nest = dispatch.group.root
-    kind = {"contraction": "gemm", "scaled": "scaled"}.get(nest.kind)
+    kind = _KINDS.get(nest.kind)
     return configure(nest, kind, dispatch, target, policy, trace) if kind else None
 
 

@@ -3,7 +3,8 @@
 Upstream: deduceMMASchedule.
 """
 
-from math import prod
+from functools import cache
+from math import gcd, prod
 
 from iree_explorer.heuristics.fit import fit, flaw
 from iree_explorer.heuristics.gemm import Gemm, Schedule
@@ -32,6 +33,22 @@ SKINNY = Rule(
 )
 
 
+# Sizes past these, or with the same common divisors with them, are offered the same instructions.
+_SPARSE_ROWS, _SPARSE_STEP, _MOST_BLOCKS = 8, 128, 16
+
+
+@cache
+def _listed(intrinsics: Intrinsics, m: int, k: int, kind: str, groups: int) -> Intrinsics:
+    """A block instruction must divide `groups`. Upstream: getMmaScheduleFromProblemAndTarget."""
+
+    def is_listed(x: Intrinsic) -> bool:
+        if x.virtual:
+            return x.sparse and m <= x.m and k % (2 * x.k) == 0
+        return x.batch == 1 or (kind == "convolution" and groups % x.batch == 0)
+
+    return tuple(filter(is_listed, intrinsics))
+
+
 class Search:
     """`kind` picks the seeds: "gemm", "scaled" or "convolution".
 
@@ -55,20 +72,11 @@ class Search:
         self.size = size_class(
             self.m, self.n, self.k, intrinsics[0], target.chip, policy.cutoffs, trace
         )
-        self.offered = tuple(
-            [x for x in intrinsics if self._is_listed(x) and (x.batch == 1 or self._fits_groups(x))]
+        narrow = bool(gemm.batch) and min(self.m, self.n) <= 2 * policy.skinny
+        self._listing = min(self.m, _SPARSE_ROWS + 1), gcd(self.k, _SPARSE_STEP), kind
+        self.offered = _listed(
+            intrinsics, *self._listing, gcd(gemm.batch[-1], _MOST_BLOCKS) if narrow else 1
         )
-
-    def _is_listed(self, intrinsic: Intrinsic) -> bool:
-        """Upstream: getMmaScheduleFromProblemAndTarget."""
-        if intrinsic.virtual:
-            return intrinsic.sparse and self.m <= intrinsic.m and self.k % (2 * intrinsic.k) == 0
-        return intrinsic.batch == 1 or self.kind == "convolution"
-
-    def _fits_groups(self, intrinsic: Intrinsic) -> bool:
-        groups = self.gemm.batch
-        narrow = min(self.m, self.n) <= 2 * self.policy.skinny
-        return bool(groups) and narrow and groups[-1] % intrinsic.batch == 0
 
     def _candidates(self, aligned: bool) -> Intrinsics:
         gemm, skinny = self.gemm, self.policy.skinny
@@ -95,7 +103,7 @@ class Search:
         field: Intrinsics = ()
         shape = Shape.of(gemm)
         if len(candidates) > 1 and self.kind != "scaled" and shape.may_be_circular:
-            field = tuple(filter(self._is_listed, self.target.arch.all_intrinsics))
+            field = _listed(self.target.arch.all_intrinsics, *self._listing, 0)
         intrinsic = best(trace, candidates, shape, self.size == "very large", field)
 
         seeds = self.policy.seeds[self.target.arch.name, self.kind][self.size]

@@ -116,7 +116,7 @@ def first_schedule(
     )
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def over_loops(
     counts: Sizes, waves_left: int, tiles_left: int, may_overhang: bool = False
 ) -> tuple[Sizes, Sizes]:
@@ -140,8 +140,6 @@ def _overhanging(count: int, budget: int) -> int:
 def k_step(gemm: Gemm, intrinsic: Intrinsic, wanted: int, trace: Trace) -> Sizes:
     shape = intrinsic.k_shape
     counts = gemm.k[: -len(shape)] + tuple(map(ceil_div, gemm.k[-len(shape) :], shape))
-    tiles: Sizes = ()
-    for count in reversed(counts):
-        tiles = (gcd(count, wanted // prod(tiles)), *tiles)
+    _, tiles = over_loops(counts, 1, wanted)
     trace(K_STEP, count=counts, wanted=wanted, chosen=tiles)
     return tiles

@@ -19,7 +19,7 @@ def shape_of(intrinsic: Intrinsic) -> str:
     """MxNxK, with a v before a virtual instruction's and the count after a block one's."""
     prefix = "v" if intrinsic.virtual and not intrinsic.sparse else ""
     blocks = f"x{intrinsic.batch}b" if intrinsic.batch > 1 else ""
-    return f"{prefix}{intrinsic.m}x{intrinsic.n}x{intrinsic.k}{blocks}"
+    return f"{prefix}{intrinsic.size}{blocks}"
 
 
 def sides_of(nest: Nest, unknown: Loops = ()) -> tuple[Loops, Loops, Loops]:

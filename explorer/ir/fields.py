@@ -31,6 +31,8 @@ class Size(Kind):
     least: int = 1
 
     def check(self, name: str, value: Any) -> int:
+        if type(value) is int and self.least <= value <= MAX_SIZE:
+            return value
         if isinstance(value, bool) or not hasattr(value, "__index__"):
             raise InputError(f"{name} must be a whole number, not {shorten(value)}.")
         size = operator.index(value)

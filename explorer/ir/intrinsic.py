@@ -26,6 +26,10 @@ class Intrinsic:
         return self.name
 
     @cached_property
+    def size(self) -> str:
+        return f"{self.m}x{self.n}x{self.k}"
+
+    @cached_property
     def k_shape(self) -> tuple[int, ...]:
         """What it covers of the innermost K loops."""
         return (self.k // self.block, self.block) if self.block > 1 else (self.k,)

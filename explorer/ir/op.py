@@ -101,11 +101,12 @@ class Op:
     @property
     def sizes(self) -> dict[str, int]:
         """The sizes that a sweep can vary, by name."""
-        return {
-            name: getattr(self, name)
-            for name, kind, _ in self.fields().values()
-            if isinstance(kind, Size)
-        }
+        return {name: getattr(self, name) for name in self._size_names()}
+
+    @classmethod
+    @cache
+    def _size_names(cls) -> tuple[str, ...]:
+        return tuple(name for name, kind, _ in cls.fields().values() if isinstance(kind, Size))
 
     def resized(self, size: str, value: int) -> Self:
         return self.changed(**{size: value})

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from math import gcd
 from typing import NamedTuple
 
-from iree_explorer.ir.arithmetic import ceil_div
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.nest import Operand
 from iree_explorer.model.work import LOAD_BYTES, Work, operand_bytes, tensor_bytes
@@ -28,7 +27,7 @@ def traffic(work: Work, covered: Mapping[str, int], resident: int, gpu: Gpu) -> 
     """`covered` is what a workgroup spans of each loop, over all its steps."""
     dispatch, tile, root = work.dispatch, work.tile, work.root
     sizes, splits, workgroups = dispatch.sizes, dispatch.splits, work.workgroups
-    grid = [(x, ceil_div(sizes[x], tile[x])) for x in root.parallel[::-1] if sizes[x] > tile[x]]
+    grid = [(x, -(-sizes[x] // tile[x])) for x in root.parallel[::-1] if sizes[x] > tile[x]]
     together = max(1, min(workgroups, resident * gpu.compute_units) / gpu.xcds)
 
     lines = loads = missed = 0.0

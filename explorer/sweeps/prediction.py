@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import prod
 from typing import TYPE_CHECKING, NamedTuple
 
 from iree_explorer.display import Displayable
@@ -17,7 +16,7 @@ from iree_explorer.ir.trace import Step
 from iree_explorer.model.estimate import Estimate
 from iree_explorer.model.occupancy import Curve, NextStep, curves, next_step
 from iree_explorer.model.profile import Band
-from iree_explorer.model.work import Work
+from iree_explorer.model.work import Work, volume
 from iree_explorer.targets.hardware import peak_tflops
 from iree_explorer.targets.known import Target
 
@@ -110,7 +109,7 @@ class Kernel(NamedTuple):
 def _rank(kernel: Kernel) -> tuple[bool, int]:
     """By the points of its loop nests, so that the choice doesn't flicker with the estimates."""
     group, sizes, _, splits, _ = kernel.work.dispatch
-    points = sum([prod([sizes[loop] for loop in nest.loops]) for nest in group.nests])
+    points = sum([volume(nest.loops, sizes) for nest in group.nests])
     return group.root.name != "pad", points * splits
 
 

@@ -76,7 +76,9 @@ class Table(Displayable):
         return self.schema.columns
 
     def __getitem__(self, column: str) -> list[Any]:
-        named = column in ("problem", "target", "flags", *LABELS, *SOURCES)
+        if column in SOURCES:
+            return list(map(attrgetter(column), self.rows))
+        named = column in ("problem", "target", "flags", *LABELS)
         if not (named or any(column in row.op.sizes for row in self.rows)):
             raise KeyError(str(unknown("column", column, self.columns)))
         return list(map(self.schema.reader(column), self.rows))
