@@ -1,5 +1,6 @@
 """Which matrix instruction a contraction gets."""
 
+from functools import lru_cache
 from math import gcd
 from typing import NamedTuple
 
@@ -57,15 +58,7 @@ def best(
     That is simply the best candidate unless the order `may_be_circular`; only then give a field.
     """
     if field:
-        verdicts: dict[tuple[str, str], bool] = {}  # a field has few distinct sizes
-
-        def before(a: Intrinsic, b: Intrinsic) -> bool:
-            if (pair := (a.size, b.size)) not in verdicts:
-                verdicts[pair] = compare(a, b, shape, very_large)[0] > 0
-            return verdicts[pair]
-
-        ranked = stable_sort(field, before)
-        candidates = tuple([x for x in ranked if x in candidates])
+        candidates = tuple([x for x in _sorted(field, shape, very_large) if x in candidates])
     winner = candidates[0]
     for other in candidates[1:]:
         margin, reason = compare(other, winner, shape, very_large)
@@ -75,6 +68,18 @@ def best(
             winner, other = other, winner
         trace(OUTRANKED, loser=other, winner=winner, reason=reason)
     return winner
+
+
+@lru_cache(maxsize=4096)
+def _sorted(field: Intrinsics, shape: Shape, very_large: bool) -> Intrinsics:
+    verdicts: dict[tuple[str, str], bool] = {}  # a field has few distinct sizes
+
+    def before(a: Intrinsic, b: Intrinsic) -> bool:
+        if (pair := (a.size, b.size)) not in verdicts:
+            verdicts[pair] = compare(a, b, shape, very_large)[0] > 0
+        return verdicts[pair]
+
+    return tuple(stable_sort(field, before))
 
 
 def compare(a: Intrinsic, b: Intrinsic, shape: Shape, very_large: bool) -> tuple[float, str]:

@@ -1,7 +1,6 @@
 """Matrix instructions."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,18 +20,16 @@ class Intrinsic:
     batch: int = 1  # a block instruction multiplies this many small matrices at once
     block: int = 1  # a scaled instruction has one scale for this many elements of K
     interleaved: bool = False  # a lane's K elements come in runs of four
+    size: str = field(init=False)  # MxNxK
+    k_shape: tuple[int, ...] = field(init=False)  # what it covers of the innermost K loops
+
+    def __post_init__(self) -> None:
+        k_shape = (self.k // self.block, self.block) if self.block > 1 else (self.k,)
+        object.__setattr__(self, "size", f"{self.m}x{self.n}x{self.k}")
+        object.__setattr__(self, "k_shape", k_shape)
 
     def __str__(self) -> str:
         return self.name
-
-    @cached_property
-    def size(self) -> str:
-        return f"{self.m}x{self.n}x{self.k}"
-
-    @cached_property
-    def k_shape(self) -> tuple[int, ...]:
-        """What it covers of the innermost K loops."""
-        return (self.k // self.block, self.block) if self.block > 1 else (self.k,)
 
     @property
     def takes_accumulator_layout(self) -> bool:

@@ -5,8 +5,8 @@ share one among all problems of a kind; the sizes are the `Dispatch`'s.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 Loops = tuple[str, ...]
@@ -50,6 +50,21 @@ class Roles(NamedTuple):
     k: Loops
 
 
+@cache
+def _roles(parallel: Loops, reduced: Loops, first: Loops, second: Loops, windowed: Loops) -> Roles:
+    """By which of the first two inputs a loop indexes. A window's loops have no role."""
+
+    def among(loops: Loops, *wanted: bool) -> Loops:
+        return tuple(x for x in loops if (x in first, x in second) == wanted and x not in windowed)
+
+    return Roles(
+        batch=among(parallel, True, True),
+        m=among(parallel, True, False),
+        n=among(parallel, False, True),
+        k=among(reduced, True, True),
+    )
+
+
 class AttentionRoles(NamedTuple):
     """Q is batch x m x k1, K is batch x k2 x k1, and V is batch x k2 x n."""
 
@@ -90,45 +105,33 @@ class Nest:
     more_outputs: tuple[Operand, ...] = ()
     one_combiner: bool = True  # if it reduces: into one result, by one operation
     widens: bool = False  # it only makes its first input's elements wider
+    parallel: Loops = field(init=False, repr=False)
+    reduced: Loops = field(init=False, repr=False)
+    operands: tuple[Operand, ...] = field(init=False, repr=False)
 
-    @cached_property
-    def parallel(self) -> Loops:
-        return tuple([loop for loop in self.loops if loop not in self.reduced])
-
-    @cached_property
-    def reduced(self) -> Loops:
-        return tuple([x for x in self.loops if x not in self.output.axes or x == self.scanned])
-
-    @cached_property
-    def operands(self) -> tuple[Operand, ...]:
-        return (*self.inputs, self.output, *self.more_outputs)
+    def __post_init__(self) -> None:
+        kept, derive = self.output.axes, object.__setattr__
+        derive(self, "parallel", tuple([x for x in self.loops if x in kept and x != self.scanned]))
+        derive(self, "reduced", tuple([x for x in self.loops if x not in self.parallel]))
+        derive(self, "operands", (*self.inputs, self.output, *self.more_outputs))
 
     @cached_property
     def roles(self) -> Roles:
         """Upstream: linalg::inferContractionDims."""
-        return Roles(
-            batch=self._among(self.parallel, True, True),
-            m=self._among(self.parallel, True, False),
-            n=self._among(self.parallel, False, True),
-            k=self._among(self.reduced, True, True),
-        )
+        first, second = self.inputs[:2]
+        return _roles(self.parallel, self.reduced, first.axes, second.axes, first.windowed)
 
     @cached_property
     def attention_roles(self) -> AttentionRoles:
         """Upstream: AttentionOpDetail."""
+        q, k = self.inputs[0].axes, self.inputs[1].axes
         return AttentionRoles(
-            batch=tuple(loop for loop in self.parallel if loop in self.inputs[1].axes),
-            m=self._among(self.parallel, True, False),
-            n=self._among(self.parallel, False, False),
-            k1=self._among(self.reduced, True, True),
-            k2=self._among(self.reduced, False, True),
+            batch=tuple(loop for loop in self.parallel if loop in k),
+            m=self.roles.m,
+            n=tuple(loop for loop in self.parallel if loop not in q + k),
+            k1=self.roles.k,
+            k2=tuple(loop for loop in self.reduced if loop in k and loop not in q),
         )
-
-    def _among(self, loops: Loops, in_first: bool, in_second: bool) -> Loops:
-        """Those that index the first two inputs as asked; a window's loops have no role."""
-        first, second, windowed = self.inputs[0].axes, self.inputs[1].axes, self.inputs[0].windowed
-        alike = [x for x in loops if (x in first) == in_first and (x in second) == in_second]
-        return tuple([loop for loop in alike if loop not in windowed])
 
     def spans(self, operand: Operand) -> bool:
         """Whether each loop has an axis of the operand to itself, so that nothing is broadcast."""
@@ -148,15 +151,14 @@ class Group:
     computes_input: bool = False  # an input of its contraction comes from another nest
     returns: bool = False  # its results are returned and not stored, as in IREE's own tests
     scalar: bool | None = None  # formed as one workgroup; None if that follows from its sizes
+    root: Nest = field(init=False, repr=False)
+    loops: frozenset[str] = field(init=False, repr=False)
 
-    @cached_property
-    def root(self) -> Nest:
-        """The last reduction, or else the last nest. Upstream: initGPULaunchConfig."""
-        return next((nest for nest in reversed(self.nests) if nest.reduced), self.nests[-1])
-
-    @cached_property
-    def loops(self) -> frozenset[str]:
-        return frozenset(loop for nest in self.nests for loop in nest.loops)
+    def __post_init__(self) -> None:
+        """The root is the last reduction, or else the last nest. Upstream: initGPULaunchConfig."""
+        roots = [nest for nest in self.nests if nest.reduced] or self.nests
+        object.__setattr__(self, "root", roots[-1])
+        object.__setattr__(self, "loops", frozenset().union(*[x.loops for x in self.nests]))
 
     @cached_property
     def makers(self) -> Mapping[str, Nest]:

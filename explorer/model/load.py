@@ -1,9 +1,9 @@
 """What a kernel asks of each resource, counted without any fitted constant."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
-from typing import NamedTuple
 
 from iree_explorer.ir.nest import Nest
 from iree_explorer.model.traffic import Traffic, traffic
@@ -17,7 +17,8 @@ _MULTIPLIED = 3  # inputs at most; a fourth is a mask or a scale
 _STEPS_IN_FLIGHT = 4  # of a loop that LLVM unrolls
 
 
-class Load(NamedTuple):
+@dataclass(slots=True)
+class Load:
     """Amounts are for one workgroup over all its steps. Clocks are one SIMD's, at its peak rate."""
 
     gpu: Gpu

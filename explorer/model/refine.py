@@ -1,5 +1,6 @@
 """A kernel's load, corrected by the instructions that the compiler really gave it."""
 
+from dataclasses import replace
 from math import prod
 
 from iree_explorer.model.assembly import MainLoop
@@ -16,7 +17,8 @@ def refined(load: Load, work: Work, loop: MainLoop, resident: int, timing: Timin
     if load.matrix_clocks:  # the fitted share of the peak leaves room for some
         slack = load.matrix_clocks * (1 / matrix_share(load.gpu, timing) - 1)
         vector = max(load.vector_clocks, vector - slack)
-    return load._replace(
+    return replace(
+        load,
         resident=resident,
         vector_clocks=vector,
         spilled=runs * mix.scratch / 2,  # there and back

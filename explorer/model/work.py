@@ -1,6 +1,7 @@
 """What one workgroup of a configured kernel does. The rest of the model builds on this."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import repeat
 from math import prod
@@ -26,7 +27,8 @@ class MatrixStep(NamedTuple):
     output_bytes: int
 
 
-class Work(NamedTuple):
+@dataclass(slots=True)
+class Work:
     dispatch: Dispatch
     config: Config
     root: Nest  # as it was tiled: for a convolution, its implicit GEMM
@@ -150,7 +152,7 @@ def work_of(dispatch: Dispatch, config: Config) -> Work:
         dispatch, config, root, tile, workgroups, waves, steps, False, frozenset(ragged), matrix
     )
     if tilings and tilings[0].uses_dma:
-        return work._replace(dma=all(_dma_can_copy(work, x) for x in root.inputs))
+        work.dma = all(_dma_can_copy(work, x) for x in root.inputs)
     return work
 
 
