@@ -1,7 +1,6 @@
 """Reading what users bring, and writing files so that an interruption loses nothing."""
 
 import os
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -46,7 +45,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
         return
     path = path.resolve()
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = path.with_name(f".{os.urandom(16).hex()}.partial")
     try:
         partial.touch(mode=path.stat().st_mode if path.exists() else 0o666)
         with partial.open("wb") as file:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from iree_explorer.actions import verify
+from iree_explorer.actions import compile
 from iree_explorer.display import Displayable
 from iree_explorer.display.blocks import Block, Code, Facts, duration
 from iree_explorer.ir.op import Op
@@ -13,9 +13,11 @@ from iree_explorer.model.assembly import MainLoop, main_loop
 from iree_explorer.model.latency import Terms, latency
 from iree_explorer.model.load import Load
 from iree_explorer.model.occupancy import NextStep, Occupancy, next_step, occupancy
+from iree_explorer.model.profile import GivenProfile
 from iree_explorer.model.refine import refined
 from iree_explorer.sweeps.explanation import bars_of, latency_rows, occupancy_rows
 from iree_explorer.sweeps.prediction import Kernel
+from iree_explorer.sweeps.predictor import predict
 from iree_explorer.toolchain.dumps import CompiledKernel
 from iree_explorer.verification import Verification
 
@@ -95,6 +97,15 @@ def kernel_blocks(kernel: RefinedKernel, flops: int | None) -> Iterator[Block]:
     yield bars_of(kernel.terms)
 
 
-def refine(op: Op | str, target: str, flags: Iterable[str] = (), **limits: Any) -> Refinement:
+def refine(
+    op: Op | str,
+    target: str,
+    flags: Iterable[str] = (),
+    profile: GivenProfile = None,
+    **limits: Any,
+) -> Refinement:
     """Compile, and estimate again from the real kernel. `limits` are those of `compile`."""
-    return Refinement(verify(op, target, flags, full=True, **limits))
+    prediction = predict(op, target, flags, profile=profile)
+    return Refinement(
+        Verification(prediction, compile(prediction.op, target, prediction.flags, **limits))
+    )

@@ -21,7 +21,6 @@ from iree_explorer.sweeps.programs import ProgramPrediction
 from iree_explorer.targets.known import find_target
 from iree_explorer.toolchain.batches import compile_each
 from iree_explorer.toolchain.importing import with_source
-from iree_explorer.toolchain.pool import in_parallel as in_parallel
 from iree_explorer.toolchain.process import TIMEOUT_S
 from iree_explorer.verification import Verification
 from iree_explorer.workloads.sampling import FAMILIES, random_op

@@ -13,7 +13,7 @@ from iree_explorer.heuristics.select import DEFAULT_POLICY, select
 from iree_explorer.ir.nest import Group, LoopSizes, Nest, Operand
 from iree_explorer.ir.trace import Trace
 from iree_explorer.lowering.forming import form
-from iree_explorer.sweeps.table import row_of
+from iree_explorer.sweeps.rows import row_of
 
 LLAMA = "matmul m=512 n=8192 k=28672 layout=nt"
 CUBE = "matmul m=4096 n=4096 k=4096 layout=nt"

@@ -101,6 +101,34 @@ def test_a_study_that_is_set_is_read_back(study):
     assert set(rows) == set(study.ops())
 
 
+def test_a_large_map_fills_in_and_ends_as_the_sweep_has_it(monkeypatch):
+    page, sizes = Explorer("matmul m=8 n=64 k=64", view="Map"), []
+    monkeypatch.setattr(
+        Plot, "show", lambda _, shown, mark=None: sizes.append(len(shown.subjects[0]))
+    )
+    page.study = ix.Study("matmul m=8 n=64 k=64", axes=["m=1..65", "n=1..65"])
+    settle()
+    assert sizes == [9 * 9, 17 * 17, 33 * 33, 65 * 65]
+    assert page.table.rows == ix.sweep("matmul m=1..65 n=1..65 k=64", "mi300x").rows
+    page.view = "Export"
+    assert "4,225 points" in panel(page, "ix-export")
+
+
+def test_a_calibration_reaches_every_estimate_of_the_page():
+    page = Explorer("matmul m=8 n=64 k=64", view="Compile & run")
+    public = page.table["latency_us"]
+    rows = "".join(f"{row.op},{2 * row.latency_us}\n" for row in page.table.rows[::20])
+    page.timings = parse_timings(f"problem,time_us\n{rows}", "mi300x")
+    control(page, "Calibrate").click()
+    settle()
+    assert page.table["latency_us"] == pytest.approx([2 * x for x in public], rel=0.1)
+    assert page.prediction.latency_us == page.table.rows[7].latency_us
+    assert "calibrated on your timings" in panel(page, "ix-summary")
+    assert b"calibrated on your timings" in render(page.results, "csv")
+    page.profile = None
+    assert page.table["latency_us"] == public
+
+
 def test_a_line_with_ranges_opens_as_a_sweep():
     page = Explorer(ix.Study("matmul m=16..64:16 n=64 k=64"))
     assert (page.view, page.study.axes) == ("Sweep", ("m=16..64:16",))

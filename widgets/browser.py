@@ -12,6 +12,7 @@ from iree_explorer.display.blocks import Block, Note
 from iree_explorer.display.html import asset, to_html
 from iree_explorer.files import MAX_BYTES, check_size
 from iree_explorer.ir.errors import InputError
+from iree_explorer.ir.op import Op
 from iree_explorer.plots.figure import Figure, plotly_js
 
 File = tuple[str, bytes]  # its name and contents
@@ -70,6 +71,7 @@ class Plot(anywidget.AnyWidget):
     _esm = _script("save.js", "plot.js")
     # As bytes, since ipywidgets would walk through every point of a dictionary.
     spec = traitlets.Bytes().tag(sync=True)
+    marks = traitlets.List(traitlets.Dict()).tag(sync=True)
 
     def __init__(self, name: str, on_pick: Callable[[Any], None] = lambda _: None) -> None:
         super().__init__(_dom_classes=["ix-plot"])
@@ -77,10 +79,14 @@ class Plot(anywidget.AnyWidget):
         self._name, self._on_pick, self._shown = name, on_pick, 0
         self.on_msg(self._receive)
 
-    def show(self, figure: Figure) -> None:
-        self.figure, self._shown = figure, self._shown + 1
-        more = {"name": self._name, "shown": self._shown, "slide": figure.slide_layout()}
-        self.spec = figure.to_json(**more).encode()
+    def show(self, figure: Figure, mark: Op | None = None) -> None:
+        """Showing the same figure again only moves the mark."""
+        with self.hold_sync():
+            if figure is not self.figure:
+                self.figure, self._shown = figure, self._shown + 1
+                more = {"name": self._name, "shown": self._shown, "slide": figure.slide_layout()}
+                self.spec = figure.to_json(**more).encode()
+            self.marks = figure.marks(mark) if mark else []
 
     def _receive(self, _: object, message: dict[str, Any], buffers: object) -> None:
         if "points" not in message:

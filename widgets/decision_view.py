@@ -24,7 +24,8 @@ from iree_explorer.sweeps.advice import Advice, changes
 from iree_explorer.sweeps.explanation import decision_facts, estimate_facts
 from iree_explorer.sweeps.programs import ProgramPrediction
 from iree_explorer.sweeps.tiling_picture import picture_of
-from iree_explorer.toolchain.compiler import hip_flags, reproducer
+from iree_explorer.toolchain.command_lines import hip_flags
+from iree_explorer.toolchain.compiler import reproducer
 from iree_explorer.widgets.browser import Panel
 from iree_explorer.widgets.controls import watched
 from iree_explorer.widgets.job import Job

@@ -9,6 +9,7 @@ import iree_explorer as ix
 from iree_explorer.display.html import asset, stylesheet
 from iree_explorer.heuristics.policy import Patch
 from iree_explorer.measuring.timings import Timings
+from iree_explorer.model.profile import Profile
 from iree_explorer.sweeps.results import Results
 from iree_explorer.sweeps.study import Study
 from iree_explorer.toolchain.measurement import Measurement
@@ -19,11 +20,12 @@ from iree_explorer.widgets.controls import quietly
 from iree_explorer.widgets.decision_view import DecisionView
 from iree_explorer.widgets.export_view import ExportView
 from iree_explorer.widgets.header import Header
+from iree_explorer.widgets.map_view import MapView
 from iree_explorer.widgets.occupancy_view import OccupancyView
 from iree_explorer.widgets.roofline_view import RooflineView
 from iree_explorer.widgets.settings import Settings
 from iree_explorer.widgets.state import State
-from iree_explorer.widgets.sweep_view import MapView, SweepView
+from iree_explorer.widgets.sweep_view import SweepView
 from iree_explorer.widgets.toolchain_view import ToolchainView
 from iree_explorer.widgets.view import Tabs, View
 from iree_explorer.widgets.whatif_view import WhatIfView
@@ -53,8 +55,8 @@ def _setting(name: str) -> Any:
 class Explorer(ipywidgets.Box):  # type: ignore[misc]
     """The page. Whatever can be clicked can be set from Python, and the other way round.
 
-    Set `study`, or `problem`, `target`, `flags`, `patches`, `tile`, `timings` or `view`. Read
-    those, and `prediction`, `results`, `table`, `diff` and `tuning`.
+    Set `study`, or `problem`, `target`, `flags`, `patches`, `tile`, `timings`, `profile` or
+    `view`. Read those, and `prediction`, `results`, `table`, `diff` and `tuning`.
     """
 
     problem: ix.Op = _setting("problem")
@@ -62,6 +64,7 @@ class Explorer(ipywidgets.Box):  # type: ignore[misc]
     flags: tuple[str, ...] = _setting("flags")
     patches: tuple[Patch, ...] = _setting("patches")
     tile: ix.Tile | None = _setting("tile")
+    profile: Profile = _setting("profile")
 
     def __init__(
         self,
@@ -99,7 +102,7 @@ class Explorer(ipywidgets.Box):  # type: ignore[misc]
 
     @study.setter
     def study(self, study: Study) -> None:
-        self._state.take(Settings.of(study))
+        self._state.open(study)
         self.view = self._state.settings.subject.title()
 
     @property

@@ -9,7 +9,6 @@ from iree_explorer.report.export import render
 from iree_explorer.sweeps.study import Study
 from iree_explorer.widgets.browser import Downloads, File, Panel, Upload
 from iree_explorer.widgets.controls import dropdown, offer, row, text_box
-from iree_explorer.widgets.settings import Settings
 from iree_explorer.widgets.state import State
 from iree_explorer.widgets.view import View
 
@@ -42,7 +41,7 @@ class ExportView(View):
         return name, render(self.state.results(), name.rpartition(".")[2])
 
     def _open(self, name: str, data: bytes) -> None:
-        self.state.take(Settings.of(Study.from_json(as_text(data, name))))
+        self.state.open(Study.from_json(as_text(data, name)))
 
     def draw(self) -> None:
         settings = self.state.settings
@@ -51,10 +50,10 @@ class ExportView(View):
         self._text.show(self._blocks())
 
     def _blocks(self) -> Iterator[Block]:
-        results = self.state.results()
+        results, size = self.state.results(rough=True), self.state.settings.plan().size
         yield Heading(results.title)
         yield Caption(
-            f"{counted(sum(map(len, results.tables)), 'row')}. The report is one offline HTML"
+            f"{counted(size, 'point' if results.axes else 'row')}. The report is one offline HTML"
             " file. The study reopens this page. Each figure has its own PNG and SVG buttons."
         )
         if results.study is None:

@@ -15,18 +15,19 @@ function loadPlotly(model) {
 function render({ model, el }) {
   const chart = el.appendChild(document.createElement("div"));
   const images = Object.assign(el.appendChild(document.createElement("div")), { className: "ix-images" });
-  let Plotly, spec, width, colour;
+  let Plotly, spec, parsed, width, colour, due;
 
   function draw() {
     if (!width || !model.get("spec").byteLength) return;
-    spec = JSON.parse(new TextDecoder().decode(model.get("spec")));
+    if (parsed !== (parsed = model.get("spec"))) spec = JSON.parse(new TextDecoder().decode(parsed));
     const { data, layout, config } = spec;
     chart.style.height = `${layout.height}px`;
     if (!Plotly) return;
     layout.font.color = colour ??= getComputedStyle(el).color;
     layout.modebar = { bgcolor: "rgba(0,0,0,0)", color: "#8a8f98", activecolor: colour };
     const first = !chart.on;
-    Plotly.react(chart, data, { ...layout, width }, { ...config, responsive: false });
+    const shapes = [...(layout.shapes ?? []), ...model.get("marks")];
+    Plotly.react(chart, data, { ...layout, shapes, width }, { ...config, responsive: false });
     if (first) chart.on("plotly_click", pick);
   }
 
@@ -53,7 +54,10 @@ function render({ model, el }) {
   });
   resized.observe(el);
   themed.observe(document.body, { attributeFilter: ["data-jp-theme-name"] });
-  model.on("change:spec", draw);
+  // One message may change both.
+  const drawOnce = () => (due ??= Promise.resolve().then(() => ((due = undefined), draw())));
+  model.on("change:spec", drawOnce);
+  model.on("change:marks", drawOnce);
   loadPlotly(model).then((loaded) => {
     Plotly = loaded;
     draw();

@@ -19,7 +19,7 @@ class RooflineView(View):
 
     def draw(self) -> None:
         state = self.state
-        self._plot.show(roofline_figure(state.results(), mark=state.prediction))
+        self._plot.show(roofline_figure(state.results(rough=True), mark=state.prediction))
         text = f"The points are the {state.settings.subject}'s, with each tensor counted once."
         blocks: list[Block] = []
         if state.kernel and (place := place_of(state.prediction)):

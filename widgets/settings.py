@@ -10,6 +10,8 @@ from iree_explorer.heuristics.flags import as_flags
 from iree_explorer.heuristics.policy import Patch
 from iree_explorer.heuristics.tile import as_tile
 from iree_explorer.ir.program import Program, forming_flags
+from iree_explorer.model.profile import PUBLIC, Profile, as_profile
+from iree_explorer.plots.map_figure import MOST_CELLS
 from iree_explorer.sweeps.axes import Axis, main_sizes, map_axis, parse_axes, sweep_axis, swept
 from iree_explorer.sweeps.series import Plan
 from iree_explorer.sweeps.study import Study
@@ -38,6 +40,7 @@ class Settings:
     targets: tuple[str, ...] = ()  # to compare with
     dtypes: tuple[str, ...] = ()
     title: str = ""
+    profile: Profile = PUBLIC
 
     def changed(self, **values: Any) -> Self:
         """Text is read, and the settings that aren't given follow those that are."""
@@ -50,6 +53,7 @@ class Settings:
             patches=(new.patches,)
             if callable(new.patches) or isinstance(new.patches, str)
             else tuple(new.patches),
+            profile=as_profile(new.profile),
             tile=as_tile(new.tile) if new.tile else None,
         )
         if new.imported and forming_flags(new.flags) != forming_flags(self.flags):
@@ -60,12 +64,16 @@ class Settings:
         if (new.problem, new.target) != (self.problem, self.target):
             following |= {"kernel": None, "tile": None}
         new = replace(new, **{name: x for name, x in following.items() if name not in values})
-        counts = (prod(len(x.values) for x in parse_axes(axes)) for axes in (new.sweep, new.map))
-        if (count := max(*counts, len(new.workload or ()))) > MOST_PROBLEMS:
-            raise ix.InputError(
-                f"The page takes up to {MOST_PROBLEMS:,} problems, not {count:,}. Give a range a"
-                " step, as in 128..8192:128, or use iree-explorer sweep."
-            )
+        line, cells = (prod(len(x.values) for x in parse_axes(y)) for y in (new.sweep, new.map))
+        for count, most in (
+            (max(line, len(new.workload or ())), MOST_PROBLEMS),
+            (cells, MOST_CELLS),
+        ):
+            if count > most:
+                raise ix.InputError(
+                    f"This view takes up to {most:,} problems, not {count:,}. Give a range a"
+                    " step, as in 128..8192:128, or use iree-explorer sweep."
+                )
         return new
 
     def _axes_for(self, op: ix.Op) -> dict[str, Any]:
@@ -102,7 +110,7 @@ class Settings:
         overlaid = self.dtypes and subject == "sweep"
         dtypes = (self.problem.words()["dtype"], *self.dtypes) if overlaid else ()
         targets, dtypes = tuple(dict.fromkeys(targets)), tuple(dict.fromkeys(dtypes))
-        return Plan(tuple(entries), targets, self.flags, self.patches, axes, dtypes)
+        return Plan(tuple(entries), targets, self.flags, self.patches, axes, dtypes, self.profile)
 
     @property
     def study(self) -> Study:
@@ -114,7 +122,7 @@ class Settings:
         return study.changed(problems=listed, focus=focus) if listed else study
 
     @classmethod
-    def of(cls, study: Study) -> Self:
+    def of(cls, study: Study, profile: Profile = PUBLIC) -> Self:
         entries, axes = study.changed(focus="").entries(), study.axes
         focus = (parse_line(study.focus).entries if study.focus else entries)[0].op
         if len(study.problems) == 1 < len(entries) <= MOST_PROBLEMS and not axes:
@@ -134,5 +142,6 @@ class Settings:
             targets=study.targets[1:],
             dtypes=study.dtypes,
             title=study.title,
+            profile=profile,
             **({subject: tuple(axes)} if axes else {}),
         )

@@ -1,7 +1,7 @@
 """What the page shows. Views read it and ask for changes; none keeps a setting of its own."""
 
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from math import isqrt
 from threading import RLock
 from typing import Any
 
@@ -9,6 +9,9 @@ import iree_explorer as ix
 from iree_explorer.measuring.timings import Timings, key_of
 from iree_explorer.refinement import RefinedKernel, Refinement
 from iree_explorer.sweeps.results import Results, compiled, measured
+from iree_explorer.sweeps.series import Plan, Series
+from iree_explorer.sweeps.study import Study
+from iree_explorer.toolchain.compilation import Compilation
 from iree_explorer.toolchain.measurement import Measurement
 from iree_explorer.verification import Verification
 from iree_explorer.whatif.diff import Diff
@@ -16,6 +19,9 @@ from iree_explorer.whatif.tuning import Tuning
 from iree_explorer.widgets.settings import Settings, Subject
 
 ProblemKey = tuple[ix.Op, str, tuple[str, ...]]  # with its target and flags
+
+QUICK_CELLS = 2500  # a larger map is predicted in the background
+_KEPT_PLANS = 4
 
 
 class State:
@@ -28,27 +34,40 @@ class State:
         self.measured_here: set[ProblemKey] = set()
         self.diff: Diff | None = None
         self.tuning: Tuning | None = None
-        self._series = lru_cache(maxsize=6)(lambda plan: list(plan.series()))
+        self._series: dict[Plan, list[Series]] = {}
+        self.settings = settings
         self.take(settings)
 
     def take(self, settings: Settings) -> None:
         """Nothing changes if the problem can't be predicted under them."""
         with self.lock:
             given = settings.target, settings.flags, settings.patches
-            self.prediction, self.settings = ix.predict(settings.problem, *given), settings
+            self.prediction = ix.predict(settings.problem, *given, profile=settings.profile)
+            before, self.settings = self.settings, settings
+            if settings.profile != before.profile:
+                for refinement in self.compiled.values():
+                    self._refine(refinement.verification.compilation)
             self.on_change()
 
     def change(self, **values: Any) -> None:
         with self.lock:
             self.take(self.settings.changed(**values))
 
+    def open(self, study: Study) -> None:
+        self.take(Settings.of(study, self.settings.profile))
+
     def add_compiled(self, verification: Verification) -> Verification:
         made = verification.compilation
         if made.status != "cancelled":
             with self.lock:
-                self.compiled[made.op, made.target, made.flags] = Refinement(verification)
+                self._refine(made)
                 self.on_result()
         return verification
+
+    def _refine(self, made: Compilation) -> None:
+        key = made.op, made.target, made.flags
+        prediction = ix.predict(*key, profile=self.settings.profile)
+        self.compiled[key] = Refinement(Verification(prediction, made))
 
     def add_timings(self, timings: Iterable[Measurement], here: bool = False) -> None:
         """A later time of one problem on one device takes the earlier one's place."""
@@ -77,9 +96,22 @@ class State:
         pairs = zip(self.prediction.dispatches, built)
         return next((theirs for ours, theirs in pairs if ours is self.kernel), None)
 
-    def results(self, subject: Subject | None = None) -> Results:
+    def results(self, subject: Subject | None = None, rough: bool = False) -> Results:
+        """`rough` thins a large map, so that it is quick."""
         with self.lock:
             plan, workload = self.settings.plan(subject), self.settings.workload
             observed = [*compiled(self.compiled.values()), *measured(self.timings)]
             name = self.settings.title or (workload.name if workload and not plan.axes else "")
-            return Results(self._series(plan), plan, name, observed)
+            if rough and len(plan.axes) == 2 and plan.size > QUICK_CELLS:
+                plan = plan.coarsened(1 + isqrt(plan.size // QUICK_CELLS))
+            series = self.predicted(plan)
+        return Results(self.keep(plan, series or list(plan.series())), plan, name, observed)
+
+    def predicted(self, plan: Plan) -> list[Series] | None:
+        return self._series.get(plan)
+
+    def keep(self, plan: Plan, series: list[Series]) -> list[Series]:
+        with self.lock:
+            others = [pair for pair in self._series.items() if pair[0] != plan]
+            self._series = dict([*others[-_KEPT_PLANS:], (plan, series)])
+        return series

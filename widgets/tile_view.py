@@ -37,8 +37,8 @@ class TileView(View):
         self.lay_out([self._editor, self._job.widget], [self._findings, self._results])
 
     def _check(self) -> TileCheck:
-        op, target, flags = self.state.problem_key
-        return check_tile(op, target, self.state.settings.tile, flags, self.state.settings.patches)
+        (op, target, flags), settings = self.state.problem_key, self.state.settings
+        return check_tile(op, target, settings.tile, flags, settings.patches, settings.profile)
 
     def _take(self, tile: str) -> None:
         self.edit(tile=tile.strip() or None)
@@ -74,6 +74,7 @@ class TileView(View):
 
     def _tune(self, own: bool = False) -> None:
         problem, tile = self._problem, self._check().tile if own else None
+        profile = self.state.settings.profile
 
         def work(cancel: Event) -> Tuning:
             def report(so_far: Tuning) -> None:
@@ -81,7 +82,7 @@ class TileView(View):
                     if not cancel.is_set():
                         self._show(so_far)
 
-            return tune(*problem, tile=tile, cancel=cancel, on_progress=report)
+            return tune(*problem, tile=tile, profile=profile, cancel=cancel, on_progress=report)
 
         self._job.start("Compiling" if own else "Searching", work, self._show)
 

@@ -7,10 +7,13 @@ from threading import Event
 
 import iree_explorer as ix
 from iree_explorer.display.blocks import Block, Caption, Heading, Note, counted
+from iree_explorer.files import as_text
 from iree_explorer.measuring.bundle import Bundle, bundle
+from iree_explorer.measuring.calibration import Calibration, calibrate
 from iree_explorer.measuring.reading import parse_timings
 from iree_explorer.measuring.session import measure
 from iree_explorer.measuring.timings import Timings
+from iree_explorer.model.profile import PUBLIC, Profile
 from iree_explorer.survey import Survey, verify_each
 from iree_explorer.sweeps.series import Series
 from iree_explorer.toolchain.devices import KINDS
@@ -46,6 +49,8 @@ class ToolchainView(View):
         own = "Compile checks the prediction against IREE, and needs no GPU."
         own += " Run checks the result and times it on the best device here."
         away = "A bundle needs only iree-base-runtime there. Import what it writes, or a CSV."
+        refit = "Refit the latency model to the timings here that are of an AMD target's own GPU."
+        self._public = button("Back to the public one", lambda: self.edit(profile=None))
         self.lay_out(
             [],
             [
@@ -64,6 +69,13 @@ class ToolchainView(View):
                     Upload("Import timings", self._import, self.errors),
                     Downloads({"Timings": self._timings_file}, self.errors),
                 ),
+                text_panel(Heading("Calibration"), Caption(refit)).add_class("ix-part"),
+                row(
+                    button("Calibrate", self._calibrate),
+                    Upload("Open a profile", self._open_profile, self.errors),
+                    Downloads({"Profile": self._profile_file}, self.errors),
+                    self._public,
+                ),
                 *(self._many.widget, self._ready, self._outcome),
             ],
         )
@@ -75,8 +87,9 @@ class ToolchainView(View):
             self._ran.show([])
 
     def draw(self) -> None:
+        self._public.disabled = self.state.settings.profile == PUBLIC
         self._compiled.show(self._verification_blocks())
-        subject, count = self.state.settings.subject, sum(map(len, self.state.results().tables))
+        subject, count = self.state.settings.subject, self.state.settings.plan().size
         text = (
             f"It has {counted(count, 'problem')}. Regimes' ends are taken first, or a workload's"
             " slowest. What is done is kept, so pressing again resumes. The results appear in"
@@ -168,6 +181,20 @@ class ToolchainView(View):
                 0, Note("info", f"{text} {self.state.settings.subject}'s, and aren't drawn.")
             )
         self._outcome.show(blocks)
+
+    def _calibrate(self) -> None:
+        def finish(calibration: Calibration) -> None:
+            self.edit(profile=calibration.profile)
+            self._outcome.show(calibration.blocks())
+
+        timings = self.state.timings
+        self._many.start("Calibrating", lambda _: calibrate(timings), finish)
+
+    def _open_profile(self, name: str, data: bytes) -> None:
+        self.edit(profile=Profile.from_text(as_text(data, name), name))
+
+    def _profile_file(self) -> tuple[str, bytes]:
+        return "profile.json", self.state.settings.profile.to_text().encode()
 
     def _timings_file(self) -> tuple[str, bytes]:
         if not self.state.timings:

@@ -86,7 +86,9 @@ class PatchView(View):
 
         def work(cancel: Event) -> Diff:
             [problems] = plan.groups().values()
-            return diff(problems, targets, plan.flags, plan.patches, cancel=cancel)
+            return diff(
+                problems, targets, plan.flags, plan.patches, profile=plan.profile, cancel=cancel
+            )
 
         if plan.patches:
             self._job.start("Comparing", work, self._show)

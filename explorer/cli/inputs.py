@@ -1,6 +1,5 @@
 """The problems that a command is given: a line, a file, or standard input."""
 
-import json
 import os
 import sys
 from collections.abc import Iterable
@@ -11,6 +10,7 @@ import click
 from click.core import ParameterSource
 
 import iree_explorer as ix
+from iree_explorer.cli.options import print_result
 from iree_explorer.display.text import to_text
 from iree_explorer.files import MAX_BYTES
 from iree_explorer.heuristics.flags import is_ported
@@ -24,7 +24,7 @@ class Job(NamedTuple):
     flags: list[str]
 
     def show(self, result: Any, as_json: bool) -> NoReturn:
-        click.echo(json.dumps(result.to_dict(), indent=2) if as_json else result)
+        print_result(result, as_json)
         self.finish(result.ok)
 
     def finish(self, ok: bool = True) -> NoReturn:
@@ -48,12 +48,16 @@ def job_for(text: str, target: str, flags: list[str]) -> Job:
         first = workload.entries[0].op
         dumped_for = embedded_target(first.source) if isinstance(first, ix.Program) else None
         target = workload.target or dumped_for or target
-    if workload.flags and not flags and source("flags") is ParameterSource.DEFAULT:
-        flags = workload.flags.split()
-        for flag in flags:  # some flags write files or name programs to run
-            if not is_ported(flag):
-                raise ix.InputError(f"{workload.name} has a flag that isn't ported. Give --flags.")
+    if not flags and source("flags") is ParameterSource.DEFAULT:
+        flags = own_flags(workload)
     return Job(workload, target, flags)
+
+
+def own_flags(workload: ix.Workload) -> list[str]:
+    flags = (workload.flags or "").split()
+    if not all(map(is_ported, flags)):  # some flags write files or name programs to run
+        raise ix.InputError(f"{workload.name} has a flag that isn't ported. Give --flags.")
+    return flags
 
 
 def check_outputs(problem: str, outputs: Iterable[Path]) -> None:

@@ -2,10 +2,10 @@
 
 import functools
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -13,11 +13,13 @@ import iree_explorer as ix
 from iree_explorer.heuristics.policy import Patch
 from iree_explorer.ir.errors import unknown
 
-T = TypeVar("T")
 Command = Callable[..., None]
 
 PASS_THROUGH = {"ignore_unknown_options": True}
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+profile_option = click.option(
+    "--profile", metavar="FILE", help="Estimate with what `calibrate` saved."
+)
 timeout_option = click.option(
     "--timeout", default=120.0, show_default=True, help="Seconds that a compile or a run may take."
 )
@@ -78,9 +80,12 @@ def patch_option(function: Command) -> Command:
 @contextmanager
 def loaded_patches(texts: Sequence[str]) -> Iterator[list[Patch]]:
     """An error in a patch's file is bad input, whenever the file's code comes to run."""
+    files = {text: Path(text) for text in texts if text.lower().endswith(".py")}
+    if not files:
+        yield list(texts)
+        return
     from iree_explorer.whatif.patch_file import blame, load_patch
 
-    files = {text: Path(text) for text in texts if text.lower().endswith(".py")}
     try:
         yield [load_patch(files[text]) if text in files else text for text in texts]
     except Exception as error:
@@ -88,14 +93,6 @@ def loaded_patches(texts: Sequence[str]) -> Iterator[list[Patch]]:
             if blamed := blame(error, path):
                 raise blamed from None
         raise
-
-
-def progress(items: Iterable[T], total: int) -> Iterable[T]:
-    if not sys.stderr.isatty():
-        return items
-    from tqdm import tqdm
-
-    return tqdm(items, total=total, delay=1, leave=False, unit=" problems")
 
 
 def print_result(result: Any, as_json: bool) -> None:

@@ -108,8 +108,8 @@ class Op:
     def _size_names(cls) -> tuple[str, ...]:
         return tuple(name for name, kind, _ in cls.fields().values() if isinstance(kind, Size))
 
-    def resized(self, size: str, value: int) -> Self:
-        return self.changed(**{size: value})
+    def with_sizes(self, sizes: Mapping[str, int]) -> Self:
+        return self.changed(**sizes)
 
     def changed(self, **fields: Any) -> Self:
         return dataclasses.replace(self, **fields)

@@ -30,8 +30,8 @@ class Shaped(Op):
     def sizes(self) -> dict[str, int]:
         return {f"d{axis}": size for axis, size in enumerate(self.shape)}
 
-    def resized(self, size: str, value: int) -> Self:
-        return self.changed(shape=tuple((self.sizes | {size: value}).values()))
+    def with_sizes(self, sizes: Mapping[str, int]) -> Self:
+        return self.changed(shape=tuple((self.sizes | dict(sizes)).values()))
 
     def line_with(self, sizes: Mapping[str, str]) -> str:
         sides = (sizes.get(name, str(size)) for name, size in self.sizes.items())

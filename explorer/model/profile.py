@@ -71,9 +71,12 @@ class Profile(NamedTuple):
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> "Profile":
+        return cls.from_text(read_text(Path(path).expanduser()), str(path))
+
+    @classmethod
+    def from_text(cls, text: str, path: str) -> "Profile":
         import json
 
-        text = read_text(Path(path).expanduser())
         try:
             data = json.loads(text)
             version = data["format_version"] if data["format"] == FORMAT else data[FORMAT]
@@ -98,3 +101,13 @@ def _checked(band: Band) -> Band:
 
 
 PUBLIC = Profile("public timings", Timing(**TIMING), tuple(Band(*band) for band in BANDS))
+
+GivenProfile = Profile | str | os.PathLike[str] | None  # or its file; None is the public one
+
+
+def as_profile(given: GivenProfile) -> Profile:
+    if isinstance(given, str | os.PathLike):
+        return Profile.open(given)
+    if not isinstance(given, Profile | None):
+        raise InputError(f"A profile is a calibration's profile or its file, not {shorten(given)}.")
+    return given or PUBLIC

@@ -1,10 +1,12 @@
 """A plotly figure as plain data, which skips the slow validation of plotly's own objects."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import resources
 from typing import Any
+
+from iree_explorer.ir.op import Op
 
 # Plotly's toolbar would otherwise offer to upload the chart, and shapes are often confidential.
 CONFIG = {
@@ -16,7 +18,7 @@ CONFIG = {
 # A 16:9 slide, in the units in which 12 is a legible font size.
 SLIDE = {"width": 880, "height": 495}
 
-Trace = dict[str, Any]
+Trace = Shape = dict[str, Any]
 
 
 def plotly_js() -> bytes:
@@ -31,6 +33,7 @@ class Figure:
     title: str = ""  # as plotly's markup; it is drawn only where the figure stands alone
     # By a trace's index, what each of its points stands for. A heatmap's go row by row.
     subjects: Mapping[int, Sequence[Any]] = field(default_factory=dict)
+    marks: Callable[[Op], list[Shape]] = lambda _: []  # what points a problem out
 
     def to_dict(self) -> dict[str, Any]:
         """What `plotly.graph_objects.Figure` takes."""

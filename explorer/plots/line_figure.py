@@ -1,10 +1,9 @@
 """Latency, rate and occupancy over one size, with regimes, cliffs and what was observed."""
 
-from typing import Any
-
 from iree_explorer.display.palette import GREY
+from iree_explorer.ir.op import Op
 from iree_explorer.plots import line_traces, size_axis
-from iree_explorer.plots.figure import Figure, Trace
+from iree_explorer.plots.figure import Figure, Shape, Trace
 from iree_explorer.plots.observed import observed_traces, other_devices
 from iree_explorer.plots.size_axis import SizeAxis
 from iree_explorer.plots.style import (
@@ -22,8 +21,7 @@ _MOST_BANDED = 2  # series; more would be a fog
 _LANE, _GAP = 20, 14  # pixels
 
 
-def line_figure(results: Results, mark: int | None = None) -> Figure:
-    """`mark` draws a line at that size."""
+def line_figure(results: Results) -> Figure:
     everything = [point for series in results.series for point in series.points]
     scale = SizeAxis(results.axes[0], [size for size, _ in everything])
     alone, devices = len(results.series) == 1, other_devices(results)
@@ -34,7 +32,7 @@ def line_figure(results: Results, mark: int | None = None) -> Figure:
     domains, total = _domains(heights)
 
     data: list[Trace] = []
-    shapes: list[dict[str, Any]] = []
+    shapes: list[Shape] = []
     subjects, kinds = {}, set[str]()
     for lane, series in enumerate(results.series):
         points = line_traces.thinned(series)
@@ -48,9 +46,12 @@ def line_figure(results: Results, mark: int | None = None) -> Figure:
         if alone:
             shapes += size_axis.shading(bands, domains["y4"][0])
     data += observed_traces(results, {x: f"y{5 + i}" for i, x in enumerate(devices)})
-    if mark is not None and scale.low <= mark <= scale.high:
-        line = {"line": {"color": GREY, "width": 1.5, "dash": "dot"}, "x0": mark, "x1": mark}
-        shapes.append({"type": "line", "yref": "paper", "y0": 0, "y1": domains["y4"][0]} | line)
+
+    def marks(op: Op) -> list[Shape]:
+        size = op.sizes[results.series[0].sizes[0]]
+        line: Shape = {"line": {"color": GREY, "width": 1.5, "dash": "dot"}, "x0": size, "x1": size}
+        line |= {"type": "line", "yref": "paper", "y0": 0, "y1": domains["y4"][0]}
+        return [line] if scale.low <= size <= scale.high else []
 
     times = [row.latency_us for _, row in everything if row.latency_us]
     gpus = {series.predict.gpu.name for series in results.series}
@@ -75,7 +76,7 @@ def line_figure(results: Results, mark: int | None = None) -> Figure:
     layout |= {"xaxis": scale.layout(anchor=list(heights)[-1]), "shapes": shapes}
     layout |= {"hovermode": "x", "hoversubplots": "axis", "hoverdistance": -1}
     layout |= {"barmode": "overlay", "uniformtext": {"mode": "hide", "minsize": 10}}
-    return Figure(data, layout, title_of(results), subjects)
+    return Figure(data, layout, title_of(results), subjects, marks)
 
 
 def _domains(heights: dict[str, int]) -> tuple[dict[str, list[float]], int]:

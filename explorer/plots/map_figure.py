@@ -1,23 +1,23 @@
 """One property of the choice or the estimate over two sizes."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from iree_explorer.display.palette import FAILS, GREY, colour_of, kind_of, nth_colour
 from iree_explorer.ir.errors import InputError, unknown
 from iree_explorer.ir.op import Op
 from iree_explorer.model.latency import TERM_NAMES
-from iree_explorer.plots.figure import Figure, Trace
-from iree_explorer.plots.style import axis, frame, legend_entry, plain, problem_hover, title_of
+from iree_explorer.plots.figure import Figure, Shape, Trace
+from iree_explorer.plots.style import axis, frame, hover, legend_entry, plain, title_of
 from iree_explorer.sweeps.cliffs import deciding_step
 from iree_explorer.sweeps.results import Results
 from iree_explorer.sweeps.roofline import place_of
+from iree_explorer.sweeps.rows import Row
 from iree_explorer.sweeps.series import Series
-from iree_explorer.sweeps.table import Row
 from iree_explorer.targets.hardware import WAVES_PER_SIMD
 
-MOST_CELLS = 40_000
+MOST_CELLS = 100_000
 _MOST_CLASSES = 20
 _LIMITERS = ("LDS", "registers", "workgroup size")
 
@@ -56,11 +56,12 @@ class Cells:
     def __init__(self, ops: Sequence[Op], axes: Sequence[str]) -> None:
         self.ops, self._axes = ops, axes
         self._sizes = [axis.partition("=")[0] for axis in axes]
-        points = [self._point(op) for op in ops]
+        self.points = points = [self._point(op) for op in ops]
         self._across, self._down = (sorted(set(values)) for values in zip(*points))
         if (count := len(self._across) * len(self._down)) > MOST_CELLS:
             raise InputError(f"A map has up to {MOST_CELLS:,} cells, not {count:,}. Add a step.")
-        self._index = {point: i for i, point in enumerate(points)}
+        self._index = index = {point: i for i, point in enumerate(points)}
+        self._places = [[index.get((x, y)) for x in self._across] for y in self._down]
 
     def _point(self, op: Op) -> tuple[int, int]:
         sizes = op.sizes
@@ -68,8 +69,7 @@ class Cells:
 
     def grid(self, values: Sequence[Any]) -> list[list[Any]]:
         """From one value for each problem."""
-        places = [[self._index.get((x, y)) for x in self._across] for y in self._down]
-        return [[None if i is None else values[i] for i in row] for row in places]
+        return [[None if i is None else values[i] for i in row] for row in self._places]
 
     def heatmap(self, values: Sequence[Any], **settings: Any) -> Trace:
         gap = int(max(len(self._across), len(self._down)) <= 48)
@@ -85,11 +85,11 @@ class Cells:
         scale = {"colorscale": steps, "zmin": -0.5, "zmax": len(index) - 0.5}
         return [self.heatmap(values, **scale), *(legend_entry(*x) for x in colours.items())]
 
-    def figure(
-        self, data: list[Trace], texts: Sequence[str], title: str, mark: Op | None
-    ) -> Figure:
+    def figure(self, data: list[Trace], texts: Sequence[str], title: str) -> Figure:
         """The first trace gets the texts and the clicks."""
-        data[0] |= {"text": self.grid(texts), "hoverinfo": "text"}
+        data[0] |= (
+            {"text": self.grid(texts), "hoverinfo": "text"} if texts else {"hoverinfo": "none"}
+        )
         layout = frame(500, f"{self._axes} {self._across} {self._down}")
         for name, label, values in zip(("xaxis", "yaxis"), self._axes, (self._across, self._down)):
             powers = [i for i, x in enumerate(values) if x.bit_count() == 1]
@@ -99,24 +99,31 @@ class Cells:
             layout[name] |= {"tickvals": ticks, "ticktext": [f"{values[i]:,}" for i in ticks]}
         layout["margin"] |= {"l": 84, "b": 46}
         layout["legend"] = {"itemclick": False, "itemdoubleclick": False, "tracegroupgap": 0}
-        if mark and (point := self._point(mark)) in self._index:
-            x, y = self._across.index(point[0]), self._down.index(point[1])
-            box = {"x0": x - 0.5, "x1": x + 0.5, "y0": y - 0.5, "y1": y + 0.5, "type": "rect"}
-            rims = ({"color": "white", "width": 4}, {"color": "black", "width": 2})
-            layout["shapes"] = [box | {"line": rim} for rim in rims]
-        return Figure(data, layout, title, {0: [op for row in self.grid(self.ops) for op in row]})
+        subjects = {0: [op for row in self.grid(self.ops) for op in row]}
+        return Figure(data, layout, title, subjects, self._marks)
+
+    def _marks(self, op: Op) -> list[Shape]:
+        if (point := self._point(op)) not in self._index:
+            return []
+        x, y = self._across.index(point[0]), self._down.index(point[1])
+        box = {"x0": x - 0.5, "x1": x + 0.5, "y0": y - 0.5, "y1": y + 0.5, "type": "rect"}
+        rims = ({"color": "white", "width": 4}, {"color": "black", "width": 2})
+        return [box | {"line": rim} for rim in rims]
 
 
 def map_figure(
-    results: Results, colour: str = "tile", mark: Op | None = None, index: int = 0
+    results: Results,
+    colour: str = "tile",
+    index: int = 0,
+    hovers: bool = True,
 ) -> Figure:
-    """Of one of the series."""
+    """Of one of the series. Hover texts are most of a large map's bytes."""
     if colour not in COLOURINGS:
         raise unknown("colour", colour, COLOURINGS)
     series = results.series[index]
     rows = list(series.table)
     cells = Cells([row.op for row in rows], series.axes)
-    texts = [problem_hover(row) for row in rows]
+    texts = list(_hover_texts(series, cells)) if hovers else []
     if colour in _CLASSES:
         labels = [_CLASSES[colour](x, series) if x.status == "ok" else FAILS for x in rows]
         data = cells.classes(labels, _colours(colour, labels))
@@ -132,7 +139,13 @@ def map_figure(
             data.append(cells.heatmap(failed, colorscale=[[x, colour_of(FAILS)] for x in (0, 1)]))
             data.append(legend_entry(FAILS, colour_of(FAILS)))
     title = title_of(Results([series], name=results.name))
-    return cells.figure(data, texts, f"{title}: {plain(colour)}", mark)
+    return cells.figure(data, texts, f"{title}: {plain(colour)}")
+
+
+def _hover_texts(series: Series, cells: Cells) -> Iterator[str]:
+    marks = {size: f"{{{i}}}" for i, axis in enumerate(series.axes) for size in axis.split("=")}
+    line = f"<b>{plain(series.table.rows[0].op.line_with(marks))}</b><br>"
+    return (line.format(*point) + hover(row) for row, point in zip(series.table, cells.points))
 
 
 def _colours(colouring: str, labels: Sequence[str]) -> dict[str, str]:

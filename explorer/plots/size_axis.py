@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from iree_explorer.display.palette import FAILS, GREY, colour_of, kind_of
 from iree_explorer.plots.figure import Trace
 from iree_explorer.plots.style import axis, faded
-from iree_explorer.sweeps.table import Row
+from iree_explorer.sweeps.rows import Row
 
 Point = tuple[int, Row]
 

@@ -10,7 +10,7 @@ from iree_explorer.display.blocks import duration, significant
 from iree_explorer.display.palette import GREY
 from iree_explorer.model.latency import TERM_NAMES
 from iree_explorer.sweeps.results import Results
-from iree_explorer.sweeps.table import Row
+from iree_explorer.sweeps.rows import Row
 
 CLEAR = "rgba(0,0,0,0)"
 _NARROWEST, _LEGEND_KEY, _LETTER = 600, 44, 5.6  # pixels

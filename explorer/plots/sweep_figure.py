@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from iree_explorer.ir.errors import InputError, unknown
+from iree_explorer.model.profile import GivenProfile
 from iree_explorer.plots.figure import Figure
 from iree_explorer.plots.line_figure import line_figure
 from iree_explorer.plots.map_figure import COLOURINGS, map_figure
@@ -20,16 +21,17 @@ def plot(
     *,
     timings: Iterable[Measurement] = (),
     compiled: Iterable[object] = (),
+    profile: GivenProfile = None,
 ) -> Figure:
     """Lines over one size, a map over two, or else bars of where the time goes.
 
     `kind` may be "roofline", or what a map is to show: "pipeline", "tile", "rule", "limiter",
     "bound", "occupancy" or "efficiency". `timings`, and `compiled` results of `refine`, lie over a
-    sweep's estimates.
+    sweep's estimates. A study's estimates follow `profile`.
     """
     if kind not in KINDS:
         raise unknown("kind of plot", kind, KINDS)
-    results = results_of(subject, timings, compiled)
+    results = results_of(subject, timings, compiled, profile)
     if kind == "roofline":
         return roofline_figure(results)
     if len(results.axes) == 2:

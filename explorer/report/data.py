@@ -9,7 +9,6 @@ from typing import Any
 
 from iree_explorer.sweeps.rows import SOURCES, Row, Schema
 from iree_explorer.sweeps.table import Table
-from iree_explorer.targets.hardware import gpu_for
 from iree_explorer.targets.known import IREE_VERSION
 from iree_explorer.workloads.entries import FORMULA_STARTS
 from iree_explorer.workloads.records import EXPORT_VERSION
@@ -31,13 +30,15 @@ def _pieces(rows: Iterable[Row]) -> Iterator[list[Row]]:
 
 def csv_pieces(schema: Schema, rows: Iterable[Row]) -> Iterator[bytes]:
     """The columns after `estimated_for` are estimates; those before it are given or ported."""
-    gpu = gpu_for(schema.target).name
+    gpu = schema.predictor.estimated_for
     readers: dict[str, Any] = {}
     for name in schema.columns:
         if SOURCES.get(name) == "estimated":
             readers.setdefault("estimated_for", lambda _: gpu)
         readers[name] = schema.reader(name)
-    flags = "".join(f" {flag}" for flag in schema.flags)  # a leading dash would be a formula
+    flags = "".join(
+        f" {flag}" for flag in schema.predictor.flags
+    )  # a leading dash would be a formula
     readers["flags"] = lambda _: flags
     yield f"{','.join(readers)}\n".encode()
     for piece in _pieces(rows):
@@ -48,14 +49,15 @@ def csv_pieces(schema: Schema, rows: Iterable[Row]) -> Iterator[bytes]:
 
 
 def json_pieces(schema: Schema, rows: Iterable[Row]) -> Iterator[bytes]:
-    readers = {x: schema.reader(x) for x in schema.columns if x not in ("target", "flags")}
+    readers = {x: schema.reader(x) for x in schema.columns if x not in schema.settings}
     document = {
         "format": "iree-explorer sweep",
         "format_version": EXPORT_VERSION,
         "iree_version": IREE_VERSION,
-        "target": schema.target.name,
-        "flags": schema.flags,
-        "estimated_for": gpu_for(schema.target).name,
+        "target": schema.predictor.target.name,
+        "flags": schema.predictor.flags,
+        "patches": [patch.name for patch in schema.predictor.patches],
+        "estimated_for": schema.predictor.estimated_for,
         "sources": SOURCES,
         "rows": [],
     }
@@ -67,10 +69,6 @@ def json_pieces(schema: Schema, rows: Iterable[Row]) -> Iterator[bytes]:
 
 
 WRITERS = {"csv": csv_pieces, "json": json_pieces}
-
-
-def to_csv(table: Table) -> bytes:
-    return b"".join(csv_pieces(table.schema, table.rows))
 
 
 def to_json(table: Table) -> bytes:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from iree_explorer.files import write_atomically
 from iree_explorer.ir.errors import InputError, unknown
+from iree_explorer.model.profile import GivenProfile
 from iree_explorer.report.data import WRITERS
 from iree_explorer.report.tables import tables_to_csv, tables_to_json
 from iree_explorer.sweeps.results import Results, Subject, results_of
@@ -44,6 +45,7 @@ def save(
     *,
     timings: Iterable[Measurement] = (),
     compiled: Iterable[object] = (),
+    profile: GivenProfile = None,
     figure: str = "auto",
 ) -> None:
     """Write a study's or a table's rows (.csv, .json), report (.html) or figure (.png, .svg, .pdf).
@@ -52,8 +54,8 @@ def save(
     """
     path = Path(path).expanduser()
     kind = format_of(path)
-    if isinstance(subject, Table) and kind in WRITERS:
+    if isinstance(subject, Table) and kind in WRITERS and profile is None:
         data = b"".join(WRITERS[kind](subject.schema, subject.rows))
     else:
-        data = render(results_of(subject, timings, compiled), kind, figure)
+        data = render(results_of(subject, timings, compiled, profile), kind, figure)
     write_atomically(path, data)

@@ -19,6 +19,7 @@ from iree_explorer.display.blocks import (
 )
 from iree_explorer.heuristics.patches import as_patches
 from iree_explorer.ir.errors import InputError
+from iree_explorer.model.profile import PUBLIC
 from iree_explorer.plots.map_figure import MOST_CELLS, map_figure
 from iree_explorer.plots.roofline_figure import roofline_figure
 from iree_explorer.plots.sweep_figure import plot
@@ -28,11 +29,11 @@ from iree_explorer.sweeps.findings import findings, settings_of
 from iree_explorer.sweeps.grids import regime_grid, time_grid
 from iree_explorer.sweeps.results import Results
 from iree_explorer.sweeps.series import Series
-from iree_explorer.targets.hardware import gpu_for
 from iree_explorer.targets.known import IREE_VERSION
 
 _MOST_ROWS = 300
 _MOST_ARGUMENTS = 12
+_MOST_HOVERS = 10_000  # past this, only one map of a series has hover texts
 _MAPS = ("pipeline", "tile", "efficiency")
 
 
@@ -42,7 +43,7 @@ def to_page(results: Results) -> bytes:
 
 def _parts(results: Results) -> Iterator[Part]:
     yield Title(results.title, settings_of(results))
-    for patch in as_patches(results.tables[0].patches):
+    for patch in results.tables[0].predictor.patches:
         yield Note("info", f"Patched with {patch.name}, so not IREE's own choices. {patch.summary}")
     yield from results.tables[0].remarks
     yield Section("Findings")
@@ -75,7 +76,8 @@ def _maps(results: Results) -> Iterator[Part]:
             continue
         for colour in _MAPS:
             yield Heading(colour.title())
-            yield map_figure(results, colour, index=index)
+            hovers = colour == "tile" or len(series.table) <= _MOST_HOVERS
+            yield map_figure(results, colour, index=index, hovers=hovers)
 
 
 def _observed(results: Results, series: Series) -> Iterator[Block]:
@@ -110,7 +112,7 @@ def _time(microseconds: float | None) -> str:
 
 def _sources(results: Results) -> Iterator[Block]:
     seen = [x for series in results.series for x in results.seen(series)]
-    gpus = ", ".join(dict.fromkeys(gpu_for(table.target).name for table in results.tables))
+    gpus = ", ".join(dict.fromkeys(table.predictor.estimated_for for table in results.tables))
     devices = "; ".join(dict.fromkeys(x.device for x in seen if x.device))
     compiled = any(x.source == "compiled" for x in seen)
     yield Grid(
@@ -148,7 +150,7 @@ def _errors(results: Results) -> Iterator[str]:
     estimated = sum(bool(row.latency_us) for table in results.tables for row in table)
     if rest := estimated - sum(map(bool, bands)):
         yield (
-            f"Unvalidated: {counted(rest, 'estimate')}. No public timings cover those kernels on"
+            f"Unvalidated: {counted(rest, 'estimate')}. No timings cover those kernels on"
             " that GPU, so read them as a ranking and not as a promise."
         )
 
@@ -165,6 +167,8 @@ def _reproduction(results: Results) -> Iterator[Part]:
             as_patches(study.patches)
         except InputError:
             yield Caption("A patch here is the author's own code: give its file to --patch.")
+        if results.tables[0].predictor.profile != PUBLIC:
+            yield Caption("For the calibrated estimates, add --profile with its file.")
         if any(x.source == "measured" for x in results.observed):
             yield Caption("For the measured points, add --timings with their file.")
         yield Attachment("study.json", "Download the study", study.to_json().encode())

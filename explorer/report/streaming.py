@@ -10,6 +10,7 @@ from iree_explorer.display.progress import progress
 from iree_explorer.files import replacing
 from iree_explorer.heuristics.policy import Patch
 from iree_explorer.ir.errors import InputError
+from iree_explorer.model.profile import GivenProfile
 from iree_explorer.report.data import WRITERS
 from iree_explorer.report.export import format_of
 from iree_explorer.sweeps.predictor import Predictor
@@ -26,6 +27,7 @@ def sweep_to_file(
     path: PathLike | Iterable[PathLike],
     flags: Iterable[str] = (),
     patches: Iterable[Patch] = (),
+    profile: GivenProfile = None,
 ) -> Workload:
     """As `sweep`, into .csv or .json files. Returns what was swept, with its bad rows."""
     paths = [
@@ -34,9 +36,9 @@ def sweep_to_file(
     kinds = [format_of(x) for x in paths]
     if not set(kinds) <= WRITERS.keys():
         raise InputError("Only .csv and .json files can be written a row at a time.")
-    predictor = Predictor(target, flags, patches)
+    predictor = Predictor(target, flags, patches, profile)
     workload = workload_for(problems, predictor)
-    schema = Schema.of(workload.entries, predictor.target, predictor.flags)
+    schema = Schema.of(workload.entries, predictor)
     copies = tee(rows_of(progress(workload, len(workload)), predictor), len(paths))
     with ExitStack() as stack:
         files = [stack.enter_context(replacing(x)) for x in paths]

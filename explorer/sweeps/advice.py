@@ -14,7 +14,6 @@ from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.op import Op
 from iree_explorer.model.failures import STALLING_UNROLL, unrolled_size
 from iree_explorer.sweeps.prediction import Kernel, Prediction
-from iree_explorer.sweeps.predictor import Predictor
 
 _MULTIPLES = (8, 16, 32, 64, 128, 256)
 _HEAVY_PADDING, _LIGHT_PADDING = 0.25, 0.1
@@ -113,7 +112,7 @@ def _neighbours(op: Op, shrink: bool) -> list[Op]:
             try:
                 other = op
                 for name in names:
-                    other = other.resized(name, round_up(sizes[name], multiple) - down)
+                    other = other.with_sizes({name: round_up(sizes[name], multiple) - down})
                 found[other] = None
                 if dynamic := op.dynamic_size:
                     found[other.changed(dynamic=f"{dynamic.size}/{multiple}")] = None
@@ -132,8 +131,7 @@ def _with_split(advice: Advice, prediction: Prediction) -> Advice:
                 found = prediction.predictor(other, record=False)
                 options.append((found, advice._replace(problem=other, fix=f"kv_splits={splits}")))
     elif SPLIT_REDUCTION not in prediction.flags and op.fields():  # MLIR would need the compiler
-        flags, patches = (*prediction.flags, SPLIT_REDUCTION), prediction.predictor.patches
-        found = Predictor(prediction.target.name, flags, patches)(op, record=False)
+        found = prediction.predictor.with_flag(SPLIT_REDUCTION)(op, record=False)
         options.append((found, advice._replace(flag=SPLIT_REDUCTION, fix=SPLIT_REDUCTION)))
     best = _WORTH_CHANGING * (prediction.latency_us or 0)
     for found, option in options:

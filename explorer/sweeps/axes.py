@@ -1,6 +1,6 @@
 """One problem at other sizes and types."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from math import prod
 from typing import NamedTuple
@@ -10,6 +10,8 @@ from iree_explorer.ir.fields import Size
 from iree_explorer.ir.op import Op
 from iree_explorer.workloads.lines import check_count, size_range
 from iree_explorer.workloads.variants import range_around
+
+Point = tuple[int, ...]  # a value for each axis
 
 
 class Axis(NamedTuple):
@@ -29,6 +31,10 @@ class Axis(NamedTuple):
     @property
     def name(self) -> str:
         return "=".join(self.sizes)
+
+    def every(self, stride: int) -> "Axis":
+        """Both ends stay."""
+        return Axis(self.sizes, [*self.values[:-1:stride], self.values[-1]])
 
     def __str__(self) -> str:
         values = self.values
@@ -53,27 +59,27 @@ def swept(op: Op, axes: Sequence[Axis]) -> Iterator[Op]:
         if names.count(name) > 1:
             raise InputError(f"{name} is on the axes twice.")
     check_count(prod(len(axis.values) for axis in axes))
-    refusal, found = None, False
-    for point in product(*(axis.values for axis in axes)):
+    points = product(*(axis.values for axis in axes))
+    found = False
+    for _, other in placed(op, axes, points):
+        found = True
+        yield other
+    if not found:
+        op.with_sizes({size: axis.values[0] for axis in axes for size in axis.sizes})  # says why
+
+
+def placed(op: Op, axes: Sequence[Axis], points: Iterable[Point]) -> Iterator[tuple[Point, Op]]:
+    for point in points:
+        sizes = {size: value for axis, value in zip(axes, point) for size in axis.sizes}
         try:
-            other = _at(op, {size: x for axis, x in zip(axes, point) for size in axis.sizes})
-        except InputError as error:
-            refusal = refusal or error
-        else:
-            found = True
-            yield other
-    if refusal and not found:
-        raise refusal
+            other = op.with_sizes(sizes)
+        except InputError:
+            continue
+        yield point, other
 
 
 def typed(op: Op, dtypes: Sequence[str]) -> list[Op]:
     return [op.changed(dtype=dtype) for dtype in dtypes] or [op]
-
-
-def _at(op: Op, sizes: Mapping[str, int]) -> Op:
-    if "shape" in op.fields():
-        return op.changed(shape=tuple((op.sizes | dict(sizes)).values()))
-    return op.changed(**sizes)
 
 
 def sweep_axis(op: Op, name: str) -> str:

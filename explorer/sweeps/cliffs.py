@@ -12,7 +12,7 @@ from iree_explorer.ir.arithmetic import ceil_div
 from iree_explorer.ir.trace import Step
 from iree_explorer.sweeps.prediction import Prediction
 from iree_explorer.sweeps.predictor import Predictor
-from iree_explorer.sweeps.table import Row
+from iree_explorer.sweeps.rows import Row
 
 STEEP = 1.25
 

@@ -20,19 +20,18 @@ from iree_explorer.model.latency import TERM_NAMES, Terms
 from iree_explorer.model.occupancy import NextStep, Occupancy
 from iree_explorer.model.registers import registers_by_use
 from iree_explorer.sweeps.prediction import Kernel, Prediction
-from iree_explorer.targets.hardware import WAVES_PER_SIMD, Gpu, gpu_for
+from iree_explorer.targets.hardware import WAVES_PER_SIMD, Gpu
 from iree_explorer.targets.known import IREE_VERSION
 
 
 def as_blocks(prediction: Prediction) -> Iterator[Block]:
-    target, kernels = prediction.target, prediction.dispatches
-    gpu = gpu_for(target)
-    yield Title(str(prediction.op), " ".join([target.name, *prediction.flags]))
+    kernels = prediction.dispatches
+    yield Title(str(prediction.op), str(prediction.predictor))
     for advice in prediction.warnings:
         yield Note("error" if advice.id == "failure" else "warning", str(advice))
     if len(kernels) > 1 and prediction.latency_us:
         total = f"{duration(prediction.latency_us)} for {len(kernels)} kernels"
-        yield Facts(gpu.name, "estimated", [("Latency", total)])
+        yield Facts(prediction.predictor.estimated_for, "estimated", [("Latency", total)])
     steps = prediction.trace
     for number, kernel in sorted(enumerate(kernels, 1), key=lambda x: x[1] is not prediction.main):
         heading = (
@@ -55,8 +54,8 @@ def decision_facts(kernel: Kernel, heading: str = "Decision") -> Facts:
 
 
 def estimate_facts(prediction: Prediction, kernel: Kernel) -> Facts:
-    target, gpu = prediction.target, gpu_for(prediction.target)
-    where = gpu.name if target.chip else f"{gpu.name}, assumed for {target}"
+    target, gpu = prediction.target, prediction.predictor.gpu
+    where = prediction.predictor.estimated_for + f", assumed for {target}" * (not target.chip)
     flops = prediction.op.flops if len(prediction.dispatches) == 1 else None
     return Facts(f"On {where}", "estimated", list(_estimate(kernel, gpu, flops)))
 
@@ -130,13 +129,18 @@ def as_dict(prediction: Prediction) -> dict[str, object]:
         "problem": str(prediction.op),
         "target": prediction.target.name,
         "flags": list(prediction.flags),
+        "patches": [patch.name for patch in prediction.predictor.patches],
         "iree_version": IREE_VERSION,
         "failure": failure._asdict() if failure else None,
         "warnings": [
             {"id": x.id, "text": str(x), "problem": x.problem and str(x.problem), "flag": x.flag}
             for x in prediction.warnings
         ],
-        "estimated": {"gpu": gpu_for(prediction.target).name, "latency_us": prediction.latency_us},
+        "estimated": {
+            "gpu": prediction.predictor.gpu.name,
+            "profile": prediction.predictor.profile.name,
+            "latency_us": prediction.latency_us,
+        },
         "trace": _steps(prediction.trace),
         "dispatches": [_kernel(kernel) for kernel in prediction.dispatches],
     }

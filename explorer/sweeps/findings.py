@@ -14,7 +14,6 @@ from iree_explorer.display.blocks import (
     significant,
 )
 from iree_explorer.display.palette import kind_of
-from iree_explorer.heuristics.patches import as_patches
 from iree_explorer.model.latency import TERM_NAMES
 from iree_explorer.sweeps.grids import span
 from iree_explorer.sweeps.results import Results
@@ -33,7 +32,7 @@ def summary(results: Results) -> Iterator[Block]:
 def settings_of(results: Results) -> str:
     table = results.tables[0]
     targets = ", ".join(dict.fromkeys(table.target.name for table in results.tables))
-    return " ".join([targets, *table.flags, *(x.name for x in as_patches(table.patches))])
+    return " ".join([targets, *table.flags, *(x.name for x in table.predictor.patches)])
 
 
 def findings(results: Results) -> Iterator[Block]:

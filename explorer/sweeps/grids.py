@@ -19,7 +19,6 @@ from iree_explorer.ir.program import Program
 from iree_explorer.sweeps.advice import warning_ids
 from iree_explorer.sweeps.predictor import Predictor
 from iree_explorer.sweeps.rows import Row
-from iree_explorer.targets.hardware import gpu_for
 
 if TYPE_CHECKING:
     from iree_explorer.sweeps.table import Table
@@ -63,7 +62,8 @@ def regime_grid(
     header = ("Pipeline", "Tile", "MFMA", "Threads", "LDS, B*", "Waves*", "Latency*")
     yield Grid((size or "From", *header), cells, [str(x.start) for x in regimes if picks])
     notes = [
-        f"* Estimated for {gpu_for(table.target).name}; waves are for a SIMD. The rest is ported."
+        f"* Estimated for {table.predictor.estimated_for}; waves are for a SIMD.",
+        "The rest is ported.",
     ]
     if any((row.kernels or 0) > 1 for row in table):
         notes.append("Latency is for all kernels of a problem; the rest, for its main one.")
@@ -75,7 +75,7 @@ def regime_grid(
 def time_grid(table: "Table", most: int, picks: bool = False) -> Iterator[Block]:
     """The rows that take longest, repeats counted, after those that have no estimate. With
     `picks`, a click on a row gives its index."""
-    total, predict = table.total_us, Predictor(table.target.name, table.flags, table.patches)
+    total, predict = table.total_us, table.predictor
     shown = nlargest(most, enumerate(table), lambda x: (x[1].latency_us is None, x[1].total_us))
     header = ("Share*", "Count", "Latency*", "TFLOP/s*", "Pipeline", "Tile", "Warnings")
     # A tag leads, and the long problem line then comes last. An imported kernel's tag says it all.
@@ -90,7 +90,7 @@ def time_grid(table: "Table", most: int, picks: bool = False) -> Iterator[Block]
     yield Grid(names, cells, [str(index) for index, _ in shown if picks])
     lacking = sum(row.latency_us is None for row in table)
     without = f", without {counted(lacking, 'row')} with no estimate" if lacking else ""
-    notes = [f"* Estimated for {gpu_for(table.target).name}: {duration(total)} in all{without}."]
+    notes = [f"* Estimated for {table.predictor.estimated_for}: {duration(total)} in all{without}."]
     if (more := len(table) - most) > 0:
         notes.append(f"{counted(more, 'more row')}: export the table to see them all.")
     yield Caption(" ".join(notes))

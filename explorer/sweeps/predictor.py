@@ -18,6 +18,7 @@ from iree_explorer.lowering import lower
 from iree_explorer.model import legality
 from iree_explorer.model.estimate import estimate
 from iree_explorer.model.failures import foresee
+from iree_explorer.model.profile import PUBLIC, GivenProfile, as_profile
 from iree_explorer.model.work import work_of
 from iree_explorer.sweeps.prediction import Kernel, Prediction
 from iree_explorer.targets.hardware import gpu_for
@@ -28,9 +29,16 @@ from iree_explorer.workloads.lines import as_op
 class Predictor:
     """Everything that is the same for all problems of a sweep."""
 
-    def __init__(self, target: str, flags: Iterable[str], patches: Iterable[Patch] = ()) -> None:
+    def __init__(
+        self,
+        target: str,
+        flags: Iterable[str],
+        patches: Iterable[Patch] = (),
+        profile: GivenProfile = None,
+    ) -> None:
         self.target = find_target(target)
         self.gpu = gpu_for(self.target)
+        self.profile = as_profile(profile)
         self.flags = as_flags(flags)
         self.patches = as_patches(patches)
         # Any flag that only forms dispatches suits imported MLIR, whose dispatches IREE forms.
@@ -38,10 +46,21 @@ class Predictor:
         self.ported_flags = tuple(flag for flag in self.flags if flag not in foreign)
         self.policy = patched(policy_for(self.ported_flags), self.patches)
 
+    def __str__(self) -> str:
+        return " ".join([self.target.name, *self.flags, *(x.name for x in self.patches)])
+
+    @property
+    def estimated_for(self) -> str:
+        own = "" if self.profile == PUBLIC else f", calibrated on {self.profile.name}"
+        return f"{self.gpu.name}{own}"
+
+    def with_flag(self, flag: str) -> "Predictor":
+        return Predictor(self.target.name, (*self.flags, flag), self.patches, self.profile)
+
     def with_tile(self, tile: Tile) -> "Predictor":
         """A tile that can't be written as a config fails, with the broken rules as its trace."""
         patch = NamedPatch(f"tile {tile}", "", "", lambda policy: override.with_tile(policy, tile))
-        return Predictor(self.target.name, self.flags, (*self.patches, patch))
+        return Predictor(self.target.name, self.flags, (*self.patches, patch), self.profile)
 
     def __call__(self, op: Op, record: bool) -> Prediction:
         if isinstance(op, Program):
@@ -76,7 +95,7 @@ class Predictor:
     ) -> tuple[Kernel, Failure | None]:
         """A config with its estimate, and how IREE will fail on it, whoever chose it."""
         work, arch = work_of(dispatch, config), self.target.arch
-        estimated = estimate(work, self.gpu)
+        estimated = estimate(work, self.gpu, self.profile)
         lds, given = estimated.lds_bytes, strategy == override.STRATEGY
         failure = (legality.failure(work, lds, arch) if given else None) or foresee(work, lds, arch)
         return Kernel(strategy, work, estimated, steps), failure
@@ -88,9 +107,10 @@ def predict(
     flags: Iterable[str] = (),
     patches: Iterable[Patch] = (),
     tile: Tile | str | None = None,
+    profile: GivenProfile = None,
 ) -> Prediction:
     """What IREE will do with an op, why, and how the kernel should fare. No compiler is needed."""
-    predictor = Predictor(target, flags, patches)
+    predictor = Predictor(target, flags, patches, profile)
     if tile is None:
         return predictor(as_op(op), record=True)
     prediction = predictor.with_tile(as_tile(tile))(as_op(op), record=True)

@@ -68,10 +68,11 @@ class ProgramPrediction(Prediction):
         return super().to_dict() | {"kernels": kernels}
 
     def blocks(self) -> Iterator[Block]:
+        from iree_explorer.sweeps.grids import time_grid
         from iree_explorer.sweeps.rows import row_of
         from iree_explorer.sweeps.table import Table
 
-        kernels, settings = self.op.kernels, " ".join([self.target.name, *self.flags])
+        kernels, settings = self.op.kernels, str(self.predictor)
         if len(kernels) == 1 and not self.not_ported:
             yield from self.parts[0].blocks()
         else:
@@ -79,7 +80,7 @@ class ProgramPrediction(Prediction):
             yield Title(str(self.op), f"{settings}, {counted(len(kernels), 'kernel')}, {ported}")
         if len(kernels) > 1:
             rows = [row_of(part, x.name, x.launches) for x, part in zip(kernels, self.parts)]
-            yield from Table(rows, self.target, self.flags).time_grid(_SHOWN)
+            yield from time_grid(Table(rows, self.predictor), _SHOWN)
             yield Note(
                 "info", "Add kernel=NAME, or its dispatch's number, for one kernel's reasons."
             )

@@ -9,6 +9,7 @@ from iree_explorer.display import Displayable
 from iree_explorer.display.blocks import Block, counted
 from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.op import Op
+from iree_explorer.model.profile import GivenProfile
 from iree_explorer.sweeps.series import Plan, Series, axes_of
 from iree_explorer.sweeps.study import Study
 from iree_explorer.sweeps.table import Table
@@ -73,13 +74,13 @@ class Results(Displayable):
     def title(self) -> str:
         if self.name:
             return self.name
-        first, *others = dict.fromkeys(series.title for series in self.series)
+        first, *others = dict.fromkeys(table.title for table in self.tables)
         return f"{first} and {counted(len(others), 'other')}" if others else first
 
     def seen(self, series: Series) -> list[Observation]:
         """Under a patch there are none: what was compiled or run is IREE's own choice."""
         table = series.table
-        if table.patches or not self.observed:
+        if table.predictor.patches or not self.observed:
             return []
         ops, settings = {row.op for row in table}, (table.target.name, set(table.flags))
         return [x for x in self.observed if (x.target, set(x.flags)) == settings and x.op in ops]
@@ -94,11 +95,16 @@ Subject = Study | Table | Results
 
 
 def results_of(
-    subject: Subject, timings: Iterable[Measurement] = (), refinements: Iterable[Any] = ()
+    subject: Subject,
+    timings: Iterable[Measurement] = (),
+    refinements: Iterable[Any] = (),
+    profile: GivenProfile = None,
 ) -> Results:
     if isinstance(subject, Study):
-        plan = Plan.of_study(subject)
+        plan = Plan.of_study(subject, profile)
         subject = Results(list(plan.series()), plan, subject.title)
+    elif profile is not None:
+        raise InputError("These rows are already estimated. Give the profile to sweep.")
     elif isinstance(subject, Table):
         if not len(subject):
             raise InputError("The sweep is empty: there is nothing to show.")

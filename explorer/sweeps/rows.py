@@ -11,7 +11,6 @@ from iree_explorer.ir.op import Op
 from iree_explorer.ir.program import Program
 from iree_explorer.sweeps.prediction import Prediction
 from iree_explorer.sweeps.predictor import Predictor
-from iree_explorer.targets.known import Target
 from iree_explorer.workloads.entries import Entry, Workload
 from iree_explorer.workloads.sources import Problems, as_workload
 
@@ -105,24 +104,29 @@ def rows_of(entries: Iterable[Entry], predictor: Predictor) -> Iterator[Row]:
 class Schema(NamedTuple):
     """A sweep's columns. They follow from its problems, before any is predicted."""
 
-    target: Target
-    flags: tuple[str, ...]
+    predictor: Predictor
     varied: tuple[str, ...]  # the sizes that all problems have, and that vary
     labelled: bool  # some problem has a tag or a repeat count
 
     @classmethod
-    def of(cls, items: Sequence[Entry | Row], target: Target, flags: tuple[str, ...]) -> "Schema":
+    def of(cls, items: Sequence[Entry | Row], predictor: Predictor) -> "Schema":
         labelled = any(item.tag or item.repeats != 1 for item in items)
-        return cls(target, flags, _varied(item.op.sizes for item in items), labelled)
+        return cls(predictor, _varied(item.op.sizes for item in items), labelled)
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """The columns that are the same in every row."""
+        target, flags, patches = self.predictor.target, self.predictor.flags, self.predictor.patches
+        patched = {"patches": " ".join(patch.name for patch in patches)} if patches else {}
+        return {"target": target.name, "flags": " ".join(flags), **patched}
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return ("problem", *LABELS * self.labelled, "target", "flags", *self.varied, *SOURCES)
+        return ("problem", *LABELS * self.labelled, *self.settings, *self.varied, *SOURCES)
 
     def reader(self, column: str) -> Callable[[Row], Any]:
         """Any other name than a column's is taken for a size's."""
-        if column in ("target", "flags"):
-            value = self.target.name if column == "target" else " ".join(self.flags)
+        if (value := self.settings.get(column)) is not None:
             return lambda _: value
         if column in ("problem", *LABELS, *SOURCES):
             return attrgetter(column)

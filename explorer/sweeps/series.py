@@ -12,12 +12,13 @@ from iree_explorer.heuristics.patches import as_patches
 from iree_explorer.heuristics.policy import Patch
 from iree_explorer.ir.catalog import OPS
 from iree_explorer.ir.op import Op
-from iree_explorer.model.profile import Band
+from iree_explorer.model.profile import PUBLIC, Band, GivenProfile, Profile, as_profile
 from iree_explorer.sweeps.axes import Axis, parse_axes, swept, typed
 from iree_explorer.sweeps.cliffs import Cliff, find_cliffs
 from iree_explorer.sweeps.predictor import Predictor
+from iree_explorer.sweeps.rows import Row
 from iree_explorer.sweeps.study import Study
-from iree_explorer.sweeps.table import Row, Table, sweep
+from iree_explorer.sweeps.table import Table, sweep
 from iree_explorer.workloads.entries import Entry
 from iree_explorer.workloads.lines import check_count
 
@@ -36,18 +37,9 @@ class Series:
     def sizes(self) -> list[str]:
         return [axis.partition("=")[0] for axis in self.axes]
 
-    @cached_property
+    @property
     def predict(self) -> Predictor:
-        return Predictor(self.table.target.name, self.table.flags, self.table.patches)
-
-    @cached_property
-    def title(self) -> str:
-        """The table's own, but under one axis without a look at every row."""
-        if len(self.axes) != 1:
-            return self.table.title
-        (low, first), (high, _) = self.points[0], self.points[-1]
-        span = f"{low}..{high}" if low < high else str(low)
-        return first.op.line_with(dict.fromkeys(self.axes[0].split("="), span))
+        return self.table.predictor
 
     @cached_property
     def points(self) -> list[tuple[int, Row]]:
@@ -100,11 +92,12 @@ class Plan(NamedTuple):
     patches: Sequence[Patch] = ()
     axes: Sequence[str] = ()
     dtypes: Sequence[str] = ()
+    profile: Profile = PUBLIC
 
     @classmethod
-    def of_study(cls, study: Study) -> Self:
+    def of_study(cls, study: Study, profile: GivenProfile = None) -> Self:
         settings = study.targets, study.flags, study.patches, study.axes, study.dtypes
-        return cls(tuple(study.entries()), *settings)
+        return cls(tuple(study.entries()), *settings, as_profile(profile))
 
     @classmethod
     def of_series(cls, series: Series) -> Self:
@@ -114,7 +107,8 @@ class Plan(NamedTuple):
         if not axes or prod(len(axis.values) for axis in axes) != len(table):
             axes = []
         entries = tuple(Entry(*row[:3]) for row in table.rows[: 1 if axes else None])
-        return cls(entries, [table.target.name], table.flags, table.patches, list(map(str, axes)))
+        settings = [table.target.name], table.flags, series.predict.patches
+        return cls(entries, *settings, list(map(str, axes)), (), series.predict.profile)
 
     def study(self, title: str = "") -> Study | None:
         """None for imported kernels, which no problem line names."""
@@ -123,11 +117,19 @@ class Plan(NamedTuple):
         lines, names = list(map(str, self.entries)), [x.name for x in as_patches(self.patches)]
         return Study(lines, self.targets, self.flags, names, self.axes, self.dtypes, title=title)
 
+    @property
+    def size(self) -> int:
+        """Of rows, if every point of the axes is a valid problem."""
+        points = prod(len(axis.values) for axis in parse_axes(self.axes))
+        return len(self.entries) * len(self.targets) * (len(self.dtypes) or 1) * points
+
+    def coarsened(self, stride: int) -> Self:
+        return self._replace(axes=tuple(str(x.every(stride)) for x in parse_axes(self.axes)))
+
     def groups(self) -> dict[str, Sequence[Entry]]:
         """The problems by label: a group for each type, and under axes for each problem too."""
+        check_count(self.size)
         axes = parse_axes(self.axes)
-        copies = len(self.targets) * (len(self.dtypes) or 1) * prod(len(x.values) for x in axes)
-        check_count(len(self.entries) * copies)
         return self._swept(axes) if axes else self._typed()
 
     def series(self) -> Iterator[Series]:
@@ -135,7 +137,7 @@ class Plan(NamedTuple):
         groups, axes = self.groups(), parse_axes(self.axes)
         for label, group in groups.items():
             for target in self.targets:
-                table = sweep(group, target, self.flags, self.patches)
+                table = sweep(group, target, self.flags, self.patches, self.profile)
                 words = [target] * (len(self.targets) > 1 or len(groups) == 1)
                 name = " ".join(words + [label] * (len(groups) > 1))
                 yield Series(name, table, tuple(axis.name for axis in axes) or axes_of(table))

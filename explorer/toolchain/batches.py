@@ -15,8 +15,9 @@ from iree_explorer.ir.op import Op
 from iree_explorer.ir.program import Program
 from iree_explorer.targets.known import Target
 from iree_explorer.toolchain import compiler, sources
+from iree_explorer.toolchain.command_lines import Goal, hip_flags
 from iree_explorer.toolchain.compilation import Compilation
-from iree_explorer.toolchain.compiler import Goal, Output
+from iree_explorer.toolchain.compiler import Output
 from iree_explorer.toolchain.dumps import CompiledKernel
 from iree_explorer.toolchain.emit import emit
 from iree_explorer.toolchain.pool import in_parallel, local_workers
@@ -52,7 +53,7 @@ def compile_each(
 ) -> Iterator[Compilation]:
     """A job is an op, and whether it is expected to fail and so shouldn't hold up others."""
     goal: Goal = "configs" if config_only else "resources"
-    all_flags, version = (*compiler.hip_flags(target.name), *flags), compiler.compiler_version()
+    all_flags, version = (*hip_flags(target.name), *flags), compiler.compiler_version()
     size = min(_MOST_IN_A_BATCH[goal], ceil_div(count, local_workers()))
     plans, ahead = tee(_plans(jobs, all_flags, goal, size))
     work = partial(_run, all_flags, goal, limits._replace(cancel=None), version)

@@ -8,6 +8,7 @@ from iree_explorer.display.blocks import Block, Code, Facts, Note, Title, counte
 from iree_explorer.ir.op import Op
 from iree_explorer.targets.known import Target
 from iree_explorer.toolchain import compiler
+from iree_explorer.toolchain.command_lines import hip_flags
 from iree_explorer.toolchain.dumps import CompiledKernel
 from iree_explorer.toolchain.emit import emit
 from iree_explorer.toolchain.process import Limits, Status
@@ -35,7 +36,7 @@ class Compilation(Displayable):
 
     @property
     def reproducer(self) -> str:
-        return compiler.reproducer(emit(self.op), (*compiler.hip_flags(self.target), *self.flags))
+        return compiler.reproducer(emit(self.op), (*hip_flags(self.target), *self.flags))
 
     def to_dict(self) -> dict[str, object]:
         return {
@@ -82,7 +83,7 @@ def _facts(kernel: CompiledKernel) -> Iterator[tuple[str, str]]:
 def compile_op(
     op: Op, target: Target, flags: Sequence[str], config_only: bool, limits: Limits
 ) -> Compilation:
-    all_flags = (*compiler.hip_flags(target.name), *flags)
+    all_flags = (*hip_flags(target.name), *flags)
     output = compiler.invoke(emit(op), all_flags, "configs" if config_only else "kernels", limits)
     return Compilation(
         op, target.name, tuple(flags), config_only, compiler.compiler_version(), **output._asdict()

@@ -15,10 +15,11 @@ from typing import NamedTuple
 
 from iree_explorer.targets.known import IREE_VERSION
 from iree_explorer.toolchain import cache, dumps, sources
-from iree_explorer.toolchain.command_lines import KEEP_F64 as KEEP_F64
-from iree_explorer.toolchain.command_lines import Goal as Goal
-from iree_explorer.toolchain.command_lines import for_kernels, for_program
-from iree_explorer.toolchain.command_lines import hip_flags as hip_flags
+from iree_explorer.toolchain.command_lines import (
+    Goal,
+    for_kernels,
+    for_program,
+)
 from iree_explorer.toolchain.diagnosis import diagnose
 from iree_explorer.toolchain.dumps import CompiledKernel
 from iree_explorer.toolchain.process import Limits, Status, run_child

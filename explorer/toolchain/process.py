@@ -20,7 +20,7 @@ Status = Literal["ok", "error", "crash", "timeout", "out of memory", "cancelled"
 
 TIMEOUT_S = 120.0
 
-_POLL_S = 0.02
+_POLL_S = 0.05
 _KEPT_LOG_BYTES = 2**20
 _CGROUP = Path("/sys/fs/cgroup")
 _CGROUP_MEMORY = (
@@ -42,8 +42,8 @@ class Limits(NamedTuple):
     memory_bytes: int | None = None  # None: three quarters of what is available
     cancel: Event | None = None
 
-    def memory_cap(self) -> int:
-        return self.memory_bytes or available_memory() * 3 // 4
+    def memory_cap(self, held: int = 0) -> int:
+        return self.memory_bytes or (held + available_memory()) * 3 // 4
 
 
 class Finished(NamedTuple):
@@ -104,7 +104,6 @@ def _guarded(pid: int) -> Iterator[None]:
 
 
 def _watch(child: psutil.Popen, limits: Limits, start: float) -> tuple[Status, str]:
-    cap = limits.memory_cap()
     while True:
         with contextlib.suppress(psutil.TimeoutExpired):
             return _ending(child.wait(_POLL_S) or 0)
@@ -113,7 +112,9 @@ def _watch(child: psutil.Popen, limits: Limits, start: float) -> tuple[Status, s
         if time.monotonic() - start > limits.timeout_s:
             return "timeout", f"was stopped at the time limit of {limits.timeout_s:g} s"
         with contextlib.suppress(psutil.NoSuchProcess):
-            if child.memory_info().rss > cap:
+            held = child.memory_info().rss
+            # What is free is asked again, since other children may be growing too.
+            if held > (cap := limits.memory_cap(held)):
                 return "out of memory", f"was stopped at the memory cap of {cap / 2**20:,.0f} MiB"
 
 

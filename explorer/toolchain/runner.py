@@ -11,6 +11,7 @@ from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.op import Op
 from iree_explorer.targets.known import Target
 from iree_explorer.toolchain import compiler, worker
+from iree_explorer.toolchain.command_lines import KEEP_F64, hip_flags
 from iree_explorer.toolchain.devices import KINDS, Device, cpu, kinds_for
 from iree_explorer.toolchain.diagnosis import diagnose
 from iree_explorer.toolchain.emit import emit
@@ -40,7 +41,7 @@ def find_device(kind: str | None = None) -> Device:
 def device_flags(device: Device, target: Target) -> tuple[str, ...]:
     """A device with no name is one elsewhere, so CPU code for it assumes nothing of this CPU."""
     if device.kind == "hip":
-        return compiler.hip_flags(target.name if device.arch == target.arch.name else device.arch)
+        return hip_flags(target.name if device.arch == target.arch.name else device.arch)
     if device.kind == "cuda":
         # IREE knows nothing past sm_89, and newer GPUs compile its PTX when they load it.
         # For sm_75 it picks matrix instructions that the GPU lacks, and aborts.
@@ -55,7 +56,7 @@ def device_flags(device: Device, target: Target) -> tuple[str, ...]:
             "--iree-hal-local-target-device-backends=llvm-cpu",
             f"--iree-llvmcpu-target-cpu={'host' if device.name else 'generic'}",
         ]
-    return (*own, compiler.KEEP_F64)
+    return (*own, KEEP_F64)
 
 
 def build(asked: Measurement, target: Target, limits: Limits) -> tuple[Measurement, Job | None]:

@@ -14,11 +14,13 @@ from iree_explorer.heuristics.meaning import Meaning, meaning_of
 from iree_explorer.ir.errors import CompilerFault, Failure, InputError
 from iree_explorer.ir.program import Program, forming_flags
 from iree_explorer.lowering import lower
+from iree_explorer.model.profile import Profile
 from iree_explorer.sweeps.prediction import Prediction
 from iree_explorer.sweeps.predictor import Predictor
 from iree_explorer.sweeps.programs import formed_for
 from iree_explorer.sweeps.rows import Row, row_of
 from iree_explorer.toolchain import compiler
+from iree_explorer.toolchain.command_lines import Goal, hip_flags
 from iree_explorer.toolchain.dumps import CompiledKernel
 from iree_explorer.toolchain.emit import emit
 from iree_explorer.toolchain.process import Limits, run_child
@@ -60,18 +62,24 @@ class Compiler(Port):
     """Choices are the compiler's. The model estimates them, and foresees failures after them."""
 
     def __init__(
-        self, target: str, flags: Sequence[str], build: Build, full: bool, timeout_s: float
+        self,
+        target: str,
+        flags: Sequence[str],
+        profile: Profile,
+        build: Build,
+        full: bool,
+        timeout_s: float,
     ) -> None:
         known = [flag for flag in flags if is_ported(flag) or forming_flags([flag])]
-        super().__init__(Predictor(target, known))
-        own = compiler.hip_flags(self.predictor.target.name)
+        super().__init__(Predictor(target, known, (), profile))
+        own = hip_flags(self.predictor.target.name)
         self.flags = [x.replace(_TARGET_FLAGS[0], build.target_flag) for x in own]
         self.flags += (*flags, *build.flags)
         self.path, self.full, self.timeout_s = build.path, full, timeout_s
         self._compile_once, self._lock = lru_cache(maxsize=2)(self._compile), Lock()
 
     def _compile(self, source: str, cancel: Event | None) -> compiler.Output:
-        goal: compiler.Goal = "kernels" if self.full else "configs"
+        goal: Goal = "kernels" if self.full else "configs"
         limits = Limits(self.timeout_s, None, cancel)
         output = compiler.invoke(source, self.flags, goal, limits, program=self.path)
         if "Unknown command line argument" in output.diagnosis:

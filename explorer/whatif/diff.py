@@ -15,6 +15,7 @@ from iree_explorer.heuristics.patches import as_patches
 from iree_explorer.heuristics.policy import Patch
 from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.program import forming_flags
+from iree_explorer.model.profile import GivenProfile, Profile, as_profile
 from iree_explorer.sweeps.predictor import Predictor
 from iree_explorer.sweeps.rows import workload_for
 from iree_explorer.sweeps.table import Table
@@ -98,6 +99,7 @@ def diff(
     *,
     before: Side = _PORT,
     after: Side = _PORT,
+    profile: GivenProfile = None,
     tolerance: float = TOLERANCE,
     full: bool = False,
     timeout_s: float = 120,
@@ -111,10 +113,12 @@ def diff(
     """
     if not (tolerance >= 0 and timeout_s > 0):
         raise InputError("The tolerance can't be negative, and the time limit must be above zero.")
-    flags, names = as_flags(flags), _target_names(targets)
+    flags, names, profile = as_flags(flags), _target_names(targets), as_profile(profile)
     before = before._replace(patches=as_patches(before.patches))
     after = after._replace(patches=(*as_patches(after.patches), *as_patches(patches)))
-    (old, old_on), (new, new_on) = (_set_up(x, flags, full, timeout_s) for x in (before, after))
+    (old, old_on), (new, new_on) = (
+        _set_up(x, flags, profile, full, timeout_s) for x in (before, after)
+    )
     if before.target and after.target:
         names = [find_target(before.target).name]
     sides = {name: (old_on(name), new_on(name)) for name in names}
@@ -131,7 +135,7 @@ def diff(
     jobs = ((name, entry) for name in names for entry in workload)
     results: Iterator[Pair] = map(pair, jobs)
     if before.compiler or after.compiler:
-        from iree_explorer.survey import in_parallel
+        from iree_explorer.toolchain.pool import in_parallel
 
         results = in_parallel(pair, jobs, cancel)
     pairs = []
@@ -141,7 +145,7 @@ def diff(
         pairs.append(result)
     notes = [*_notes(before, after, full), *workload.remarks()]
     rows = [pair.before for pair in pairs[: len(workload)]]
-    title = Table(rows, find_target(names[0]), flags).title
+    title = Table(rows, earlier).title
     return Diff(title, old, new, pairs, tolerance, notes, len(pairs) == count)
 
 
@@ -155,7 +159,7 @@ def _target_names(targets: str | Iterable[str]) -> list[str]:
 
 
 def _set_up(
-    side: Side, shared: Sequence[str], full: bool, timeout_s: float
+    side: Side, shared: Sequence[str], profile: Profile, full: bool, timeout_s: float
 ) -> tuple[str, Callable[[str], Port]]:
     """The side in words, and what answers for it on a target."""
     flags, patches = (*shared, *as_flags(side.flags)), as_patches(side.patches)
@@ -165,12 +169,14 @@ def _set_up(
     words += [f"with {' '.join([*map(str, patches), *flags])}"] if patches or flags else []
     if not side.compiler:
         text = " ".join([f"the port of {IREE_VERSION}", *words])
-        return text, lambda target: Port(Predictor(side.target or target, flags, patches))
+        return text, lambda target: Port(Predictor(side.target or target, flags, patches, profile))
     from iree_explorer.whatif.compilers import Compiler, find_build
 
     build = find_build(side.compiler)
     text = " ".join([f"iree-compile {build.version}", *words])
-    return text, lambda target: Compiler(side.target or target, flags, build, full, timeout_s)
+    return text, lambda target: Compiler(
+        side.target or target, flags, profile, build, full, timeout_s
+    )
 
 
 def _notes(before: Side, after: Side, full: bool) -> Iterator[Note]:

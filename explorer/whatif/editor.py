@@ -12,6 +12,7 @@ from iree_explorer.heuristics.policy import Patch
 from iree_explorer.heuristics.tile import Tile, as_tile, sides_of
 from iree_explorer.ir.op import Op
 from iree_explorer.model import legality
+from iree_explorer.model.profile import GivenProfile
 from iree_explorer.sweeps.prediction import Kernel, Prediction
 from iree_explorer.sweeps.predictor import Predictor
 from iree_explorer.whatif.space import WAVES, Space, space_of
@@ -97,7 +98,7 @@ class TileCheck(Displayable):
 
     def blocks(self) -> Iterator[Block]:
         default = self.default
-        yield Title(str(default.op), " ".join([default.target.name, *default.flags]))
+        yield Title(str(default.op), str(default.predictor))
         yield from self.findings()
 
     def findings(self) -> Iterator[Block]:
@@ -110,7 +111,7 @@ class TileCheck(Displayable):
         rows = [(name, pick.get(name, "-"), own.get(name, "-")) for name in pick | own]
         rows += zip(_ESTIMATES, _estimates(self.default), _estimates(self.prediction))
         yield Grid(("", "IREE's pick", "This tile"), rows)
-        yield Caption(f"* Estimated for {self.default.predictor.gpu.name}.")
+        yield Caption(f"* Estimated for {self.default.predictor.estimated_for}.")
         if self.default.failure:
             yield Note("info", f"Without the tile, {self.default.failure}")
 
@@ -130,9 +131,10 @@ def check_tile(
     tile: Tile | str | None = None,
     flags: Iterable[str] = (),
     patches: Iterable[Patch] = (),
+    profile: GivenProfile = None,
 ) -> TileCheck:
     """Nothing is compiled. Without a tile it starts from the heuristics', or a small legal one."""
-    op, predictor = as_op(op), Predictor(target, flags, patches)
+    op, predictor = as_op(op), Predictor(target, flags, patches, profile)
     space, default = space_of(op, predictor), predictor(op, record=True)
     if tile is None:
         small = chain((x for x, _ in space.legal(predictor)), space.tiles())

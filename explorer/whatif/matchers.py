@@ -17,6 +17,7 @@ from iree_explorer.ir.nest import Dispatch, Operand
 from iree_explorer.ir.op import Op
 from iree_explorer.ir.program import Program
 from iree_explorer.toolchain import compiler
+from iree_explorer.toolchain.command_lines import hip_flags
 from iree_explorer.toolchain.emit import emit
 from iree_explorer.toolchain.importing import SAFE_FLAGS, with_source
 from iree_explorer.toolchain.process import Limits
@@ -64,7 +65,7 @@ def _dumped(
 ) -> tuple[list[str], str]:
     """Each dispatch. The heuristics that can crash are off, since a spec may be meant for that."""
     with tempfile.TemporaryDirectory(prefix="iree-explorer-") as folder:
-        all_flags = (*compiler.hip_flags(target), *flags, *_DUMP, f"{_DUMP_TO}={folder}")
+        all_flags = (*hip_flags(target), *flags, *_DUMP, f"{_DUMP_TO}={folder}")
         output = compiler.invoke(source, all_flags, "configs", limits)
         paths = sorted(Path(folder).rglob("*.mlir"))
         return [path.read_text("utf-8") for path in paths], output.diagnosis

@@ -10,11 +10,12 @@ from iree_explorer.heuristics.override import STRATEGY
 from iree_explorer.heuristics.tile import Tile, as_tile
 from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.op import Op
-from iree_explorer.survey import in_parallel
+from iree_explorer.model.profile import GivenProfile
 from iree_explorer.sweeps.prediction import Prediction
 from iree_explorer.sweeps.predictor import Predictor
 from iree_explorer.sweeps.rows import workload_for
 from iree_explorer.toolchain.measurement import Measurement
+from iree_explorer.toolchain.pool import in_parallel
 from iree_explorer.toolchain.process import TIMEOUT_S, Limits
 from iree_explorer.toolchain.runner import find_device
 from iree_explorer.whatif.editor import check_tile, tile_of, tiled_kernel
@@ -36,6 +37,7 @@ def tune(
     *,
     tile: Tile | str | None = None,
     top: int = TOP,
+    profile: GivenProfile = None,
     timeout_s: float = TIMEOUT_S,
     cancel: Event | None = None,
     on_progress: Callable[[Tuning], None] | None = None,
@@ -47,7 +49,7 @@ def tune(
     """
     if not (top >= 0 and timeout_s > 0):
         raise InputError("top can't be negative, and the time limit must be above zero.")
-    predictor = Predictor(target, flags)
+    predictor = Predictor(target, flags, (), profile)
     workload = workload_for(as_workload(problems), predictor)
     repeats: dict[Op, int] = {}
     for entry in workload:

@@ -27,7 +27,7 @@ def blocks(tuning: "Tuning") -> Iterator[Block]:
         yield Title(tuning.title, where)
         yield from _problems(tuning, timed)
     evidence = "" if timed else f" Nothing was timed: that needs an {predictor.gpu.name}."
-    yield Caption(f"* Estimated for {predictor.gpu.name}.{evidence}")
+    yield Caption(f"* Estimated for {predictor.estimated_for}.{evidence}")
     yield from tuning.notes
     for op, reason in tuning.skipped[:_MOST_SKIPPED]:
         yield Note("info", f"Left out {op}: {reason}")

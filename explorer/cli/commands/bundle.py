@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from iree_explorer.cli.inputs import check_outputs, job_for
-from iree_explorer.cli.options import problem_command, progress, timeout_option
+from iree_explorer.cli.options import problem_command, timeout_option
+from iree_explorer.display.progress import progress
 from iree_explorer.toolchain.devices import KINDS
 
 

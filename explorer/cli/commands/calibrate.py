@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from iree_explorer.cli.inputs import check_outputs
-from iree_explorer.cli.options import json_option
+from iree_explorer.cli.options import json_option, print_result
 
 
 @click.command()
@@ -19,8 +19,6 @@ from iree_explorer.cli.options import json_option
 @json_option
 def calibrate(files: Sequence[str], target: str | None, output: Path | None, as_json: bool) -> None:
     """Refit the latency model to timings from an AMD GPU: .jsonl results, or CSV with time_us."""
-    import json
-
     from iree_explorer.measuring import calibration
     from iree_explorer.measuring.reading import read_timings
 
@@ -33,5 +31,5 @@ def calibrate(files: Sequence[str], target: str | None, output: Path | None, as_
     result = calibration.calibrate((x for timings in read.values() for x in timings), name)
     if output:
         result.save(output)
-    click.echo(json.dumps(result.to_dict(), indent=2) if as_json else result)
+    print_result(result, as_json)
     sys.exit(2 if any(timings.bad_rows for timings in read.values()) else 0)

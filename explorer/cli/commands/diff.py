@@ -16,6 +16,7 @@ from iree_explorer.cli.options import (
     preset_or_flags,
     print_result,
     problem_command,
+    profile_option,
     timeout_option,
 )
 from iree_explorer.heuristics.policy import Patch
@@ -42,6 +43,7 @@ from iree_explorer.whatif.sides import Side
     help="Percent by which an estimate may grow before that is a regression.",
 )
 @output_option("A .md, .json, .html, .png, .svg or .pdf file.")
+@profile_option
 @timeout_option
 @json_option
 def diff(
@@ -59,6 +61,7 @@ def diff(
     fail_on: str | None,
     tolerance: float,
     outputs: Sequence[Path],
+    profile: str | None,
     timeout: float,
     as_json: bool,
 ) -> None:
@@ -89,6 +92,7 @@ def diff(
             before=before,
             after=after,
             tolerance=tolerance / 100,
+            profile=profile,
             full=full,
             timeout_s=timeout,
         )

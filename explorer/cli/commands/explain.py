@@ -3,7 +3,13 @@
 import click
 
 import iree_explorer as ix
-from iree_explorer.cli.options import json_option, patch_option, problem_command, show
+from iree_explorer.cli.options import (
+    json_option,
+    patch_option,
+    problem_command,
+    profile_option,
+    show,
+)
 from iree_explorer.heuristics.policy import Patch
 from iree_explorer.heuristics.tile import FORM
 
@@ -11,6 +17,7 @@ from iree_explorer.heuristics.tile import FORM
 @problem_command
 @patch_option
 @click.option("--tile", help=f'Check and estimate this tile beside IREE\'s: "{FORM}".')
+@profile_option
 @json_option
 def explain(
     problem: str,
@@ -18,13 +25,14 @@ def explain(
     flags: list[str],
     patches: list[Patch],
     tile: str | None,
+    profile: str | None,
     as_json: bool,
 ) -> None:
     """IREE's choice for a problem, and why. Compiles nothing."""
     if tile is None:
-        show(ix.predict(problem, target, flags, patches), as_json)
+        show(ix.predict(problem, target, flags, patches, profile=profile), as_json)
     else:
         from iree_explorer.whatif.editor import check_tile
 
-        check = check_tile(problem, target, tile, flags, patches)
+        check = check_tile(problem, target, tile, flags, patches, profile=profile)
         show(check, as_json, check.legal)

@@ -7,10 +7,11 @@ from pathlib import Path
 import click
 
 import iree_explorer as ix
-from iree_explorer.cli.inputs import check_outputs, workload_in
-from iree_explorer.cli.options import patch_option, preset_or_flags
+from iree_explorer.cli.inputs import check_outputs, own_flags, workload_in
+from iree_explorer.cli.options import output_option, patch_option, preset_or_flags, profile_option
 from iree_explorer.files import read_text
 from iree_explorer.heuristics.policy import Patch
+from iree_explorer.model.profile import as_profile
 from iree_explorer.sweeps.results import Results, results_of
 from iree_explorer.sweeps.series import Plan
 from iree_explorer.sweeps.study import FORMAT, Study
@@ -28,14 +29,8 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--title", default="")
 @click.option("--timings", multiple=True, type=_FILE, help="Measured times to lay over estimates.")
 @click.option("--figure", default="auto", help="For an image: roofline, or what a map shows.")
-@click.option(
-    "-o",
-    "--output",
-    "outputs",
-    multiple=True,
-    type=_FILE,
-    help="An .html, .png, .svg, .pdf, .csv or .json file. May be repeated.",
-)
+@output_option("An .html, .png, .svg, .pdf, .csv or .json file.")
+@profile_option
 @patch_option
 def report(
     sources: Sequence[str],
@@ -46,6 +41,7 @@ def report(
     patches: Sequence[Patch],
     title: str,
     timings: Sequence[Path],
+    profile: str | None,
     figure: str,
     outputs: Sequence[Path],
 ) -> None:
@@ -56,7 +52,7 @@ def report(
         format_of(path)
     for source in (*sources, *map(str, timings)):
         check_outputs(source, outputs)
-    plan, own_title, workloads = _read(sources)
+    plan, own_title, workloads = _read(sources, bool(flags))
     listed = [flag for text in flags for flag in preset_or_flags(text)]
     plan = Plan(
         plan.entries,
@@ -65,6 +61,7 @@ def report(
         patches or plan.patches,
         axes or plan.axes,
         dtypes or plan.dtypes,
+        as_profile(profile),
     )
     read = [ix.read_timings(path, plan.targets[0]) for path in timings]
     results = Results(list(plan.series()), plan, title or own_title)
@@ -78,7 +75,7 @@ def report(
     sys.exit(2 if bad or any(x.bad_rows for x in workloads) else 0)
 
 
-def _read(sources: Sequence[str]) -> tuple[Plan, str, list[ix.Workload]]:
+def _read(sources: Sequence[str], has_flags: bool) -> tuple[Plan, str, list[ix.Workload]]:
     if len(sources) == 1 and sources[0].lower().endswith(".json"):
         text = read_text(Path(sources[0]).expanduser())
         if f'"{FORMAT}"' in text:
@@ -87,4 +84,8 @@ def _read(sources: Sequence[str]) -> tuple[Plan, str, list[ix.Workload]]:
     workloads = [workload_in(source) for source in sources]
     entries = tuple(entry for workload in workloads for entry in workload)
     first = workloads[0]
-    return Plan(entries, [first.target or "mi300x"], (first.flags or "").split()), "", workloads
+    return (
+        Plan(entries, [first.target or "mi300x"], [] if has_flags else own_flags(first)),
+        "",
+        workloads,
+    )

@@ -19,7 +19,5 @@ def run(
     problem: str, target: str, flags: list[str], device: str | None, timeout: float, as_json: bool
 ) -> None:
     """Check and time a problem on the best device present."""
-    from iree_explorer.measuring.session import measure
-
-    [result] = measure(ix.parse(problem), target, flags, device=device, timeout_s=timeout).wait()
+    result = ix.run(problem, target, flags, device=device, timeout_s=timeout)
     show(result, as_json, result.ok)

@@ -7,7 +7,7 @@ import click
 
 import iree_explorer as ix
 from iree_explorer.cli.inputs import check_outputs, job_for
-from iree_explorer.cli.options import patch_option, problem_command
+from iree_explorer.cli.options import output_option, patch_option, problem_command, profile_option
 from iree_explorer.heuristics.policy import Patch
 from iree_explorer.sweeps.predictor import Predictor
 from iree_explorer.sweeps.rows import workload_for
@@ -16,17 +16,16 @@ _MOST_KEPT = 50_000  # a longer sweep goes to its files a row at a time
 
 
 @problem_command
+@profile_option
 @patch_option
-@click.option(
-    "-o",
-    "--output",
-    "outputs",
-    multiple=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="A .csv, .json, .html, .png, .svg or .pdf file. May be repeated.",
-)
+@output_option("A .csv, .json, .html, .png, .svg or .pdf file.")
 def sweep(
-    problem: str, target: str, flags: list[str], patches: list[Patch], outputs: Sequence[Path]
+    problem: str,
+    target: str,
+    flags: list[str],
+    patches: list[Patch],
+    profile: str | None,
+    outputs: Sequence[Path],
 ) -> None:
     """Predict a problem with ranges (m=1..512), or a file of problems (- for standard input)."""
     from iree_explorer.report.export import format_of
@@ -34,13 +33,13 @@ def sweep(
     kinds = {format_of(path) for path in outputs}
     check_outputs(problem, outputs)
     job = job_for(problem, target, flags)
-    predictor = Predictor(job.target, job.flags, patches)
+    predictor = Predictor(job.target, job.flags, patches, profile)
     job = job._replace(workload=workload_for(job.workload, predictor))
     if len(job.workload) > _MOST_KEPT and kinds and kinds <= {"csv", "json"}:
-        ix.sweep_to_file(job.workload, job.target, outputs, job.flags, patches)
+        ix.sweep_to_file(job.workload, job.target, outputs, job.flags, patches, profile)
         click.echo(f"Wrote {len(job.workload):,} rows for {job.target}.")
     else:
-        table = ix.sweep(job.workload.entries, job.target, job.flags, patches)
+        table = ix.sweep(job.workload.entries, job.target, job.flags, patches, profile)
         for path in outputs:
             ix.save(table, path)
         click.echo(table)

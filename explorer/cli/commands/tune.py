@@ -13,6 +13,7 @@ from iree_explorer.cli.options import (
     output_option,
     print_result,
     problem_command,
+    profile_option,
     timeout_option,
 )
 from iree_explorer.report.export import format_of
@@ -24,6 +25,7 @@ from iree_explorer.whatif.tune import TOP
 @click.option("--top", default=TOP, show_default=True, help="Tiles to compile; 0 only ranks them.")
 @click.option("--tile", help="Take this tile, in place of searching.")
 @output_option("The tuning spec as .mlir, or the findings in any of diff's formats.")
+@profile_option
 @timeout_option
 @json_option
 def tune(
@@ -33,6 +35,7 @@ def tune(
     top: int,
     tile: str | None,
     outputs: Sequence[Path],
+    profile: str | None,
     timeout: float,
     as_json: bool,
 ) -> None:
@@ -43,7 +46,9 @@ def tune(
     check_outputs(problem, outputs)
     job = job_for(problem, target, flags)
     problems = replace(job.workload, bad_rows=(), notes=())
-    result = ix.tune(problems, job.target, job.flags, top=top, tile=tile, timeout_s=timeout)
+    result = ix.tune(
+        problems, job.target, job.flags, top=top, tile=tile, profile=profile, timeout_s=timeout
+    )
     print_result(result, as_json)
     for path, kind in zip(outputs, kinds):
         if kind != "mlir" or (result.spec and result.ok):

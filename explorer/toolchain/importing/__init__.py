@@ -11,6 +11,7 @@ from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.op import Op
 from iree_explorer.ir.program import Formation, Formed, Program, forming_flags
 from iree_explorer.toolchain import compiler, sources
+from iree_explorer.toolchain.command_lines import hip_flags
 from iree_explorer.toolchain.dumps import CompiledKernel
 from iree_explorer.toolchain.process import Limits
 
@@ -55,7 +56,7 @@ def _form(
     notes = []
     # What a dump was made for is the only target that the compiler can configure it for.
     target = sources.embedded_target(source) or target
-    all_flags = (*compiler.hip_flags(target), *flags)
+    all_flags = (*hip_flags(target), *flags)
     if kernel_level := sources.is_kernel_level(source):
         source, rejected = _accepted(sources.chunks(source), all_flags, limits)
         notes += [f"Left out, since IREE rejects it: {text}" for text in rejected]
