@@ -3,13 +3,16 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: lab test lint setup lock
+.PHONY: lab test lint binder setup lock
 
 lab: setup
 	$(BIN)/iree-explorer lab $(ARGS)
 
 test: setup
 	$(BIN)/pytest $(ARGS)
+
+binder: setup
+	$(BIN)/pytest tests/check_binder.py $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

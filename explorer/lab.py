@@ -43,6 +43,7 @@ def lab_command(notebook: Path, arguments: Sequence[str]) -> list[str]:
         *(sys.executable, "-P", "-m", "jupyterlab", str(notebook.resolve())),
         f"--LabApp.default_url=/lab/tree/{notebook.name}",
         *_OFFLINE,
+        f"--LabApp.app_settings_dir={_SHIPPED}",  # its overrides.json stops the offer of news
         *as_root,
         *arguments,
     ]

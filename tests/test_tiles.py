@@ -54,6 +54,12 @@ def test_one_size_is_dealt_over_a_convolutions_loops():
             "64 loads for 192",
         ),
         ("matmul m=1 n=1824 k=512", "mi300x", {}, "64 doesn't divide 1824"),
+        (
+            "matmul m=1 n=100 k=512",
+            "mi300x",
+            {"m": 32, "n": 32, "k": 16, "mfma": "32x32x8", "subgroups": "1x1"},
+            "32 doesn't divide 100",
+        ),
         (f"{LLAMA} batch=8", "mi300x", {"mfma": "16x16x4x4b", "batch": 2}, "batch must be 4"),
         (CONV, "mi355x", {"dma": True}, "no DMA into LDS for convolution"),
         (ATTENTION, "mi300x", {"m": 96}, "96 doesn't divide group*q_len, which is 1024"),

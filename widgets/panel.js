@@ -1,5 +1,6 @@
 // JupyterLab would take the arrow keys and Enter for moving between cells.
-globalThis.ixKeepKeys ??= ({ target }) => target.closest?.(".ix-explorer")?.setAttribute("data-lm-suppress-shortcuts", "");
+globalThis.ixKeepKeys ??= ({ target }) =>
+  target.closest?.(".ix-explorer") && target.setAttribute("data-lm-suppress-shortcuts", "");
 document.addEventListener("focusin", globalThis.ixKeepKeys);
 
 function render({ model, el }) {

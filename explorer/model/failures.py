@@ -7,7 +7,7 @@ from math import prod
 
 from iree_explorer.ir.dtypes import BITS, F8
 from iree_explorer.ir.errors import Failure
-from iree_explorer.model.work import BUFFER_LIMIT, Work, operand_bytes
+from iree_explorer.model.work import BUFFER_LIMIT, ONE_VECTOR_A_LANE, Work, operand_bytes
 from iree_explorer.targets.known import LOAD_BITS, Arch
 
 # From these sizes on, compiles were seen to take 15 s or more where others take half a second.
@@ -98,7 +98,7 @@ def _update_in_place(work: Work) -> Failure | None:
     known = tuple(loop for loop in work.root.parallel if loop not in work.dispatch.unknown)
     outputs = prod(work.tile[loop] for loop in work.root.parallel)
     cause = "the accumulator is updated in place, and the last tile overhangs it;"
-    small = outputs <= work.waves * 256 and intrinsic.accumulator != "f64"
+    small = outputs <= work.waves * ONE_VECTOR_A_LANE and intrinsic.accumulator != "f64"
     if small and any(map(work.overhangs, known)):
         return Failure("error", f"{cause} its padding is never given to threads.", workaround)
     copied = operand_bytes(work.root.output, work.covered())

@@ -9,7 +9,7 @@ from iree_explorer.ir.arithmetic import power_of_two_above, round_up
 from iree_explorer.ir.config import Tiling
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.nest import Operand
-from iree_explorer.model.work import LOAD_BYTES, Work, operand_bytes
+from iree_explorer.model.work import LOAD_BYTES, ONE_VECTOR_A_LANE, Work, operand_bytes, volume
 
 _ROW_PADDING = 8  # bytes, against bank conflicts
 _ALIGNMENT = 16
@@ -114,10 +114,16 @@ def _promoted(work: Work, tiling: Tiling) -> list[_Wanted]:
 
 
 def _accumulator(work: Work, tiling: Tiling) -> list[_Wanted]:
-    """One that is updated in place. If it is padded, it is copied first, without the padding."""
-    if not (tiling.intrinsic and work.dispatch.group.updates_in_place):
-        return []
+    """One that is updated in place. If it is padded, it is copied first, without the padding.
+
+    A lone result is picked out of LDS too, if a wave's share of the padded tile is large.
+    """
     output = work.root.output
+    if not (tiling.intrinsic and work.dispatch.group.updates_in_place):
+        lone = work.workgroups == 1 and volume(output.axes, work.dispatch.sizes) == 1
+        if lone and work.wave_outputs > ONE_VECTOR_A_LANE:
+            return [_buffer("accumulator", output, work.tile)._replace(row=0)]
+        return []
     whole = _buffer("accumulator", output, work.tile)
     if not work.is_ragged(work.root.parallel):
         return [whole._replace(row=tiling.intrinsic.n * whole.element)]

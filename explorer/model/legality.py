@@ -11,7 +11,7 @@ from iree_explorer.ir.errors import Failure
 from iree_explorer.ir.nest import Operand
 from iree_explorer.ir.trace import Rule, Step, Trace
 from iree_explorer.model.estimate import Estimate
-from iree_explorer.model.work import Work, operand_bytes
+from iree_explorer.model.work import ONE_VECTOR_A_LANE, Work, operand_bytes
 from iree_explorer.targets.known import LOAD_BITS, MAX_THREADS, Arch
 
 
@@ -55,8 +55,8 @@ UNEVEN_DMA = _rule(
 ONE_ROW = _rule(
     "one-row",
     "GPUPadOperandsPass",
-    "With one row and {count} instructions a wave along N, the tile must divide N, and {tile}"
-    " doesn't divide {size}.",
+    "With one row and over {most} outputs a wave, the tile must divide N, and {tile} doesn't divide"
+    " {size}.",
 )
 UNALIGNED = _rule(
     "attention-unaligned",
@@ -137,8 +137,8 @@ def _contraction(work: Work, broken: Trace) -> None:
         waves = prod([work.tile[loop] / each[loop] for loop in m + n]) / (x.m * x.n)
         if round(waves, 6) != work.waves:
             broken(WAVES, needed=waves, waves=work.waves)
-        if sizes[m[-1]] == 1 and each[n[-1]] > 1 and work.overhangs(n[-1]):
-            broken(ONE_ROW, count=each[n[-1]], tile=work.tile[n[-1]], size=sizes[n[-1]])
+    if sizes[m[-1]] == 1 and work.overhangs(n[-1]) and work.wave_outputs > ONE_VECTOR_A_LANE:
+        broken(ONE_ROW, most=ONE_VECTOR_A_LANE, tile=work.tile[n[-1]], size=sizes[n[-1]])
     odd_waves = work.waves // (work.waves & -work.waves)
     for operand in work.root.inputs if work.dma and config.tilings[0].padding else ():
         if (rows := prod(work.tile[axis] for axis in operand.axes[:-1])) % odd_waves:

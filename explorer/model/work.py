@@ -15,6 +15,7 @@ from iree_explorer.targets.hardware import matrix_points_per_clock
 from iree_explorer.targets.known import LANES, LOAD_BITS
 
 LOAD_BYTES = LOAD_BITS // 8
+ONE_VECTOR_A_LANE = 4 * LANES  # a wave's outputs; past this, IREE pads them in other ways
 BUFFER_LIMIT = 2**31 - 1  # larger tensors can't be reached by buffer instructions
 
 
@@ -52,8 +53,12 @@ class Work:
         root = self.root
         if not (self.dispatch.group.updates_in_place and self.is_ragged(root.parallel)):
             return False
-        share = volume(root.roles.m + root.roles.n, self.tile) // self.waves
-        return share > 256 or root.output.dtype == "f64" or any(map(self.overhangs, root.parallel))
+        large = self.wave_outputs > ONE_VECTOR_A_LANE or root.output.dtype == "f64"
+        return large or any(map(self.overhangs, root.parallel))
+
+    @property
+    def wave_outputs(self) -> int:
+        return volume(self.root.roles.m + self.root.roles.n, self.tile) // self.waves
 
     @property
     def is_unrolled(self) -> bool:

@@ -18,7 +18,8 @@ CONFIG = {
 # A 16:9 slide, in the units in which 12 is a legible font size.
 SLIDE = {"width": 880, "height": 495}
 
-Trace = Shape = dict[str, Any]
+Trace = dict[str, Any]
+Shape = dict[str, Any]
 
 
 def plotly_js() -> bytes:

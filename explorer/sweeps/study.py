@@ -6,17 +6,21 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from iree_explorer.files import read_text, write_atomically
 from iree_explorer.heuristics.flags import PORTED, as_flags
 from iree_explorer.ir.errors import InputError, shorten, unknown
 from iree_explorer.ir.op import Op
+from iree_explorer.model.profile import GivenProfile
 from iree_explorer.sweeps.axes import parse_axes, swept, typed
 from iree_explorer.targets.known import find_target
 from iree_explorer.workloads.entries import Entry
 from iree_explorer.workloads.shape_list import parse_line
 from iree_explorer.workloads.sources import as_workload
+
+if TYPE_CHECKING:
+    from iree_explorer.sweeps.results import Results
 
 FORMAT, FORMAT_VERSION = "iree-explorer study", 1
 _LISTS = ("problems", "targets", "flags", "patches", "axes", "dtypes")
@@ -77,6 +81,12 @@ class Study:
         for entry in self.entries():
             for op in typed(entry.op, self.dtypes):
                 yield from swept(op, axes) if axes else [op]
+
+    def results(self, profile: GivenProfile = None) -> "Results":
+        """Its predictions, which print as the findings. `tables` has their rows."""
+        from iree_explorer.sweeps.results import results_of
+
+        return results_of(self, profile=profile)
 
     def _given(self) -> dict[str, Any]:
         pairs = ((x.name, getattr(self, x.name)) for x in fields(self))

@@ -2,7 +2,10 @@
 
 import argparse
 import os
+from itertools import islice
 from random import Random
+
+from cases import in_parallel
 
 import iree_explorer as ix
 from iree_explorer.heuristics.override import instructions, tiled_nest
@@ -56,6 +59,14 @@ def legal_cases(family, rng):
                     break
 
 
+def compiles_as_asked(op, target, flags, tile):
+    [proof] = ix.tuning_spec({op: tile}, target, flags).prove()
+    if not (good := proof.ok and proof.compilation.ok):
+        causes = [*map(str, proof.differences), *proof.compilation.diagnosis.splitlines()[:2]]
+        print(f"{op} | {target} {' '.join(flags)} | {tile}\n  {' '.join(causes)}", flush=True)
+    return good
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("families", nargs="*", default=FAMILIES)
@@ -63,14 +74,8 @@ def main():
     parser.add_argument("--seed", type=int, default=int.from_bytes(os.urandom(3)))
     args = parser.parse_args()
     for family in args.families:
-        cases, good = legal_cases(family, Random(f"{family} {args.seed}")), 0
-        for _, (op, target, flags, tile) in zip(range(args.count), cases):
-            [proof] = ix.tuning_spec({op: tile}, target, flags).prove()
-            if proof.ok and proof.compilation.ok:
-                good += 1
-            else:
-                print(f"{op} | {target} {' '.join(flags)} | {tile}", flush=True)
-                print(" ", *proof.differences, *proof.compilation.diagnosis.splitlines()[:2])
+        cases = list(islice(legal_cases(family, Random(f"{family} {args.seed}")), args.count))
+        good = sum(in_parallel(compiles_as_asked, cases))
         print(f"{family}: {good} of {args.count} legal tiles compiled as asked (seed {args.seed})")
 
 
