@@ -1,111 +1,103 @@
-"""Time each interface on fresh problems, beside the compiler in the same run."""
+"""Time each feature through each interface on fresh problems, beside the compiler in one run."""
 
+import argparse
 import os
 import random
-import shutil
-import statistics
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-from cases import FAMILIES, draw
+import speed_growth
+import speed_page
+import speed_whatif
+from clock import (
+    BUILD,
+    CONFIGURE,
+    TARGET,
+    against,
+    command,
+    heading,
+    looped,
+    process,
+    seconds,
+)
 
 import iree_explorer as ix
-from iree_explorer.toolchain.compiler import compiler_path, hip_flags
+from iree_explorer.survey import random_problems
+from iree_explorer.toolchain.compiler import compiler_path
 
-BIN = Path(sys.executable).parent
-CONFIGURE = [*hip_flags("mi300x"), "--compile-to=executable-configurations", "-o", os.devnull]
+FAMILIES = {
+    "matmul": ["matmul"],
+    "attention": ["attention"],
+    "conv2d": ["conv2d"],
+    "reduction": ["reduce", "softmax", "layernorm", "rmsnorm"],
+    "elementwise": ["elementwise", "transpose", "scan"],
+}
 BATCH = 40
+SAMPLED = 12  # of a loop over the compiler; the rest is extrapolated
 
 
-def seconds(action, repeats=1):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+def sound(ops, count):
+    """Those that should compile, and in the usual time."""
+    predictions = (ix.predict(op, TARGET) for op in dict.fromkeys(ops))
+    usual = (x for x in predictions if not {"failure", "slow-compile"} & {w.id for w in x.warnings})
+    return [x.op for x, _ in zip(usual, range(count))]
 
 
-def process(*command, source=None):
-    return lambda: subprocess.run(command, input=source, text=True, capture_output=True, check=True)
-
-
-def report(work, ours, theirs):
-    print(f"{work:48} {ours * 1e3:9.3f} ms {theirs * 1e3:10.1f} ms {theirs / ours:8,.1f}x")
-
-
-def sweeps(seed):
-    for family in FAMILIES:
-        ops = [op for op, target in draw(8000, seed, [family]) if target in ("mi300x", "gfx942")]
-        ours = seconds(lambda ops=ops: ix.sweep(ops, "mi300x")) / len(ops)
-        sound = [op for op in ops if not ix.predict(op, "mi300x").failure][:BATCH]
-        module = "".join(ix.to_mlir(op).replace("@main", f"@f{i}") for i, op in enumerate(sound))
+def sweeps(rng, folder):
+    for name, kinds in FAMILIES.items():
+        ops = list(dict.fromkeys(random_problems(kinds, 5000, rng.random(), TARGET)))
+        ours = seconds(lambda ops=ops: ix.sweep(ops, TARGET)) / len(ops)
+        texts = map(ix.to_mlir, sound(ops, BATCH))
+        module = "".join(text.replace("@main", f"@f{i}") for i, text in enumerate(texts))
         batched = process(
             compiler_path(), "-", "--mlir-disable-threading", *CONFIGURE, source=module
         )
-        report(f"Python: {family} sweep, batched compiler", ours, seconds(batched) / BATCH)
+        against(f"Python: cold sweep, {name}; batched", ours, seconds(batched) / BATCH, 200, 500)
 
 
-def command_line(problem):
-    one = seconds(process(BIN / "iree-compile", "-", *CONFIGURE, source=ix.to_mlir(problem)), 5)
-    report(
-        "Python: predict and print", seconds(lambda: str(ix.predict(problem, "mi300x")), 50), one
-    )
-    explain = process(BIN / "iree-explorer", "explain", str(problem))
-    report("Command line: explain", seconds(explain, 5), one)
-    with tempfile.TemporaryDirectory() as folder:
-        for count, kind in ((512, "html"), (50_000, "csv")):
-            line = f"matmul m=1..{count} n={problem.n} k={problem.k}"
-            sweep = process(BIN / "iree-explorer", "sweep", line, "-o", f"{folder}/out.{kind}")
-            report(f"Command line: sweep of {count:,} to {kind}", seconds(sweep), count * one)
-    return one
+def interfaces(rng, folder):
+    op = ix.Matmul(m=512, n=64 * rng.randint(16, 200), k=64 * rng.randint(16, 200), layout="nt")
+    one = looped(op.changed(m=m) for m in rng.sample(range(1, 513), SAMPLED))
+    against("Python: predict and print", seconds(lambda: str(ix.predict(op, TARGET)), 50), one)
+    line = op.line_with({"m": "1..512"})
+    ours = seconds(lambda: ix.sweep(line, TARGET).regimes)
+    against("Python: M = 1..512, with regimes", ours, 512 * one, 2000, 5000)
+    against("Command: `explain`", seconds(command("explain", op), SAMPLED), one, 2, 4)
+    for count, kind in ((512, "html"), (50_000, "csv")):
+        sweep = command("sweep", op.line_with({"m": f"1..{count}"}), "-o", folder / f"out.{kind}")
+        against(f"Command: `sweep` of {count:,} to {kind.upper()}", seconds(sweep), count * one)
 
 
-_CHANGE = """async (size) => {
-  const box = document.querySelectorAll('.ix-explorer input[type=text]')[1];
-  const chart = document.querySelector('.ix-explorer .js-plotly-plot');
-  const drawn = new Promise((done) => chart.once('plotly_afterplot', done));
-  const decision = document.querySelector('.ix-decision');
-  const decided = new Promise((done) =>
-    new MutationObserver(done).observe(decision, {subtree: true, childList: true}));
-  const start = performance.now();
-  const painted = async (change) => {
-    await change;
-    await new Promise(requestAnimationFrame);
-    return (performance.now() - start) / 1000;
-  };
-  box.value = size;
-  box.dispatchEvent(new Event('change', {bubbles: true}));
-  return Promise.all([painted(decided), painted(drawn)]);
-}"""
+def compiles(rng, folder):
+    ops = sound(random_problems([], 500, rng.random(), TARGET), 300)
+    (folder / "verify.txt").write_text("\n".join(map(str, ops[:200])))
+    ours = seconds(command("verify", folder / "verify.txt"))
+    against("Command: `verify` of 200", ours, 200 * looped(ops[:SAMPLED]), 8, 15)
+    theirs = 100 * looped(ops[200::4], BUILD)
+    for work, bars in (("100 full compiles", (3, 4)), ("the same from the cache", (100, 500))):
+        against(
+            f"Python: {work}", seconds(lambda: ix.compile_all(ops[200:], TARGET)), theirs, *bars
+        )
 
 
-def page(rng, one):
-    sys.path.append(str(Path(__file__).parents[1]))
-    from lab_driver import browser_page, lab_url, open_explorer
-
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        lab_url(Path(folder)) as url,
-        browser_page(shutil.which("chromium")) as tab,
-    ):
-        open_explorer(tab, url)
-        times = [tab.evaluate(_CHANGE, 64 * size) for size in rng.sample(range(1, 128), 21)]
-    decision, plot = map(statistics.median, zip(*times, strict=True))
-    report("Page: new N to the decision", decision, one)
-    report("Page: new N to the repaint of 512 points", plot, 512 * one)
+PARTS = {
+    "sweeps": sweeps,
+    "interfaces": interfaces,
+    "compiles": compiles,
+    "whatif": speed_whatif.run,
+    "page": speed_page.run,
+    "growth": speed_growth.run,
+}
 
 
 def main():
-    rng = random.Random()
-    print(f"{'':48} {'ours':>12} {'compiler':>13}")
-    sweeps(rng.random())
-    one = command_line(ix.Matmul(m=512, n=64 * rng.randint(16, 200), k=64 * rng.randint(16, 200)))
-    if shutil.which("chromium"):
-        page(rng, one)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="|".join(PARTS))
+    heading()
+    for name in parser.parse_args().parts or PARTS:
+        with tempfile.TemporaryDirectory() as folder:
+            os.environ["IREE_EXPLORER_CACHE"] = f"{folder}/cache"
+            PARTS[name](random.Random(), Path(folder))
 
 
 if __name__ == "__main__":
