@@ -20,6 +20,7 @@ from iree_explorer.sweeps.predictor import Predictor
 from iree_explorer.sweeps.programs import ProgramPrediction
 from iree_explorer.targets.known import find_target
 from iree_explorer.toolchain.batches import compile_each
+from iree_explorer.toolchain.command_lines import Goal
 from iree_explorer.toolchain.importing import with_source
 from iree_explorer.toolchain.process import TIMEOUT_S
 from iree_explorer.verification import Verification
@@ -50,7 +51,8 @@ def verify_each(
     predictor, limits = Predictor(target, flags), limits_for(timeout_s, None, cancel)
     predictions, ahead = tee(predictor(op, record=False) for op in ops)
     jobs = ((x.op, x.failure is not None) for x in ahead)
-    compiled = compile_each(jobs, len(ops), predictor.target, flags, not full, limits, executor)
+    goal: Goal = "assembly" if full else "configs"
+    compiled = compile_each(jobs, len(ops), predictor.target, flags, goal, limits, executor)
     for compilation, prediction in zip(compiled, predictions):
         check = Verification(prediction, compilation)
         yield check if check.ok else Verification(predictor(prediction.op, True), compilation)
@@ -97,7 +99,8 @@ def compile_all(
         return op, predictor(op, record=False).failure is not None
 
     jobs, count = (job(entry.op) for entry in workload), len(workload)
-    compiled = compile_each(jobs, count, predictor.target, flags, config_only, limits, executor)
+    goal: Goal = "configs" if config_only else "resources"
+    compiled = compile_each(jobs, count, predictor.target, flags, goal, limits, executor)
     rows = [row for pair in zip(progress(compiled, count), workload) for row in rows_for(*pair)]
     return CompiledTable(rows, predictor.target.name, flags, tuple(workload.remarks()))
 

@@ -25,7 +25,11 @@ STALLS = "softmax shape=32x50257"
 
 def batched(lines, config_only, target="mi355x"):
     jobs = [(ix.parse(line), False) for line in lines]
-    return list(compile_each(jobs, 1000, find_target(target), (), config_only, Limits()))
+    return list(
+        compile_each(
+            jobs, 1000, find_target(target), (), "configs" if config_only else "assembly", Limits()
+        )
+    )
 
 
 def until(condition, seconds=60):

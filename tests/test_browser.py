@@ -143,6 +143,12 @@ class TestInJupyterLab:
         expect(point_at(page, 5, 11)).to_contain_text("matmul m=8 n=64 ")
         click_here(page)
         expect(control(page, "n")).to_have_value("64")
+        for box in control(page, "over").all():
+            box.fill("1..64")
+            box.press("Enter")
+        expect(shown(page, ".ix-findings")).to_contain_text("4,096 problems")
+        point_at(page, 20, 30)
+        expect(shown(page, ".ix-tip")).to_contain_text("matmul m=21 n=31 ")
         open_tab(page, "Roofline")
         expect(shown(page, ".js-plotly-plot")).to_contain_text("5.3 TB/s")
         open_tab(page, "Occupancy")

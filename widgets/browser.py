@@ -85,17 +85,19 @@ class Plot(anywidget.AnyWidget):
             if figure is not self.figure:
                 self.figure, self._shown = figure, self._shown + 1
                 more = {"name": self._name, "shown": self._shown, "slide": figure.slide_layout()}
+                more["asks"] = figure.hover_text is not None
                 self.spec = figure.to_json(**more).encode()
             self.marks = figure.marks(mark) if mark else []
 
     def _receive(self, _: object, message: dict[str, Any], buffers: object) -> None:
-        if "points" not in message:
+        current = self.figure if message.get("shown") == self._shown else None
+        if "want" in message:
             self.send({}, [plotly_js()])
-        elif self.figure and message["shown"] == self._shown:
+        elif current and current.hover_text and "hover" in message:
+            self.send({"hover": message["hover"], "text": current.hover_text(message["hover"])})
+        elif current:
             for trace, point in message["points"]:
-                listed = self.figure.subjects.get(trace) or self.figure.data[trace].get(
-                    "customdata"
-                )
+                listed = current.subjects.get(trace) or current.data[trace].get("customdata")
                 if listed and (picked := listed[point]):
                     self._on_pick(picked)
                     return

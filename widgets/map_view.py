@@ -23,6 +23,7 @@ from iree_explorer.widgets.state import QUICK_CELLS, State
 from iree_explorer.widgets.view import View
 
 _REPORT_EVERY = 2000
+_COARSEST = 16
 
 _Drawn = tuple[Figure, list[Block]]
 
@@ -68,7 +69,9 @@ class MapView(View):
             self._show(_drawn(self.state.results("map"), colour))
         else:
             self._findings.show([])
-            self._job.start("Mapping", partial(self._fill, plan, colour), self._show)
+            self._job.start(
+                "Mapping", partial(self._fill, plan, colour, self.state.settings.title), self._show
+            )
         self._asked = plan, colour
 
     def follow(self) -> None:
@@ -76,7 +79,7 @@ class MapView(View):
             self._asked = None
             self._job.drop()
 
-    def _fill(self, plan: Plan, colour: str, cancel: Event) -> _Drawn:
+    def _fill(self, plan: Plan, colour: str, name: str, cancel: Event) -> _Drawn:
         done = count()
 
         def track(points: Iterable[Point]) -> Iterator[Point]:
@@ -87,16 +90,18 @@ class MapView(View):
                     self._job.report(number, size)
                 yield point
 
+        title = Results(
+            list(plan.coarsened(_COARSEST).series()), name=name
+        ).title  # it has the same ends
         size, series = plan.size, self.state.predicted(plan)
         for finer, whole in () if series else finer_maps(plan, track):
             series = [finer]
             if not whole:
-                figure = map_figure(Results(series), colour, hovers=False)
+                figure = map_figure(Results(series, plan, title), colour, hovers=False)
                 with self.state.lock:
                     if not cancel.is_set():
                         self._plot.show(figure)
-        results = Results(self.state.keep(plan, series or []), plan, self.state.settings.title)
-        return _drawn(results, colour)
+        return _drawn(Results(self.state.keep(plan, series or []), plan, title), colour, False)
 
     def _show(self, drawn: _Drawn) -> None:
         self._plot.show(drawn[0], self.state.settings.problem)
@@ -104,5 +109,5 @@ class MapView(View):
         self._is_whole = True
 
 
-def _drawn(results: Results, colour: str) -> _Drawn:
-    return map_figure(results, colour), list(findings(results))
+def _drawn(results: Results, colour: str, hovers: bool = True) -> _Drawn:
+    return map_figure(results, colour, hovers=hovers), list(findings(results))

@@ -2,7 +2,8 @@
 function loadPlotly(model) {
   if (globalThis.ixPlotly) return Promise.resolve(globalThis.ixPlotly);
   return new Promise((resolve, reject) => {
-    model.on("msg:custom", (_, [source]) => {
+    model.on("msg:custom", (_, [source] = []) => {
+      if (!source) return;
       // Posing as CommonJS keeps the bundle away from any AMD loader on the page.
       const parts = ["const module = {exports: {}}, define = undefined;", source, ";export default module.exports;"];
       const url = URL.createObjectURL(new Blob(parts, { type: "text/javascript" }));
@@ -12,7 +13,27 @@ function loadPlotly(model) {
   });
 }
 
-function render({ model, el }) {
+const indexOf = ({ pointNumber: at, data }) => (Array.isArray(at) ? at[0] * data.z[0].length + at[1] : at);
+
+// A large map's hover texts would be megabytes, so the kernel is asked for each.
+function askOnHover(model, el, chart, currentSpec) {
+  const tip = Object.assign(el.appendChild(document.createElement("div")), { className: "ix-tip", hidden: true });
+  let wanted;
+  chart.on("plotly_hover", ({ points: [point], event }) => {
+    const { asks, shown } = currentSpec();
+    if (!asks) return;
+    const { left, top, width } = el.getBoundingClientRect();
+    tip.style.left = `${Math.max(0, Math.min(event.clientX - left + 14, width - 400))}px`;
+    tip.style.top = `${event.clientY - top + 14}px`;
+    model.send({ shown, hover: (wanted = indexOf(point)) });
+  });
+  chart.on("plotly_unhover", () => ([wanted, tip.hidden] = [undefined, true]));
+  model.on("msg:custom", ({ hover, text }) => {
+    if (text && hover === wanted) [tip.innerHTML, tip.hidden] = [text, false];
+  });
+}
+
+function render(loading, { model, el }) {
   const chart = el.appendChild(document.createElement("div"));
   const images = Object.assign(el.appendChild(document.createElement("div")), { className: "ix-images" });
   let Plotly, spec, parsed, width, colour, due;
@@ -28,12 +49,13 @@ function render({ model, el }) {
     const first = !chart.on;
     const shapes = [...(layout.shapes ?? []), ...model.get("marks")];
     Plotly.react(chart, data, { ...layout, shapes, width }, { ...config, responsive: false });
-    if (first) chart.on("plotly_click", pick);
+    if (!first) return;
+    chart.on("plotly_click", pick);
+    askOnHover(model, el, chart, () => spec);
   }
 
   function pick({ points }) {
-    const index = ({ pointNumber: at, data }) => (Array.isArray(at) ? at[0] * data.z[0].length + at[1] : at);
-    model.send({ shown: spec.shown, points: points.map((point) => [point.curveNumber, index(point)]) });
+    model.send({ shown: spec.shown, points: points.map((point) => [point.curveNumber, indexOf(point)]) });
   }
 
   for (const format of ["png", "svg"]) {
@@ -58,7 +80,7 @@ function render({ model, el }) {
   const drawOnce = () => (due ??= Promise.resolve().then(() => ((due = undefined), draw())));
   model.on("change:spec", drawOnce);
   model.on("change:marks", drawOnce);
-  loadPlotly(model).then((loaded) => {
+  loading.then((loaded) => {
     Plotly = loaded;
     draw();
   });
@@ -69,4 +91,11 @@ function render({ model, el }) {
   };
 }
 
-export default { render };
+// The library starts on its way while the other widgets are still being built.
+export default () => {
+  let loading;
+  return {
+    initialize: ({ model }) => void (loading = loadPlotly(model)),
+    render: (view) => render(loading, view),
+  };
+};

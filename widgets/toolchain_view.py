@@ -9,7 +9,6 @@ import iree_explorer as ix
 from iree_explorer.display.blocks import Block, Caption, Heading, Note, counted
 from iree_explorer.files import as_text
 from iree_explorer.measuring.bundle import Bundle, bundle
-from iree_explorer.measuring.calibration import Calibration, calibrate
 from iree_explorer.measuring.reading import parse_timings
 from iree_explorer.measuring.session import measure
 from iree_explorer.measuring.timings import Timings
@@ -183,6 +182,8 @@ class ToolchainView(View):
         self._outcome.show(blocks)
 
     def _calibrate(self) -> None:
+        from iree_explorer.measuring.calibration import Calibration, calibrate  # loads SciPy
+
         def finish(calibration: Calibration) -> None:
             self.edit(profile=calibration.profile)
             self._outcome.show(calibration.blocks())

@@ -3,8 +3,8 @@
 Only what can't be written as a config is refused here. model/legality.py checks the rest.
 """
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
+from functools import lru_cache, partial
 from math import gcd, prod
 
 from iree_explorer.heuristics import attention_mma, dma, igemm, mma
@@ -14,7 +14,7 @@ from iree_explorer.heuristics.policy import Policy
 from iree_explorer.heuristics.spread import instruction_counts, over_loops
 from iree_explorer.heuristics.tile import Tile, shape_of, sides_of
 from iree_explorer.ir.arithmetic import round_up
-from iree_explorer.ir.config import Config, Copy, PipelineOptions, Sizes
+from iree_explorer.ir.config import Config, Copy, PipelineOptions, Sizes, Tiling
 from iree_explorer.ir.errors import CompilerFault, Failure
 from iree_explorer.ir.intrinsic import Intrinsic
 from iree_explorer.ir.nest import Dispatch, Loops, Nest
@@ -64,12 +64,12 @@ def tiled_nest(dispatch: Dispatch) -> Nest | None:
         nest = igemm.as_gemm(nest)
     if nest.kind not in ("contraction", "attention"):
         return None
-    return (
-        nest if all(side and side[-1] not in dispatch.unknown for side in sides_of(nest)) else None
-    )
+    m, n, k = sides_of(nest)
+    return nest if m and n and k and dispatch.knows((m[-1], n[-1], k[-1])) else None
 
 
-def instructions(nest: Nest, target: Target) -> dict[str, Intrinsic]:
+@lru_cache(maxsize=256)
+def instructions(nest: Nest, target: Target) -> Mapping[str, Intrinsic]:
     """TileAndFuse lowers no virtual instruction but the sparse one, and attention all but that."""
     types = nest.inputs[1].dtype, nest.output.dtype
     listed = target.arch.intrinsics.get(nest.inputs[0].dtype, ())
@@ -111,15 +111,13 @@ def _contraction(
     tile: Tile, schedule: Schedule, nest: Nest, dispatch: Dispatch, policy: Policy
 ) -> Config:
     intrinsic = schedule.intrinsic
-    batch = tile.batch or intrinsic.batch
-    tiling = mma.tiling_of(nest, schedule, batch, False, dispatch.unknown)
-    if any(dispatch.sizes[loop] % (x or 1) for loop, x in zip(nest.loops, tiling.elements())):
-        tiling = mma.tiling_of(nest, schedule, batch, True, dispatch.unknown)
+    batch, sizes = tile.batch or intrinsic.batch, tuple([dispatch.sizes[x] for x in nest.loops])
+    gemm = mma.planned(nest, dispatch, SILENT) if tile.dma else None
+    tiling = _tiling(nest, sizes, dispatch.unknown, schedule, batch)
     if tile.dma:
-        tiling = tiling._replace(promotion_types=(Copy(dma=True),) * 2)
-        gemm = mma.planned(nest, dispatch, SILENT)
-        if gemm and gemm.dtype in ("f16", "bf16") and not intrinsic.sparse:
-            tiling = tiling._replace(promotion_types=dma.copies(gemm, intrinsic, SILENT))
+        swizzles = gemm and gemm.dtype in ("f16", "bf16") and not intrinsic.sparse
+        copies = dma.copies(gemm, intrinsic, SILENT) if gemm and swizzles else (Copy(dma=True),) * 2
+        tiling = tiling._replace(promotion_types=copies)
     convolution = nest is not dispatch.group.root
     stages = policy.stages(2) if tile.prefetch is None else tile.prefetch
     options = PipelineOptions(stages, not tile.dma, convolution)
@@ -127,11 +125,19 @@ def _contraction(
     return igemm.with_image_padding(config, dispatch, policy) if convolution else config
 
 
+@lru_cache(maxsize=16)  # a search tries each schedule with several ways of loading
+def _tiling(nest: Nest, sizes: Sizes, unknown: Loops, schedule: Schedule, batch: int) -> Tiling:
+    tiling = mma.tiling_of(nest, schedule, batch, False, unknown)
+    if any(size % (extent or 1) for size, extent in zip(sizes, tiling.elements())):
+        return mma.tiling_of(nest, schedule, batch, True, unknown)
+    return tiling
+
+
 def _check_fields(
     tile: Tile,
     nest: Nest,
     sides: Sequence[Loops],
-    offered: dict[str, Intrinsic],
+    offered: Mapping[str, Intrinsic],
     target: Target,
     broken: Trace,
 ) -> None:
@@ -185,7 +191,7 @@ def _over(problem: Sizes, count: int) -> Sizes:
     return tuple(counts)
 
 
-def _best_qk(dispatch: Dispatch, pv: Intrinsic, offered: dict[str, Intrinsic]) -> Intrinsic:
+def _best_qk(dispatch: Dispatch, pv: Intrinsic, offered: Mapping[str, Intrinsic]) -> Intrinsic:
     [head] = dispatch.known_sizes(dispatch.group.root.attention_roles.k1)
     pair = best_pair(tuple([x for x in offered.values() if head % x.k == 0]), (pv,))
     return pair.qk if pair else pv

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, fields, replace
+from functools import lru_cache
 from math import prod
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from iree_explorer.ir.intrinsic import Intrinsic
 from iree_explorer.ir.nest import Dispatch, Loops, Nest
 
 FORM = "m=128 n=128 k=64 mfma=16x16x16 subgroups=2x2"
+_KINDS = {"batch": SIZE, "prefetch": Size(least=0)}
 _REQUIRED = ("m", "n", "k", "mfma", "subgroups")
 
 
@@ -22,6 +24,7 @@ def shape_of(intrinsic: Intrinsic) -> str:
     return f"{prefix}{intrinsic.size}{blocks}"
 
 
+@lru_cache(maxsize=256)
 def sides_of(nest: Nest, unknown: Loops = ()) -> tuple[Loops, Loops, Loops]:
     """The loops that a tile's m, n and k cover. One of unknown size always gets a tile of 1."""
     if nest.kind == "attention":
@@ -52,7 +55,7 @@ class Tile:
 
     def __init__(self, **given: Any) -> None:
         """Each field takes its value, or its text."""
-        names = [field.name for field in fields(self)]
+        names = self.__dataclass_fields__
         for name, value in given.items():
             if name not in names:
                 raise unknown("tile field", name, names)
@@ -119,11 +122,13 @@ def as_tile(tile: Tile | str) -> Tile:
 
 
 def _checked(name: str, value: Any) -> object:
+    if type(value) is int and name in ("m", "n", "k"):
+        return (SIZE.check(name, value),)
     if name in ("mfma", "qk"):
         if isinstance(value, Intrinsic):
             return shape_of(value)
         return value.lower() if isinstance(value, str) else SHAPE.write(SHAPE.check(name, value))
     if name == "dma":
         return Switch().check(name, value)
-    kind = {"batch": SIZE, "prefetch": Size(least=0)}.get(name, SHAPE)
+    kind = _KINDS.get(name, SHAPE)
     return kind.read(name, value) if isinstance(value, str) else kind.check(name, value)

@@ -2,7 +2,6 @@
 
 import operator
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -72,10 +71,10 @@ class Numbers(Kind):
     def check(self, name: str, value: Any) -> tuple[int, ...]:
         if isinstance(value, str):
             return self.read(name, value)
-        values = tuple(value) if isinstance(value, Iterable) else (value,)
+        values = tuple(value) if hasattr(value, "__iter__") else (value,)
         if not 1 <= len(values) <= MAX_RANK:
             raise InputError(f"{name} takes 1 to {MAX_RANK} numbers, not {len(values)}.")
-        return tuple(self.element.check(name, number) for number in values)
+        return tuple([self.element.check(name, number) for number in values])
 
     def read(self, name: str, text: str) -> tuple[int, ...]:
         parts = text.lower().split(self.separator)
@@ -96,6 +95,8 @@ class Switch(Kind):
     options = ("false", "true")
 
     def check(self, name: str, value: Any) -> bool:
+        if isinstance(value, bool):
+            return value
         if str(value).lower() not in self.options:
             raise unknown(name, value, self.options)
         return str(value).lower() == "true"

@@ -53,6 +53,9 @@ class Op:
             value = getattr(self, name)
             if value is not default:
                 object.__setattr__(self, name, kind.check(name, value))
+        self._check_whole()
+
+    def _check_whole(self) -> None:
         self._check()
         if (dynamic := self.dynamic_size) and getattr(self, dynamic.size) % dynamic.multiple:
             raise InputError(f"dynamic={dynamic} needs {dynamic.size} to be such a multiple.")
@@ -109,7 +112,14 @@ class Op:
         return tuple(name for name, kind, _ in cls.fields().values() if isinstance(kind, Size))
 
     def with_sizes(self, sizes: Mapping[str, int]) -> Self:
-        return self.changed(**sizes)
+        """As `changed`, but the other fields aren't read again, which is most of its time."""
+        other, fields = object.__new__(type(self)), self.fields()
+        values = vars(other)
+        values.update(vars(self))
+        for name, size in sizes.items():
+            values[name] = fields[name].kind.check(name, size)
+        other._check_whole()
+        return other
 
     def changed(self, **fields: Any) -> Self:
         return dataclasses.replace(self, **fields)

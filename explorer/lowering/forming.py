@@ -49,8 +49,9 @@ def form(
     dispatches = []
     for group in groups:
         unknown = (dynamic.size,) if dynamic and dynamic.size in group.loops else ()
-        whole = Dispatch(group, sizes, unknown)
-        if options.split_reduction and (parts := split_reduction(whole, trace)):
+        if options.split_reduction and (
+            parts := split_reduction(Dispatch(group, sizes, unknown), trace)
+        ):
             dispatches += _after_split(parts[0], parts[1], sizes)
             dispatches += form([part.group for part in parts[2:]], sizes, options, trace, dynamic)
             continue

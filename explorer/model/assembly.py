@@ -4,9 +4,6 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-
 _BRANCH = re.compile(r"s_c?branch\w* (\.LBB\w+)")
 _LOAD = re.compile(r"(?:buffer|global|flat)_load_(?:lds_)?[us]?(byte|short|dword)(?:x(\d))?")
 _BYTES = {"byte": 1, "short": 2, "dword": 4}
@@ -56,6 +53,9 @@ def main_loop(assembly: str) -> MainLoop:
 
 def _loops(lines: list[str]) -> list[list[str]]:
     """Each cycle of the control flow. A backward branch alone may just return from a side block."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     labels = {line[:-1]: place for place, line in enumerate(lines) if line.endswith(":")}
     edges = [(0, 0)]
     for place, line in enumerate(lines):

@@ -6,9 +6,9 @@ from math import prod
 from typing import NamedTuple
 
 from iree_explorer.ir.arithmetic import power_of_two_above, round_up
-from iree_explorer.ir.config import Tiling
+from iree_explorer.ir.config import Sizes, Tiling
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.nest import Operand
+from iree_explorer.ir.nest import Nest, Operand
 from iree_explorer.model.work import LOAD_BYTES, ONE_VECTOR_A_LANE, Work, operand_bytes, volume
 
 _ROW_PADDING = 8  # bytes, against bank conflicts
@@ -106,11 +106,16 @@ def _copies(work: Work) -> int:
 
 
 def _promoted(work: Work, tiling: Tiling) -> list[_Wanted]:
-    operands, copies = work.root.operands, _copies(work)
-    return [
-        _buffer(operands[index].name, operands[index], work.tile, copies)
-        for index in tiling.promote_operands or ()
-    ]
+    promoted = tiling.promote_operands or ()
+    return list(_operand_buffers(work.root, promoted, _copies(work), *work.tile.values()))
+
+
+@lru_cache(maxsize=64)
+def _operand_buffers(
+    root: Nest, promoted: Sizes, copies: int, *extents: int
+) -> tuple[_Wanted, ...]:
+    tile, operands = dict(zip(root.loops, extents)), root.operands
+    return tuple([_buffer(operands[i].name, operands[i], tile, copies) for i in promoted])
 
 
 def _accumulator(work: Work, tiling: Tiling) -> list[_Wanted]:

@@ -111,8 +111,9 @@ def broken_rules(work: Work, lds_bytes: int, arch: Arch) -> list[Step]:
 
 
 def failure(work: Work, lds_bytes: int, arch: Arch) -> Failure | None:
-    text = " ".join(map(str, broken_rules(work, lds_bytes, arch)))
-    return Failure("error", f"the tile is illegal. {text}", "") if text else None
+    if not (broken := broken_rules(work, lds_bytes, arch)):
+        return None
+    return Failure("error", f"the tile is illegal. {' '.join(map(str, broken))}", "")
 
 
 def cautions(work: Work, estimate: Estimate) -> list[Step]:

@@ -35,6 +35,8 @@ class Figure:
     # By a trace's index, what each of its points stands for. A heatmap's go row by row.
     subjects: Mapping[int, Sequence[Any]] = field(default_factory=dict)
     marks: Callable[[Op], list[Shape]] = lambda _: []  # what points a problem out
+    # For a first trace that leaves its hover texts out: that of a point, by its index.
+    hover_text: Callable[[int], str] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """What `plotly.graph_objects.Figure` takes."""

@@ -1,7 +1,7 @@
 """One property of the choice or the estimate over two sizes."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from iree_explorer.display.palette import FAILS, GREY, colour_of, kind_of, nth_colour
@@ -85,11 +85,17 @@ class Cells:
         scale = {"colorscale": steps, "zmin": -0.5, "zmax": len(index) - 0.5}
         return [self.heatmap(values, **scale), *(legend_entry(*x) for x in colours.items())]
 
-    def figure(self, data: list[Trace], texts: Sequence[str], title: str) -> Figure:
-        """The first trace gets the texts and the clicks."""
-        data[0] |= (
-            {"text": self.grid(texts), "hoverinfo": "text"} if texts else {"hoverinfo": "none"}
-        )
+    def figure(
+        self, data: list[Trace], text: Callable[[int], str], title: str, hovers: bool
+    ) -> Figure:
+        """The first trace gets the clicks, and the text of each problem, by its index."""
+        if hovers:
+            data[0] |= {
+                "text": self.grid(list(map(text, range(len(self.ops))))),
+                "hoverinfo": "text",
+            }
+        else:
+            data[0] |= {"hoverinfo": "none"}
         layout = frame(500, f"{self._axes} {self._across} {self._down}")
         for name, label, values in zip(("xaxis", "yaxis"), self._axes, (self._across, self._down)):
             powers = [i for i, x in enumerate(values) if x.bit_count() == 1]
@@ -100,7 +106,12 @@ class Cells:
         layout["margin"] |= {"l": 84, "b": 46}
         layout["legend"] = {"itemclick": False, "itemdoubleclick": False, "tracegroupgap": 0}
         subjects = {0: [op for row in self.grid(self.ops) for op in row]}
-        return Figure(data, layout, title, subjects, self._marks)
+
+        def cell_text(cell: int) -> str:
+            up, across = divmod(cell, len(self._across))
+            return text(self._places[up][across] or 0)
+
+        return Figure(data, layout, title, subjects, self._marks, None if hovers else cell_text)
 
     def _marks(self, op: Op) -> list[Shape]:
         if (point := self._point(op)) not in self._index:
@@ -123,12 +134,10 @@ def map_figure(
     series = results.series[index]
     rows = list(series.table)
     cells = Cells([row.op for row in rows], series.axes)
-    texts = list(_hover_texts(series, cells)) if hovers else []
+    labels: list[str] = []
     if colour in _CLASSES:
         labels = [_CLASSES[colour](x, series) if x.status == "ok" else FAILS for x in rows]
         data = cells.classes(labels, _colours(colour, labels))
-        if colour == "rule":
-            texts = [f"{text}<br>rule: {label}" for text, label in zip(texts, labels)]
     else:
         name, most, amount = _AMOUNTS[colour]
         bar = {"title": {"text": name, "side": "right"}, "thickness": 12, "outlinewidth": 0}
@@ -138,14 +147,15 @@ def map_figure(
         if any(failed := [1 if row.status != "ok" else None for row in rows]):
             data.append(cells.heatmap(failed, colorscale=[[x, colour_of(FAILS)] for x in (0, 1)]))
             data.append(legend_entry(FAILS, colour_of(FAILS)))
-    title = title_of(Results([series], name=results.name))
-    return cells.figure(data, texts, f"{title}: {plain(colour)}")
-
-
-def _hover_texts(series: Series, cells: Cells) -> Iterator[str]:
     marks = {size: f"{{{i}}}" for i, axis in enumerate(series.axes) for size in axis.split("=")}
-    line = f"<b>{plain(series.table.rows[0].op.line_with(marks))}</b><br>"
-    return (line.format(*point) + hover(row) for row, point in zip(series.table, cells.points))
+    heading = f"<b>{plain(rows[0].op.line_with(marks))}</b><br>"
+
+    def text(index: int) -> str:
+        rule = f"<br>rule: {labels[index]}" if colour == "rule" else ""
+        return heading.format(*cells.points[index]) + hover(rows[index]) + rule
+
+    title = title_of(Results([series], name=results.name))
+    return cells.figure(data, text, f"{title}: {plain(colour)}", hovers)
 
 
 def _colours(colouring: str, labels: Sequence[str]) -> dict[str, str]:

@@ -78,6 +78,8 @@ class ProgramPrediction(Prediction):
         else:
             ported = f"{len(self.parts) - len(self.not_ported):,} ported"
             yield Title(str(self.op), f"{settings}, {counted(len(kernels), 'kernel')}, {ported}")
+        if not kernels:
+            yield Note("info", "IREE forms no kernel of it. A tuning spec goes in a flag.")
         if len(kernels) > 1:
             rows = [row_of(part, x.name, x.launches) for x, part in zip(kernels, self.parts)]
             yield from time_grid(Table(rows, self.predictor), _SHOWN)

@@ -23,7 +23,7 @@ from iree_explorer.toolchain.emit import emit
 from iree_explorer.toolchain.pool import in_parallel, local_workers
 from iree_explorer.toolchain.process import Limits
 
-_MOST_IN_A_BATCH = {"configs": 25, "resources": 8}
+_MOST_IN_A_BATCH = {"configs": 25, "resources": 8, "assembly": 8}
 _MOST_SLOTS = 200  # most of them cached
 # Unlinked, each kernel is built as it would be alone. On one thread, their remarks don't mix.
 _APART = ("--iree-hal-link-executables=false", "--mlir-disable-threading")
@@ -47,12 +47,11 @@ def compile_each(
     count: int,
     target: Target,
     flags: Sequence[str],
-    config_only: bool,
+    goal: Goal,
     limits: Limits,
     executor: Executor | None = None,
 ) -> Iterator[Compilation]:
     """A job is an op, and whether it is expected to fail and so shouldn't hold up others."""
-    goal: Goal = "configs" if config_only else "resources"
     all_flags, version = (*hip_flags(target.name), *flags), compiler.compiler_version()
     size = min(_MOST_IN_A_BATCH[goal], ceil_div(count, local_workers()))
     plans, ahead = tee(_plans(jobs, all_flags, goal, size))
@@ -64,7 +63,7 @@ def compile_each(
             if executor and not cached:  # its workers may have caches of their own
                 compiler.remember(key, output)
             yield Compilation(
-                op, target.name, tuple(flags), config_only, version, **output._asdict()
+                op, target.name, tuple(flags), goal == "configs", version, **output._asdict()
             )
 
 

@@ -13,10 +13,12 @@ Goal = Literal[
     "configs",
     "dispatches",  # the IR with its configs, then each kernel's from before them, between NULs
     "resources",  # the kernels, built and read
+    "assembly",  # those, and their assembly, for which LLVM's back end runs a second time
     "kernels",  # those, and the binary
     "binary",
 ]
 
+BUILDING = ("resources", "assembly", "kernels")
 KEEP_F64 = "--iree-input-demote-f64-to-f32=false"
 _READABLE = ("--mlir-print-local-scope", "--mlir-elide-elementsattrs-if-larger=16")
 
@@ -30,10 +32,10 @@ def for_program(program: str, flags: Sequence[str], goal: Goal, folder: Path) ->
     built = (
         f"--dump-compilation-phases-to={folder}",
         f"--iree-hal-dump-executable-binaries-to={folder}",
-        f"--iree-hal-dump-executable-intermediates-to={folder}",
         "--pass-remarks-analysis=kernel-resource-usage",
         *_READABLE,
     )
+    listed = (*built, f"--iree-hal-dump-executable-intermediates-to={folder}")
     extra = {
         "parse": ("--compile-to=start",),
         "configs": configs,
@@ -42,8 +44,9 @@ def for_program(program: str, flags: Sequence[str], goal: Goal, folder: Path) ->
             f"--mlir-print-ir-before={sources.SELECT}",
             f"--mlir-print-ir-tree-dir={folder / 'before'}",
         ),
-        "resources": built,
-        "kernels": built,
+        "resources": (*built, "--compile-to=hal"),
+        "assembly": (*listed, "--compile-to=hal"),
+        "kernels": listed,
         "binary": (),
     }[goal]
     return [program, *flags, *extra]
@@ -51,7 +54,7 @@ def for_program(program: str, flags: Sequence[str], goal: Goal, folder: Path) ->
 
 def for_kernels(program: str, flags: Sequence[str], goal: Goal, folder: Path) -> list[str]:
     """Functions that are kernels already get their configs from `iree-opt`, as in IREE's tests."""
-    if goal in ("resources", "kernels", "binary"):
+    if goal in (*BUILDING, "binary"):
         raise InputError("These functions are kernels, not a program: they only get configs.")
     command = [str(Path(program).with_name("iree-opt")), "--split-input-file", *_READABLE]
     for flag in flags:

@@ -16,6 +16,7 @@ from typing import NamedTuple
 from iree_explorer.targets.known import IREE_VERSION
 from iree_explorer.toolchain import cache, dumps, sources
 from iree_explorer.toolchain.command_lines import (
+    BUILDING,
     Goal,
     for_kernels,
     for_program,
@@ -148,13 +149,13 @@ def run_compiler(
         stops = goal in ("configs", "dispatches")
         ir = binary.decode(errors="replace") if stops else phase("executable-configurations")
         kernels = dumps.configured_kernels(ir)
-        if ok and goal in ("kernels", "resources"):
+        if ok and goal in BUILDING:
             translated = phase("executable-targets")
             kernels = dumps.with_resources(kernels, translated, folder, finished.log)
         if ok and goal == "dispatches":
             before = [path.read_bytes() for path in sorted(folder.glob("before/**/*.mlir"))]
             binary = b"\0".join([binary, *before])
-        elif goal in ("configs", "resources"):
+        elif goal in ("configs", "resources", "assembly"):
             binary = b""
         diagnosis = "" if ok else diagnose("iree-compile", finished)
         return Output(finished.status, tuple(kernels), binary, diagnosis, finished.seconds), ir

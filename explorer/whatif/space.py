@@ -1,6 +1,6 @@
 """The tiles worth trying for a problem."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import product
 from math import prod
 from typing import NamedTuple
@@ -34,7 +34,7 @@ class Space(NamedTuple):
     target: Target
 
     @property
-    def instructions(self) -> dict[str, Intrinsic]:
+    def instructions(self) -> Mapping[str, Intrinsic]:
         return instructions(self.nest, self.target)
 
     def counts(self, side: int, unit: int, waves: int = 1) -> list[int]:

@@ -1,9 +1,10 @@
 """Each job at its usual size, and at ten times that."""
 
 import json
-import os
 import subprocess
+import time
 
+import psutil
 from clock import BIN, TARGET, growth, seconds
 
 import iree_explorer as ix
@@ -22,10 +23,12 @@ FORMATS = {
 
 
 def peak_bytes(*words):
-    child = subprocess.Popen([BIN / "iree-explorer", *words], stdout=subprocess.DEVNULL)
-    _, child.returncode, usage = os.wait4(child.pid, 0)
+    child, peak = psutil.Popen([BIN / "iree-explorer", *words], stdout=subprocess.DEVNULL), 0
+    while child.poll() is None:
+        peak = max(peak, child.memory_info().rss)
+        time.sleep(0.02)
     assert child.returncode == 0
-    return usage.ru_maxrss * 1024
+    return peak
 
 
 def model(rng, count):
