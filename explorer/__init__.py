@@ -26,6 +26,7 @@ from iree_explorer.ir.shaped import (
     Softmax,
     Transpose,
 )
+from iree_explorer.model.profile import Profile
 from iree_explorer.sweeps.prediction import Kernel, Prediction
 from iree_explorer.sweeps.predictor import predict
 from iree_explorer.sweeps.table import Table, sweep
@@ -36,34 +37,45 @@ from iree_explorer.workloads.sources import read_workload
 
 if TYPE_CHECKING:
     from iree_explorer.actions import compile, from_mlir, run, to_mlir, verify
+    from iree_explorer.measuring.bundle import bundle
+    from iree_explorer.measuring.calibration import calibrate
+    from iree_explorer.measuring.reading import parse_timings, read_timings
+    from iree_explorer.measuring.session import measure
+    from iree_explorer.measuring.timings import Timings
     from iree_explorer.plots.sweep_figure import plot
+    from iree_explorer.refinement import refine
     from iree_explorer.report.export import save
     from iree_explorer.report.streaming import sweep_to_file
     from iree_explorer.survey import compile_all, verify_all
+    from iree_explorer.sweeps.study import Study
+    from iree_explorer.whatif.diff import diff
+    from iree_explorer.whatif.editor import check_tile
+    from iree_explorer.whatif.sides import Side
+    from iree_explorer.whatif.spec import tuning_spec
+    from iree_explorer.whatif.tune import tune
     from iree_explorer.workloads.shape_list import parse_workload
 
-_LAZY = dict.fromkeys(("compile", "from_mlir", "run", "to_mlir", "verify"), "actions") | {
-    "diff": "whatif.diff",
-    "tune": "whatif.tune",
-    "Side": "whatif.sides",
-    "check_tile": "whatif.editor",
-    "tuning_spec": "whatif.spec",
-    "Study": "sweeps.study",
-    "plot": "plots.sweep_figure",
-    "save": "report.export",
-    "measure": "measuring.session",
-    "bundle": "measuring.bundle",
-    "read_timings": "measuring.reading",
-    "parse_timings": "measuring.reading",
-    "Timings": "measuring.timings",
-    "calibrate": "measuring.calibration",
-    "Profile": "model.profile",
-    "refine": "refinement",
-    "compile_all": "survey",
-    "verify_all": "survey",
-    "sweep_to_file": "report.streaming",
-    "parse_workload": "workloads.shape_list",
+_MODULES = {
+    "actions": "compile from_mlir run to_mlir verify",
+    "measuring.bundle": "bundle",
+    "measuring.calibration": "calibrate",
+    "measuring.reading": "parse_timings read_timings",
+    "measuring.session": "measure",
+    "measuring.timings": "Timings",
+    "plots.sweep_figure": "plot",
+    "refinement": "refine",
+    "report.export": "save",
+    "report.streaming": "sweep_to_file",
+    "survey": "compile_all verify_all",
+    "sweeps.study": "Study",
+    "whatif.diff": "diff",
+    "whatif.editor": "check_tile",
+    "whatif.sides": "Side",
+    "whatif.spec": "tuning_spec",
+    "whatif.tune": "tune",
+    "workloads.shape_list": "parse_workload",
 }
+_LAZY = {name: module for module, names in _MODULES.items() for name in names.split()}
 
 __all__ = [
     "IREE_VERSION",
@@ -82,29 +94,43 @@ __all__ = [
     "Op",
     "Policy",
     "Prediction",
+    "Profile",
     "Program",
     "Reduce",
     "Rmsnorm",
     "ScaledMatmul",
     "Scan",
+    "Side",
     "Softmax",
+    "Study",
     "Table",
     "Tile",
+    "Timings",
     "Transpose",
     "Workload",
+    "bundle",
+    "calibrate",
+    "check_tile",
     "compile",
     "compile_all",
+    "diff",
     "from_mlir",
+    "measure",
     "parse",
+    "parse_timings",
     "parse_workload",
     "plot",
     "predict",
+    "read_timings",
     "read_workload",
+    "refine",
     "run",
     "save",
     "sweep",
     "sweep_to_file",
     "to_mlir",
+    "tune",
+    "tuning_spec",
     "verify",
     "verify_all",
 ]
@@ -117,4 +143,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*__all__, *_LAZY})
+    return sorted(__all__)

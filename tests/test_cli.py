@@ -3,7 +3,9 @@ import json
 import pytest
 from click.testing import CliRunner
 
+import iree_explorer as ix
 from iree_explorer.cli import main
+from iree_explorer.heuristics.tile import FORM
 from iree_explorer.lab import place_notebook
 
 LLAMA = "matmul m=512 n=8192 k=28672 layout=nt"
@@ -79,3 +81,17 @@ def test_lab_keeps_the_users_edits(tmp_path):
     assert "Explorer()" in notebook.read_text()
     notebook.write_text("edited")
     assert place_notebook(tmp_path).read_text() == "edited"
+
+
+def test_a_saved_profile_reaches_each_command(tmp_path):
+    line, profile = "matmul m=64 n=64 k=64", tmp_path / "profile.json"
+    public = ix.predict(line, "mi300x")
+    timing = public.predictor.profile.timing
+    ix.Profile("slow launches", timing._replace(launch_us=timing.launch_us + 20), ()).save(profile)
+    assert ix.predict(line, "mi300x", profile=profile).latency_us == pytest.approx(
+        public.latency_us + 20
+    )
+    for words in (["explain"], ["sweep"], ["tune", "--top", "0"], ["explain", "--tile", FORM]):
+        assert "calibrated on slow launches" in cli(*words, line, "--profile", profile).stdout
+    cli("report", line, "--profile", profile, "-o", tmp_path / "out.html")
+    assert "calibrated on slow launches" in (tmp_path / "out.html").read_text()

@@ -147,6 +147,17 @@ def test_bad_rows_are_reported_and_the_others_run(tmp_path):
     assert [(row["tag"], row["repeats"]) for row in rows] == [("a", "3"), ("c", "1")]
 
 
+def test_a_row_of_totals_is_left_out_and_said():
+    workload = ix.parse_workload("```csv\nname,m,n,k\na,5.12E+02,8,8\nTotal,512,8,8\n```")
+    assert [entry.op.m for entry in workload] == [512] and not workload.bad_rows
+    assert workload.notes == ["The row of totals, line 4, is left out."]
+
+
+def test_a_size_that_a_spreadsheet_may_have_rounded_is_refused():
+    with pytest.raises(ix.InputError, match="may be rounded"):
+        ix.parse_workload("m,n,k\n2.87E+04,8,8")
+
+
 def test_repeats_weigh_the_total():
     table = ix.sweep(CLEAN, "mi300x")
     first, second = table["latency_us"]

@@ -160,3 +160,11 @@ def test_a_spec_tells_a_models_kernels_apart():
     assert [proof.ok for proof in proofs] == [True, True]
     with pytest.raises(ix.InputError, match="Choose one with kernel="):
         ix.check_tile(model, "mi300x")
+
+
+def test_a_lone_result_goes_through_lds_under_a_large_tile():
+    spec = ix.tuning_spec(
+        {"matmul m=1 n=1 k=512": "m=64 n=32 k=16 mfma=16x16x16 subgroups=2x1"}, "mi300x"
+    )
+    [proof] = spec.prove()
+    assert proof.prediction.main.lds_bytes == proof.compilation.kernels[0].lds_bytes == 11_904

@@ -50,6 +50,11 @@ _AMOUNTS: Mapping[str, tuple[str, int, Callable[[Row, Series], float | None]]] =
 COLOURINGS = (*_CLASSES, *_AMOUNTS)
 
 
+def check_cells(count: int) -> None:
+    if count > MOST_CELLS:
+        raise InputError(f"A map has up to {MOST_CELLS:,} cells, not {count:,}. Add a step.")
+
+
 class Cells:
     """Problems on a grid of two sizes. Each value gets an equal share of its axis."""
 
@@ -58,8 +63,7 @@ class Cells:
         self._sizes = [axis.partition("=")[0] for axis in axes]
         self.points = points = [self._point(op) for op in ops]
         self._across, self._down = (sorted(set(values)) for values in zip(*points))
-        if (count := len(self._across) * len(self._down)) > MOST_CELLS:
-            raise InputError(f"A map has up to {MOST_CELLS:,} cells, not {count:,}. Add a step.")
+        check_cells(len(self._across) * len(self._down))
         self._index = index = {point: i for i, point in enumerate(points)}
         self._places = [[index.get((x, y)) for x in self._across] for y in self._down]
 

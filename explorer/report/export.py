@@ -13,7 +13,8 @@ from iree_explorer.sweeps.results import Results, Subject, results_of
 from iree_explorer.sweeps.table import Table
 from iree_explorer.toolchain.measurement import Measurement
 
-FORMATS = ("csv", "json", "html", "png", "svg", "pdf")
+IMAGES = ("png", "svg", "pdf")
+FORMATS = ("csv", "json", "html", *IMAGES)
 
 
 def format_of(path: Path, formats: Sequence[str] = FORMATS) -> str:

@@ -118,10 +118,13 @@ class Plan(NamedTuple):
         return Study(lines, self.targets, self.flags, names, self.axes, self.dtypes, title=title)
 
     @property
+    def points(self) -> int:
+        return prod(len(axis.values) for axis in parse_axes(self.axes))
+
+    @property
     def size(self) -> int:
         """Of rows, if every point of the axes is a valid problem."""
-        points = prod(len(axis.values) for axis in parse_axes(self.axes))
-        return len(self.entries) * len(self.targets) * (len(self.dtypes) or 1) * points
+        return len(self.entries) * len(self.targets) * (len(self.dtypes) or 1) * self.points
 
     def coarsened(self, stride: int) -> Self:
         return self._replace(axes=tuple(str(x.every(stride)) for x in parse_axes(self.axes)))

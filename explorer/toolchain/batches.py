@@ -53,8 +53,7 @@ def compile_each(
 ) -> Iterator[Compilation]:
     """A job is an op, and whether it is expected to fail and so shouldn't hold up others."""
     all_flags, version = (*hip_flags(target.name), *flags), compiler.compiler_version()
-    size = min(_MOST_IN_A_BATCH[goal], ceil_div(count, local_workers()))
-    plans, ahead = tee(_plans(jobs, all_flags, goal, size))
+    plans, ahead = tee(_plans(jobs, count, all_flags, goal))
     work = partial(_run, all_flags, goal, limits._replace(cancel=None), version)
     results = in_parallel(work, (task for _, task in ahead), limits.cancel, executor)
     for outputs, (slots, _) in zip(results, plans):
@@ -68,10 +67,13 @@ def compile_each(
 
 
 def _plans(
-    jobs: Iterable[tuple[Op, bool]], flags: Sequence[str], goal: Goal, size: int
+    jobs: Iterable[tuple[Op, bool]], count: int, flags: Sequence[str], goal: Goal
 ) -> Iterator[tuple[list[_Slot], _Task]]:
-    slots, task = [], _Task([], [])
-    for op, doubtful in jobs:
+    """Batches shrink towards the end, so that all workers finish together."""
+    slots: list[_Slot] = []
+    task, shares = _Task([], []), 2 * local_workers()
+    for done, (op, doubtful) in enumerate(jobs):
+        size = min(_MOST_IN_A_BATCH[goal], ceil_div(count - done + len(slots), shares))
         source = emit(op)
         key = compiler.key_for(source, flags, goal)
         slots.append(slot := _Slot(op, key, compiler.recall(key)))

@@ -12,6 +12,8 @@ from iree_explorer.cli.options import output_option, patch_option, preset_or_fla
 from iree_explorer.files import read_text
 from iree_explorer.heuristics.policy import Patch
 from iree_explorer.model.profile import as_profile
+from iree_explorer.plots.map_figure import check_cells
+from iree_explorer.report.export import IMAGES, format_of
 from iree_explorer.sweeps.results import Results, results_of
 from iree_explorer.sweeps.series import Plan
 from iree_explorer.sweeps.study import FORMAT, Study
@@ -46,10 +48,7 @@ def report(
     outputs: Sequence[Path],
 ) -> None:
     """Report on a saved study, or on problems. Options take the place of a study's own."""
-    from iree_explorer.report.export import format_of
-
-    for path in outputs:
-        format_of(path)
+    kinds = set(map(format_of, outputs))
     for source in (*sources, *map(str, timings)):
         check_outputs(source, outputs)
     plan, own_title, workloads = _read(sources, bool(flags))
@@ -63,6 +62,8 @@ def report(
         dtypes or plan.dtypes,
         as_profile(profile),
     )
+    if len(plan.axes) == 2 and figure != "roofline" and kinds & {*IMAGES}:
+        check_cells(plan.points)
     read = [ix.read_timings(path, plan.targets[0]) for path in timings]
     results = Results(list(plan.series()), plan, title or own_title)
     results = results_of(results, [x for file in read for x in file])

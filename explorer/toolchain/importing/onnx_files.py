@@ -39,6 +39,8 @@ def _with_sizes(path: Path, sizes: dict[str, int]) -> bytes:
         model = onnx.load_model_from_string(path.read_bytes())
     except DecodeError:
         raise InputError(f"{path} is not an ONNX model.") from None
+    if not model.graph.node:
+        raise InputError(f"{path} is not an ONNX model, or has no operations.")
     values = (*model.graph.input, *model.graph.output, *model.graph.value_info)
     dims = [dim for value in values for dim in value.type.tensor_type.shape.dim if dim.dim_param]
     names = dict.fromkeys(dim.dim_param for dim in dims)
