@@ -23,13 +23,9 @@ CRASHES = "matmul m=8 n=8192 k=28672 layout=nt"
 STALLS = "softmax shape=32x50257"
 
 
-def batched(lines, config_only, target="mi355x"):
+def batched(lines, goal, target="mi355x"):
     jobs = [(ix.parse(line), False) for line in lines]
-    return list(
-        compile_each(
-            jobs, 1000, find_target(target), (), "configs" if config_only else "assembly", Limits()
-        )
-    )
+    return list(compile_each(jobs, 1000, find_target(target), (), goal, Limits()))
 
 
 def until(condition, seconds=60):
@@ -59,7 +55,7 @@ def test_a_batch_gives_each_problem_its_lone_result():
         "transpose shape=1x8 perm=1,0",
         "conv2d n=1 h=8 w=8 c=16 f=16 kh=3 kw=3 pad=1",
     ]
-    for line, found in zip(lines, batched(lines, False), strict=True):
+    for line, found in zip(lines, batched(lines, "assembly"), strict=True):
         alone = ix.compile(line, "mi355x").kernels
         assert [x._replace(assembly="") for x in found.kernels] == [
             x._replace(assembly="") for x in alone
@@ -68,7 +64,7 @@ def test_a_batch_gives_each_problem_its_lone_result():
 
 def test_promises_about_dynamic_sizes_stay_apart():
     lines = [f"matmul m=512 n=512 k=512 dynamic=m/{multiple}" for multiple in (16, 256)]
-    found = [x.kernels[0].lowering_configs for x in batched(lines, True)]
+    found = [x.kernels[0].lowering_configs for x in batched(lines, "configs")]
     assert found == [tuple(ix.predict(x, "mi355x").main.lowering_configs) for x in lines]
     assert found[0] != found[1]
 
@@ -76,9 +72,9 @@ def test_promises_about_dynamic_sizes_stay_apart():
 def test_an_unforeseen_failure_is_isolated_and_all_is_cached(monkeypatch):
     lines = [f"matmul m={m} n=64 k=64" for m in range(16, 23)]
     lines.insert(5, CRASHES)
-    assert [x.status for x in batched(lines, True)] == ["ok"] * 5 + ["crash", "ok", "ok"]
+    assert [x.status for x in batched(lines, "configs")] == ["ok"] * 5 + ["crash", "ok", "ok"]
     monkeypatch.delattr(compiler, "run_compiler")
-    assert all(x.cached for x in batched(lines, True))
+    assert all(x.cached for x in batched(lines, "configs"))
 
 
 def test_a_compiled_table_keeps_tags_and_shows_failures(tmp_path):
@@ -136,7 +132,7 @@ def test_a_stopped_sweep_leaves_no_compiler_and_resumes(ending, own_cache, tmp_p
         finally:
             child.kill()
     until(lambda: not any(map(_is_compiling, running)), 5)
-    assert all(x.cached for x in batched(done, False, "mi300x"))
+    assert all(x.cached for x in batched(done, "resources", "mi300x"))
 
 
 def test_the_cache_keeps_to_its_cap_and_to_its_own_files(own_cache, monkeypatch):
