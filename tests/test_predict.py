@@ -137,3 +137,9 @@ def test_an_op_shows_all_its_kernels_or_that_it_has_none():
     assert reshape["kernels"] == [0, 1]
     assert "no kernel" in str(reshape)
     assert ix.plot(reshape).data
+
+
+def test_a_regime_ends_where_only_dma_changes():
+    table = ix.sweep("matmul m=200..300 n=8192 k=28672 layout=nt", "mi355x")
+    first, second = (regime.rows[0] for regime in table.regimes)
+    assert (first.tile, first.dma, second.dma, second.op.m) == (second.tile, True, False, 257)

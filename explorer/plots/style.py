@@ -100,8 +100,9 @@ def hover(row: Row) -> str:
     if not (row.latency_us and row.tflops):
         return wrapped(row.failure or "No kernel is needed.")
     kernels = f", the main one of {row.kernels} kernels" if row.kernels != 1 else ""
+    how = (row.intrinsic or "no MFMA") + ", DMA" * bool(row.dma)
     return (
-        f"ported: {row.pipeline} {row.tile}, {row.intrinsic or 'no MFMA'}<br>"
+        f"ported: {row.pipeline} {row.tile}, {how}<br>"
         f"{row.workgroups:,} workgroups of {row.threads} threads{kernels}<br>"
         f"estimated: <b>{duration(row.latency_us)}</b>, {significant(row.tflops)} TFLOP/s,"
         f" bound: {TERM_NAMES[row.bound or '']}<br>"

@@ -32,7 +32,8 @@ def summary(results: Results) -> Iterator[Block]:
 def settings_of(results: Results) -> str:
     table = results.tables[0]
     targets = ", ".join(dict.fromkeys(table.target.name for table in results.tables))
-    return " ".join([targets, *table.flags, *(x.name for x in table.predictor.patches)])
+    problems = [f"{results.problems} on"] * (results.title != results.problems)
+    return " ".join([*problems, targets, *table.flags, *(x.name for x in table.predictor.patches)])
 
 
 def findings(results: Results) -> Iterator[Block]:

@@ -55,7 +55,11 @@ def regime_grid(
         line = [span(rows, size) if size else first.problem, pipeline_cell(first)]
         if first.latency_us:
             shape = next((x for x in (first.intrinsic or "").split("_") if "x" in x), "none")
-            line += [first.tile or "none", shape, _spread(rows[:1], "threads")]
+            line += [
+                first.tile or "none",
+                shape + ", DMA" * bool(first.dma),
+                _spread(rows[:1], "threads"),
+            ]
             line += [_spread(rows, "lds_bytes"), _spread(rows, "waves_per_simd")]
             line += [_spread(rows, "latency_us", duration)]
         cells.append(line + [""] * (8 - len(line)))

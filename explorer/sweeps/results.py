@@ -70,10 +70,12 @@ class Results(Displayable):
     def study(self) -> Study | None:
         return (self.plan or Plan.of_series(self.series[0])).study(self.name)
 
-    @cached_property
+    @property
     def title(self) -> str:
-        if self.name:
-            return self.name
+        return self.name or self.problems
+
+    @cached_property
+    def problems(self) -> str:
         first, *others = dict.fromkeys(table.title for table in self.tables)
         return f"{first} and {counted(len(others), 'other')}" if others else first
 

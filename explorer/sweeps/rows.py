@@ -29,6 +29,7 @@ class Row(NamedTuple):
     intrinsic: str | None = None
     tile: str | None = None
     threads: int | None = None
+    dma: bool | None = None  # the config asks for it
     workgroups: int | None = None
     lds_bytes: int | None = None
     vgprs: int | None = None
@@ -50,7 +51,15 @@ class Row(NamedTuple):
 
     @property
     def choice(self) -> tuple[object, ...]:
-        return self.status, self.kernels, self.pipeline, self.intrinsic, self.tile, self.threads
+        return (
+            self.status,
+            self.kernels,
+            self.pipeline,
+            self.intrinsic,
+            self.tile,
+            self.threads,
+            self.dma,
+        )
 
 
 LABELS = ("tag", "repeats")
@@ -78,7 +87,7 @@ def row_of(prediction: Prediction, tag: str = "", repeats: int = 1) -> Row:
     config, intrinsic = work.config, work.config.intrinsic
     tile = _tile_text(*work.tile.values())
     cells += len(kernels), main.strategy, config.pipeline, intrinsic and intrinsic.name, tile
-    cells += config.threads, work.workgroups
+    cells += config.threads, bool(intrinsic) and config.tilings[0].uses_dma, work.workgroups
     if latency := prediction.latency_us:
         cells += estimate.lds_bytes, estimate.vgprs, *estimate.occupancy
         cells += estimate.terms.bound, latency, op.flops / latency / 1e6

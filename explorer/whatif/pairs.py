@@ -103,6 +103,8 @@ def _transition(old: Row, new: Row) -> str:
         what = "another instruction"
     elif old.tile != new.tile and old.tile and new.tile:
         what = "another tile"
+    elif old.dma != new.dma and None not in (old.dma, new.dma):
+        what = "DMA gained" if new.dma else "DMA lost"
     else:
         what = "other settings"
     return f"{_label(old)}: {what}"
