@@ -65,12 +65,14 @@ def costs_occupancy(
     return False
 
 
-def copies(gemm: Gemm, intrinsic: Intrinsic, trace: Trace) -> tuple[Copy, ...]:
+def copies(
+    lhs_transposed: bool, rhs_transposed: bool, intrinsic: Intrinsic, trace: Trace
+) -> tuple[Copy, ...]:
     """An operand whose K is contiguous is swizzled, if the instruction has a tuned swizzle."""
     if intrinsic.block > 1:
         trace(USED, swizzled=())
         return (Copy(dma=True),) * 4
-    k_contiguous = {"A": not gemm.lhs_transposed, "B": gemm.rhs_transposed}
+    k_contiguous = {"A": not lhs_transposed, "B": rhs_transposed}
     if intrinsic.sparse:
         raise CompilerFault(
             Failure(

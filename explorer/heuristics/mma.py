@@ -72,7 +72,7 @@ def configure(
     nest: Nest, kind: str, dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
 ) -> Config | None:
     """`nest` is the dispatch's root, or the product that a convolution amounts to."""
-    gemm = planned(nest, dispatch, trace)
+    gemm = _planned(nest, dispatch, trace)
     if gemm is None:
         return None
     arch = target.arch
@@ -104,7 +104,7 @@ def configure(
         and not dma.costs_occupancy(*lds_bytes, _workgroups(tiling, dispatch), target, trace)
     )
     if use_dma:
-        tiling = tiling._replace(promotion_types=dma.copies(gemm, intrinsic, trace))
+        tiling = tiling._replace(promotion_types=dma.copies(*transposed(nest), intrinsic, trace))
     elif kind == "scaled":
         tiling = tiling._replace(promotion_types=dma.scaled_copies(schedule))
     note, waves = ", to which the operands are padded" if tiling.padding else "", schedule.waves
@@ -157,7 +157,7 @@ def _searched(
     return _Found(schedule, tiling, sizes)
 
 
-def planned(nest: Nest, dispatch: Dispatch, trace: Trace) -> Gemm | None:
+def _planned(nest: Nest, dispatch: Dispatch, trace: Trace) -> Gemm | None:
     """An outer loop of unknown size gets a tile of 1 and is left out of the planning."""
     roles = nest.roles
     for role, loops in (("M", roles.m), ("N", roles.n), ("K", roles.k[nest.kind == "scaled" :])):
@@ -168,8 +168,13 @@ def planned(nest: Nest, dispatch: Dispatch, trace: Trace) -> Gemm | None:
             trace(DYNAMIC, loop=loops[-1])
             return None
     batch, m, n, k = map(dispatch.known_sizes, roles)
-    lhs, rhs = nest.inputs[:2]
-    return Gemm(m, n, k, batch, lhs.dtype, lhs.axes[-1] != roles.k[-1], rhs.axes[-1] != roles.n[-1])
+    return Gemm(m, n, k, batch, nest.inputs[0].dtype, *transposed(nest))
+
+
+def transposed(nest: Nest) -> tuple[bool, bool]:
+    """Whether A's contiguous axis is another than K, and B's another than N."""
+    inputs, roles = nest.inputs, nest.roles
+    return inputs[0].axes[-1] != roles.k[-1], inputs[1].axes[-1] != roles.n[-1]
 
 
 def _rounded(sizes: Sizes) -> Sizes:

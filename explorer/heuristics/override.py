@@ -18,7 +18,7 @@ from iree_explorer.ir.config import Config, Copy, PipelineOptions, Sizes, Tiling
 from iree_explorer.ir.errors import CompilerFault, Failure
 from iree_explorer.ir.intrinsic import Intrinsic
 from iree_explorer.ir.nest import Dispatch, Loops, Nest
-from iree_explorer.ir.trace import SILENT, Rule, Trace
+from iree_explorer.ir.trace import SILENT, Rule, Trace, remembered
 from iree_explorer.targets.known import LANES, Target
 
 STRATEGY = "given tile"
@@ -89,8 +89,14 @@ def configure(
     offered, sides = instructions(nest, target), sides_of(nest, dispatch.unknown)
     broken = Trace()
     _check_fields(tile, nest, sides, offered, target, broken)
-    sizes = [dispatch.known_sizes(side) for side in sides]
-    schedule = None if broken.steps else _schedule(tile, offered[tile.mfma], sizes, broken)
+    schedule = None
+    if not broken.steps:
+        shape = (tile.m, tile.n, tile.k), tile.subgroups, offered[tile.mfma]
+        schedule = _schedule(SILENT, *shape, problem := tuple(map(dispatch.known_sizes, sides)))
+        if schedule is None:
+            _schedule(broken, *shape, problem)
+            nearest = {str(x["side"]): x["nearest"] for _, x in broken.steps}
+            broken(ROUNDED, tile=tile.changed(**nearest))
     if schedule is None:
         for rule, values in broken.steps:
             trace(rule, **values)
@@ -112,17 +118,21 @@ def _contraction(
 ) -> Config:
     intrinsic = schedule.intrinsic
     batch, sizes = tile.batch or intrinsic.batch, tuple([dispatch.sizes[x] for x in nest.loops])
-    gemm = mma.planned(nest, dispatch, SILENT) if tile.dma else None
     tiling = _tiling(nest, sizes, dispatch.unknown, schedule, batch)
     if tile.dma:
-        swizzles = gemm and gemm.dtype in ("f16", "bf16") and not intrinsic.sparse
-        copies = dma.copies(gemm, intrinsic, SILENT) if gemm and swizzles else (Copy(dma=True),) * 2
-        tiling = tiling._replace(promotion_types=copies)
+        tiling = tiling._replace(promotion_types=_dma_copies(nest, intrinsic))
     convolution = nest is not dispatch.group.root
     stages = policy.stages(2) if tile.prefetch is None else tile.prefetch
     options = PipelineOptions(stages, not tile.dma, convolution)
     config = Config("TileAndFuse", (LANES * schedule.waves, 1, 1), LANES, options, (tiling,))
     return igemm.with_image_padding(config, dispatch, policy) if convolution else config
+
+
+@lru_cache(maxsize=64)
+def _dma_copies(nest: Nest, intrinsic: Intrinsic) -> tuple[Copy, ...]:
+    if intrinsic.dtype in ("f16", "bf16") and not intrinsic.sparse:
+        return dma.copies(*mma.transposed(nest), intrinsic, SILENT)
+    return (Copy(dma=True),) * 2
 
 
 @lru_cache(maxsize=16)  # a search tries each schedule with several ways of loading
@@ -155,25 +165,29 @@ def _check_fields(
         broken(NOT_HERE, field="batch", where="a batch of matmuls or a grouped convolution")
 
 
+@remembered
 def _schedule(
-    tile: Tile, intrinsic: Intrinsic, problem: Sequence[Sizes], broken: Trace
+    broken: Trace,
+    tile: tuple[Sizes, ...],
+    subgroups: Sizes,
+    intrinsic: Intrinsic,
+    problem: tuple[Sizes, ...],
 ) -> Schedule | None:
-    nearest, dealt = {}, []
-    units = (intrinsic.m, intrinsic.n, intrinsic.k)
-    for side, unit, waves, sizes in zip("mnk", units, (*tile.subgroups, 1), problem):
-        *outer, inner = getattr(tile, side)
+    dealt, units = [], (intrinsic.m, intrinsic.n, intrinsic.k)
+    for side, (*outer, inner), unit, waves, sizes in zip(
+        "mnk", tile, units, (*subgroups, 1), problem
+    ):
         inner_waves = waves // gcd(waves, prod(outer))
         if inner % (multiple := unit * inner_waves):
             words = f"{inner_waves} waves, each with " if inner_waves > 1 else ""
-            broken(RAGGED, side=side, size=inner, multiple=multiple, unit=unit, waves=words)
-            nearest[side] = (*outer, round_up(inner, multiple))
+            numbers = {"size": inner, "multiple": multiple, "unit": unit, "waves": words}
+            broken(RAGGED, side=side, nearest=(*outer, round_up(inner, multiple)), **numbers)
             continue
         counts = (*outer, inner // unit)
         if len(counts) < len(sizes):
             counts = _over(instruction_counts(sizes, unit), counts[0])
         dealt.append(over_loops(counts, waves, prod(counts)))
-    if nearest:
-        broken(ROUNDED, tile=tile.changed(**nearest))
+    if len(dealt) < len(tile):
         return None
     (m_waves, m_tiles), (n_waves, n_tiles), (_, k_tiles) = dealt
     return Schedule(intrinsic, m_tiles, n_tiles, k_tiles, m_waves, n_waves)

@@ -51,10 +51,10 @@ def _laid_out(wanted: tuple[_Wanted, ...], sizes: list[int]) -> tuple[Buffer, ..
     return tuple([Buffer(x.name, size) for x, size in zip(wanted, aligned)])
 
 
-def _buffer(name: str, operand: Operand, extents: Mapping[str, int], copies: int = 1) -> _Wanted:
+def _buffer(name: str, operand: Operand, extents: Mapping[str, int]) -> _Wanted:
     bits = BITS[operand.dtype]
     row = max(1, extents[operand.axes[-1]] * bits // 8)
-    return _Wanted(name, copies * operand_bytes(operand, extents), row, max(1, bits // 8))
+    return _Wanted(name, operand_bytes(operand, extents), row, max(1, bits // 8))
 
 
 def _wanted(work: Work) -> list[_Wanted]:
@@ -106,16 +106,17 @@ def _copies(work: Work) -> int:
 
 
 def _promoted(work: Work, tiling: Tiling) -> list[_Wanted]:
-    promoted = tiling.promote_operands or ()
-    return list(_operand_buffers(work.root, promoted, _copies(work), *work.tile.values()))
+    promoted, copies = tiling.promote_operands or (), _copies(work)
+    buffers = _operand_buffers(work.root, promoted, *work.tile.values())
+    if copies == 1:
+        return list(buffers)
+    return [_Wanted(name, copies * size, row, element) for name, size, row, element, _ in buffers]
 
 
 @lru_cache(maxsize=64)
-def _operand_buffers(
-    root: Nest, promoted: Sizes, copies: int, *extents: int
-) -> tuple[_Wanted, ...]:
+def _operand_buffers(root: Nest, promoted: Sizes, *extents: int) -> tuple[_Wanted, ...]:
     tile, operands = dict(zip(root.loops, extents)), root.operands
-    return tuple([_buffer(operands[i].name, operands[i], tile, copies) for i in promoted])
+    return tuple([_buffer(operands[i].name, operands[i], tile) for i in promoted])
 
 
 def _accumulator(work: Work, tiling: Tiling) -> list[_Wanted]:

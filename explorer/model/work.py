@@ -8,8 +8,9 @@ from math import prod
 from typing import NamedTuple
 
 from iree_explorer.ir.arithmetic import ceil_div, round_up
-from iree_explorer.ir.config import Config, Sizes, Tiling
+from iree_explorer.ir.config import Basis, Config, Sizes
 from iree_explorer.ir.dtypes import BITS
+from iree_explorer.ir.intrinsic import Intrinsic
 from iree_explorer.ir.nest import Dispatch, Loops, Nest, Operand
 from iree_explorer.targets.hardware import matrix_points_per_clock
 from iree_explorer.targets.known import LANES, LOAD_BITS
@@ -102,28 +103,29 @@ def tensor_bytes(operand: Operand, sizes: Mapping[str, int]) -> int:
     return size
 
 
+# What a step depends on of a tiling: its nest, instruction, and two ways of sharing it among waves.
+_Product = tuple[Nest, Intrinsic, Sizes | None, Basis | None]
+
+
 @lru_cache(maxsize=512)
-def _matrix_step(tilings: tuple[Tiling, ...], extents: Sizes) -> MatrixStep:
-    root = tilings[0].nest
+def _matrix_step(root: Nest, extents: Sizes, *products: _Product) -> MatrixStep:
     tile, clocks, words = dict(zip(root.loops, extents)), 0.0, 0.0
-    for tiling in tilings:
-        if tiling.intrinsic:
-            clocks += volume(tiling.nest.loops, tile) / matrix_points_per_clock(tiling.intrinsic)
-            words += _fragment_words(tiling, tile)
+    for product in products:
+        clocks += volume(product[0].loops, tile) / matrix_points_per_clock(product[1])
+        words += _fragment_words(product, tile)
     inputs = tuple([operand_bytes(operand, tile) for operand in root.inputs])
     return MatrixStep(clocks, words, inputs, operand_bytes(root.output, tile))
 
 
-def _fragment_words(tiling: Tiling, tile: Mapping[str, int]) -> float:
-    intrinsic, nest = tiling.intrinsic, tiling.nest
-    assert intrinsic
+def _fragment_words(product: _Product, tile: Mapping[str, int]) -> float:
+    nest, intrinsic, subgroup, basis = product
     _, m, n, k = nest.roles
-    if tiling.subgroup:
-        counts = dict(zip(nest.loops, tiling.subgroup))
-        rows, columns = (prod([counts[loop] or 1 for loop in side]) for side in (m, n))
-        sides = intrinsic.batch * (rows * intrinsic.m + columns * intrinsic.n)
+    if subgroup:
+        counts = {loop: count or 1 for loop, count in zip(nest.loops, subgroup)}
+        sides = volume(m, counts) * intrinsic.m + volume(n, counts) * intrinsic.n
+        sides *= intrinsic.batch
     else:
-        waves, places = tiling.subgroup_basis or ((), ())
+        waves, places = basis or ((), ())
         share = {loop: tile[loop] // waves[place] for loop, place in zip(nest.loops, places)}
         sides = volume(m, share) + volume(n, share)
     return sides * volume(k, tile) * BITS[intrinsic.dtype] / (32 * LANES)
@@ -152,7 +154,8 @@ def work_of(dispatch: Dispatch, config: Config) -> Work:
         else:
             workgroups *= count
     waves = ceil_div(config.threads, LANES)
-    matrix = _matrix_step(tilings, tuple(tile.values())) if config.intrinsic else None
+    products = [(x.nest, x.intrinsic, x.subgroup, x.subgroup_basis) for x in tilings if x.intrinsic]
+    matrix = _matrix_step(root, tuple(tile.values()), *products) if products else None
     work = Work(
         dispatch, config, root, tile, workgroups, waves, steps, False, frozenset(ragged), matrix
     )
