@@ -148,7 +148,7 @@ def test_bad_rows_are_reported_and_the_others_run(tmp_path):
 
 
 def test_a_row_of_totals_is_left_out_and_said():
-    workload = ix.parse_workload("```csv\nname,m,n,k\na,5.12E+02,8,8\nTotal,512,8,8\n```")
+    workload = ix.parse_workload("```csv\nname,m,n,k\na,5.12E+02,8,8\nTotal,,,8\n```")
     assert [entry.op.m for entry in workload] == [512] and not workload.bad_rows
     assert workload.notes == ["The row of totals, line 4, is left out."]
 
@@ -156,6 +156,14 @@ def test_a_row_of_totals_is_left_out_and_said():
 def test_a_size_that_a_spreadsheet_may_have_rounded_is_refused():
     with pytest.raises(ix.InputError, match="may be rounded"):
         ix.parse_workload("m,n,k\n2.87E+04,8,8")
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.json"])
+def test_a_patched_export_names_its_patch_and_reads_back(name, tmp_path):
+    table = ix.sweep("matmul m=1..3 n=64 k=64", "mi300x", patches=["skinny=2"])
+    ix.save(table, tmp_path / name)
+    assert "skinny=2" in (tmp_path / name).read_text()
+    assert [x.op for x in ix.read_workload(tmp_path / name)] == [row.op for row in table]
 
 
 def test_repeats_weigh_the_total():

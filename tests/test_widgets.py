@@ -114,6 +114,13 @@ def test_a_large_map_fills_in_and_ends_as_the_sweep_has_it(monkeypatch):
     assert "4,225 points" in panel(page, "ix-export")
 
 
+def test_a_map_without_a_valid_point_troubles_no_other_view():
+    page = Explorer("conv2d n=1 h=8 w=8 c=14 f=14 kh=1 kw=1", view="Map")
+    page.view = "Occupancy"
+    control(page, "groups").value = "7"
+    assert page.problem.groups == 7 and panel(page, "ix-input-error") == ""
+
+
 def test_a_calibration_reaches_every_estimate_of_the_page():
     page = Explorer("matmul m=8 n=64 k=64", view="Compile & run")
     public = page.table["latency_us"]

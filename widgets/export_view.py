@@ -5,6 +5,7 @@ from functools import partial
 
 from iree_explorer.display.blocks import Block, Caption, Code, Heading, counted
 from iree_explorer.files import as_text
+from iree_explorer.model.profile import PUBLIC
 from iree_explorer.report.export import render
 from iree_explorer.sweeps.study import Study
 from iree_explorer.widgets.browser import Downloads, File, Panel, Upload
@@ -69,3 +70,5 @@ class ExportView(View):
             python, command = study.as_python(), study.as_command()
         yield Code("As Python", f'{python}ix.save(study, "report.html")')
         yield Code("As a command", command)
+        if self.state.settings.profile != PUBLIC:
+            yield Caption("For the calibrated estimates, add profile= or --profile with its file.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from functools import partial
 from itertools import count
 from threading import Event
@@ -23,7 +24,6 @@ from iree_explorer.widgets.state import QUICK_CELLS, State
 from iree_explorer.widgets.view import View
 
 _REPORT_EVERY = 2000
-_COARSEST = 16
 
 _Drawn = tuple[Figure, list[Block]]
 
@@ -70,16 +70,20 @@ class MapView(View):
         else:
             self._findings.show([])
             self._job.start(
-                "Mapping", partial(self._fill, plan, colour, self.state.settings.title), self._show
+                "Mapping",
+                partial(self._fill, plan, colour, self.state.settings.title or plan.line),
+                self._show,
             )
         self._asked = plan, colour
 
     def follow(self) -> None:
-        if self._asked and self._asked[0] != self.state.settings.plan("map"):
-            self._asked = None
-            self._job.drop()
+        with suppress(ix.InputError):  # no point of the map is valid for the new problem
+            if self._asked and self._asked[0] == self.state.settings.plan("map"):
+                return
+        self._asked = None
+        self._job.drop()
 
-    def _fill(self, plan: Plan, colour: str, name: str, cancel: Event) -> _Drawn:
+    def _fill(self, plan: Plan, colour: str, title: str, cancel: Event) -> _Drawn:
         done = count()
 
         def track(points: Iterable[Point]) -> Iterator[Point]:
@@ -90,9 +94,6 @@ class MapView(View):
                     self._job.report(number, size)
                 yield point
 
-        title = Results(
-            list(plan.coarsened(_COARSEST).series()), name=name
-        ).title  # it has the same ends
         size, series = plan.size, self.state.predicted(plan)
         for finer, whole in () if series else finer_maps(plan, track):
             series = [finer]

@@ -1,6 +1,7 @@
 """What the page shows. Views read it and ask for changes; none keeps a setting of its own."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from math import isqrt
 from threading import RLock
 from typing import Any
@@ -102,10 +103,14 @@ class State:
             plan, workload = self.settings.plan(subject), self.settings.workload
             observed = [*compiled(self.compiled.values()), *measured(self.timings)]
             name = self.settings.title or (workload.name if workload and not plan.axes else "")
-            if rough and len(plan.axes) == 2 and plan.size > QUICK_CELLS:
-                plan = plan.coarsened(1 + isqrt(plan.size // QUICK_CELLS))
-            series = self.predicted(plan)
-        return Results(self.keep(plan, series or list(plan.series())), plan, name, observed)
+        if rough and len(plan.axes) == 2 and plan.size > QUICK_CELLS:
+            with suppress(ix.InputError):  # the points that are left may all be invalid
+                thin = plan.coarsened(1 + isqrt(plan.size // QUICK_CELLS))
+                return Results(self._series_of(thin), thin, name or plan.line, observed)
+        return Results(self._series_of(plan), plan, name, observed)
+
+    def _series_of(self, plan: Plan) -> list[Series]:
+        return self.keep(plan, self.predicted(plan) or list(plan.series()))
 
     def predicted(self, plan: Plan) -> list[Series] | None:
         return self._series.get(plan)

@@ -54,7 +54,7 @@ def line_figure(results: Results) -> Figure:
         return [line] if scale.low <= size <= scale.high else []
 
     times = [row.latency_us for _, row in everything if row.latency_us]
-    gpus = {series.predict.gpu.name for series in results.series}
+    gpus = {series.predictor.gpu.name for series in results.series}
     where = f" on {gpus.pop()}" if len(gpus) == 1 else ""
     lanes = [plain(series.label[:24]) for series in results.series]
     axes = {

@@ -23,12 +23,12 @@ _LIMITERS = ("LDS", "registers", "workgroup size")
 
 
 def _rule(row: Row, series: Series) -> str:
-    step = deciding_step(series.predict(row.op, True))
+    step = deciding_step(series.predictor(row.op, True))
     return step.rule.id if step else "none"
 
 
 def _efficiency(row: Row, series: Series) -> float:
-    place = place_of(series.predict(row.op, False))
+    place = place_of(series.predictor(row.op, False))
     return 100 * place.efficiency if place else 0
 
 

@@ -31,7 +31,7 @@ def roofline_figure(results: Results, mark: Prediction | None = None) -> Figure:
     for index, series in enumerate(results.series):
         rows = series.table.rows
         for row in rows[:: 1 + len(rows) // _MOST_POINTS]:
-            if place := place_of(series.predict(row.op, False)):
+            if place := place_of(series.predictor(row.op, False)):
                 style = kind_of(row), colour_of(kind_of(row))
                 style = style if len(results.series) == 1 else (series.label, nth_colour(index))
                 groups.setdefault(style, []).append((row, place))

@@ -38,7 +38,7 @@ class Series:
         return [axis.partition("=")[0] for axis in self.axes]
 
     @property
-    def predict(self) -> Predictor:
+    def predictor(self) -> Predictor:
         return self.table.predictor
 
     @cached_property
@@ -51,7 +51,7 @@ class Series:
     def cliffs(self) -> list[Cliff]:
         if len(self.axes) != 1:
             return []
-        return find_cliffs([row for _, row in self.points], self.predict, _MOST_CLIFFS)
+        return find_cliffs([row for _, row in self.points], self.predictor, _MOST_CLIFFS)
 
     @cached_property
     def bands(self) -> list[Band | None]:
@@ -59,7 +59,7 @@ class Series:
         rows = [row for _, row in self.points] if self.axes else self.table.rows
         keys = [(row.op.name, row.choice, row.strategy, row.vgprs) for row in rows]
         found = {
-            key: self.predict(row.op, False).main.band
+            key: self.predictor(row.op, False).main.band
             if row.latency_us and row.kernels == 1
             else None
             for key, row in dict(zip(keys, rows)).items()
@@ -107,8 +107,8 @@ class Plan(NamedTuple):
         if not axes or prod(len(axis.values) for axis in axes) != len(table):
             axes = []
         entries = tuple(Entry(*row[:3]) for row in table.rows[: 1 if axes else None])
-        settings = [table.target.name], table.flags, series.predict.patches
-        return cls(entries, *settings, list(map(str, axes)), (), series.predict.profile)
+        settings = [table.target.name], table.flags, series.predictor.patches
+        return cls(entries, *settings, list(map(str, axes)), (), series.predictor.profile)
 
     def study(self, title: str = "") -> Study | None:
         """None for imported kernels, which no problem line names."""
@@ -125,6 +125,13 @@ class Plan(NamedTuple):
     def size(self) -> int:
         """Of rows, if every point of the axes is a valid problem."""
         return len(self.entries) * len(self.targets) * (len(self.dtypes) or 1) * self.points
+
+    @property
+    def line(self) -> str:
+        """The first problem, with the span of each axis."""
+        axes = parse_axes(self.axes)
+        spans = {size: f"{x.values[0]}..{x.values[-1]}" for x in axes for size in x.sizes}
+        return self.entries[0].op.line_with(spans)
 
     def coarsened(self, stride: int) -> Self:
         return self._replace(axes=tuple(str(x.every(stride)) for x in parse_axes(self.axes)))

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
@@ -17,6 +18,7 @@ from iree_explorer.workloads.entries import FORMULA_STARTS, BadRow
 EXPORT_VERSION = 1  # of an exported sweep
 
 _SEPARATORS = ",;\t| "
+_TOTAL = re.compile(r"(grand |sub)?totals?:?", re.IGNORECASE)
 _HEADER_WITHIN = 50  # lines
 
 
@@ -47,7 +49,7 @@ def read_records(
             if prose and not set(columns.names) <= {*columns.known, ""}:
                 continue
             if columns.ops or (columns.problem and (len(header) > 1 or separator == " ")):
-                return _rows(text, number, separator, columns, read)
+                return _rows(text, number, separator, columns, read, notes)
             lack = lack or columns.lack()
     if lack:
         raise InputError(lack)
@@ -59,7 +61,7 @@ def _reader(lines: Any, separator: str) -> Any:
 
 
 def _rows(
-    text: str, header_line: int, separator: str, columns: Columns, read: _Reader
+    text: str, header_line: int, separator: str, columns: Columns, read: _Reader, notes: set[str]
 ) -> Iterator[Record | BadRow]:
     names = columns.names
     for name in columns.known:
@@ -78,7 +80,9 @@ def _rows(
             continue
         if not any(cell.strip("-:") for cell in row) or _is_comment(row, columns):
             continue
-        if any(row[len(names) :]):
+        if _is_total(row, columns):
+            notes.add(f"The row of totals, {where}, is left out.")
+        elif any(row[len(names) :]):
             yield BadRow(where, f"It has {len(row)} cells, and the header {len(names)}.")
         elif [cell.lower() for cell in row[: len(names)]] != names:  # else files were joined
             yield read(where, columns, list(map(_unguarded, row)))
@@ -101,6 +105,12 @@ def _is_comment(row: Sequence[str], columns: Columns) -> bool:
     """A tag may start with # too, but then the row has all its cells."""
     tagged = columns.names[0] == columns.tag and len(row) >= len(columns.names) and any(row[1:])
     return row[0].startswith("#") and not tagged
+
+
+def _is_total(row: Sequence[str], columns: Columns) -> bool:
+    """Beside a problem column, such a word in the first cell is a tag."""
+    is_tag = columns.problem not in (None, columns.names[0])
+    return not is_tag and bool(_TOTAL.fullmatch(row[0]))
 
 
 def _record(
@@ -149,7 +159,7 @@ def _json_items(text: str) -> tuple[Sequence[Any], dict[str, Any]]:
     lists = [
         value
         for name, value in document.items()
-        if name not in shared and isinstance(value, list) and value
+        if name not in (*shared, "patches") and isinstance(value, list) and value
         if isinstance(value[0], dict | str)
     ]
     if len(lists) > 1:

@@ -19,7 +19,6 @@ from iree_explorer.workloads.records import Record, lines_of, read_records
 _LABEL = re.compile(r'(?<!\S)(?:(tag|count|repeats)=("(?:[^"\\]|\\.)*"|\S*)|#.*)', re.IGNORECASE)
 _UNIQ_COUNT = re.compile(r"([0-9]+)\s+(?=[^\s0-9])")
 _FENCE = re.compile(r"^```\w*[ \t]*(?=\r?$)", re.MULTILINE)  # around a paste from Markdown
-_TOTAL = re.compile(r"(grand |sub)?totals?:?", re.IGNORECASE)
 _OUR_COLUMNS = {"target", "flags", "", "index"}
 
 
@@ -106,9 +105,6 @@ def _rows(
         for name, values in settings.items():
             values.add(cells.get(name, ""))
         tag = cells.get(columns.tag or "\0", "")
-        if _TOTAL.fullmatch(tag) and not columns.problem:
-            notes.add(f"The row of totals, {where}, is left out.")
-            continue
         try:
             count = whole_number(
                 "count", cells.get(columns.repeats or "\0", "1"), columns.decimal_mark
