@@ -60,6 +60,18 @@ def test_one_size_is_dealt_over_a_convolutions_loops():
             {"m": 32, "n": 32, "k": 16, "mfma": "32x32x8", "subgroups": "1x1"},
             "32 doesn't divide 100",
         ),
+        (
+            "matmul m=1 n=1553 k=13",
+            "mi300x",
+            {"m": 8, "n": 96, "mfma": "8x16x64", "subgroups": "1x3"},
+            "over 128 outputs a wave",
+        ),
+        (
+            "matmul m=2104 n=1090 k=16 batch=4 dtype=f32 epilogue=accumulate",
+            "gfx950",
+            {"m": 64, "n": 8, "k": 8, "mfma": "4x4x1x16b", "subgroups": "4x2"},
+            "never given to threads",
+        ),
         (f"{LLAMA} batch=8", "mi300x", {"mfma": "16x16x4x4b", "batch": 2}, "batch must be 4"),
         (CONV, "mi355x", {"dma": True}, "no DMA into LDS for convolution"),
         (ATTENTION, "mi300x", {"m": 96}, "96 doesn't divide group*q_len, which is 1024"),

@@ -122,3 +122,9 @@ def test_an_unforeseen_failure_is_a_mismatch():
     failed = ix.compile(LLAMA, "mi300x", ["--nonsense"], config_only=True)
     check = Verification(ix.predict(LLAMA, "mi300x"), failed)
     assert check.differences == [Difference("outcome", "ok", "error")]
+
+
+def test_a_pads_grid_covers_its_longest_border():
+    line = "conv2d n=28 h=19 w=7 c=65 f=64 kh=1 kw=1 pad=1 layout=nchw_fchw"
+    check = ix.verify(line, "mi325x", ix.PRESETS["BOO"], full=True)
+    assert check.ok and check.compiled[0].grid == (28 * 65 * 21, 1, 1)

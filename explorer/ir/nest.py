@@ -218,6 +218,7 @@ class Dispatch(NamedTuple):
     unknown: Loops = ()  # those whose size the compiler isn't told
     splits: int = 1  # the reduction is cut into this many pieces; `sizes` are one piece's
     multiple: int = 1  # what the compiler knows to divide the dynamic size
+    borders: tuple[tuple[int, ...], ...] = ()  # a pad's slabs of zeros, each with a loop of its own
 
     def knows(self, loops: Loops) -> bool:
         return not self.unknown or not any(loop in self.unknown for loop in loops)

@@ -54,7 +54,7 @@ def lower_conv(op: Conv2d, options: LoweringOptions, trace: Trace) -> list[Dispa
 
     before = []
     split = options.split_reduction and pieces_of(Dispatch(groups[0], sizes))
-    grown = tuple([window.axis for window in windows if window.size > sizes[window.axis]])
+    grown = {window.axis: window.size for window in windows if window.size > sizes[window.axis]}
     if grown and split and options.fuse_padding and not (_is_spread(op) or image.sliced):
         # Each piece pads its own slice of the image. Upstream: FormSplitReductionDispatchesPass.
         groups = _groups(loops, image._replace(sliced=True), other, result_axes, op.out, dropped)
@@ -149,7 +149,7 @@ def _is_spread(op: Conv2d) -> bool:
 
 
 def _padding(
-    op: Conv2d, grown: Loops, image: Operand, conv: Nest, sizes: LoopSizes, fuse: bool
+    op: Conv2d, grown: Mapping[str, int], image: Operand, conv: Nest, sizes: LoopSizes, fuse: bool
 ) -> Dispatch | None:
     """The kernel that makes the windowed input, whose `grown` axes are larger than the tensor's."""
     axes = op.axes[image.name]
@@ -159,7 +159,11 @@ def _padding(
     if fuse and not (image.sliced and conv.reduced):  # the pad stays an op, next to its consumer
         if conv.kind == "convolution":
             return None
-        return Dispatch(_pad(op.dtype, kept), sizes)
+        padded = {axis: grown.get(axis, sizes[axis]) for axis in kept}
+        slabs = (padded | {axis: (size - sizes[axis]) // 2} for axis, size in grown.items())
+        return Dispatch(
+            _pad(op.dtype, kept), sizes, borders=tuple(tuple(x.values()) for x in slabs)
+        )
     if all(sizes[axis] == 1 for axis in kept[: max(map(kept.index, grown))]):
         return None  # the tensor lands in one contiguous piece, which is a plain transfer
     return Dispatch(_copy(op.dtype, kept), sizes)

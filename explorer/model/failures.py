@@ -96,7 +96,7 @@ def _update_in_place(work: Work) -> Failure | None:
     if operand_bytes(work.root.output, work.dispatch.sizes) >= BUFFER_LIMIT:
         return Failure("error", "it can't update an accumulator of 2 GiB in place.", workaround)
     known = tuple(loop for loop in work.root.parallel if loop not in work.dispatch.unknown)
-    outputs = prod(work.tile[loop] for loop in work.root.parallel)
+    outputs = prod(work.tile[loop] for loop in work.root.parallel) // intrinsic.batch
     cause = "the accumulator is updated in place, and the last tile overhangs it;"
     small = outputs <= work.waves * ONE_VECTOR_A_LANE and intrinsic.accumulator != "f64"
     if small and any(map(work.overhangs, known)):

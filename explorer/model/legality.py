@@ -133,13 +133,15 @@ def _contraction(work: Work, broken: Trace) -> None:
     unit = config.intrinsic.batch if config.intrinsic else 1
     if unit > 1 and work.tile[batch[-1]] != unit:
         broken(BLOCKS, unit=unit, tile=work.tile[batch[-1]])
-    if (counts := config.tilings[0].subgroup) and (x := config.intrinsic):
+    x = config.intrinsic
+    if x and (counts := config.tilings[0].subgroup):
         each = {loop: count or 1 for loop, count in zip(work.root.loops, counts)}
         waves = prod([work.tile[loop] / each[loop] for loop in m + n]) / (x.m * x.n)
         if round(waves, 6) != work.waves:
             broken(WAVES, needed=waves, waves=work.waves)
-    if sizes[m[-1]] == 1 and work.overhangs(n[-1]) and work.wave_outputs > ONE_VECTOR_A_LANE:
-        broken(ONE_ROW, most=ONE_VECTOR_A_LANE, tile=work.tile[n[-1]], size=sizes[n[-1]])
+    most = min(ONE_VECTOR_A_LANE, x.m * x.n) if x else ONE_VECTOR_A_LANE
+    if sizes[m[-1]] == 1 and work.overhangs(n[-1]) and work.wave_outputs > most:
+        broken(ONE_ROW, most=most, tile=work.tile[n[-1]], size=sizes[n[-1]])
     odd_waves = work.waves // (work.waves & -work.waves)
     for operand in work.root.inputs if work.dma and config.tilings[0].padding else ():
         if (rows := prod(work.tile[axis] for axis in operand.axes[:-1])) % odd_waves:

@@ -43,6 +43,12 @@ class Work:
     matrix: MatrixStep | None
 
     @property
+    def launched(self) -> int:
+        """Workgroups enough for the kernel's longest loop. Upstream: gpuPadDistributionConfigFn."""
+        borders = (prod(x[:-1]) * ceil_div(x[-1], LANES) for x in self.dispatch.borders)
+        return max([self.workgroups, *borders])
+
+    @property
     def padding_share(self) -> float:
         """Of the tiles' points, those that lie outside the problem."""
         sizes = self.dispatch.sizes

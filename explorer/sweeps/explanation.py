@@ -67,7 +67,7 @@ def _decision(kernel: Kernel) -> Iterator[tuple[str, str]]:
     if work.tile:
         yield "Tile", f"{'x'.join(map(str, work.tile.values()))} ({', '.join(work.tile)})"
     yield "Threads", f"{config.threads:,} in {counted(work.waves, 'wave')}"
-    yield "Grid", f"{counted(work.workgroups, 'workgroup')} of {counted(work.steps, 'step')}"
+    yield "Grid", f"{counted(work.launched, 'workgroup')} of {counted(work.steps, 'step')}"
     if config.tilings and config.tilings[0].padding:
         padded = (round_up(work.dispatch.sizes[loop], tile) for loop, tile in work.tile.items())
         yield "Padding", f"to {'x'.join(map(str, padded))}: {work.padding_share:.0%} of the work"

@@ -60,7 +60,7 @@ class Kernel(NamedTuple):
 
     @property
     def grid(self) -> tuple[int, int, int]:
-        return self.work.workgroups, 1, 1
+        return self.work.launched, 1, 1
 
     @property
     def lds_bytes(self) -> int:
@@ -108,7 +108,7 @@ class Kernel(NamedTuple):
 
 def _rank(kernel: Kernel) -> tuple[bool, int]:
     """By the points of its loop nests, so that the choice doesn't flicker with the estimates."""
-    group, sizes, _, splits, _ = kernel.work.dispatch
+    group, sizes, _, splits, *_ = kernel.work.dispatch
     points = sum([volume(nest.loops, sizes) for nest in group.nests])
     return group.root.name != "pad", points * splits
 
