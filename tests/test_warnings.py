@@ -24,8 +24,9 @@ def test_the_page_lists_faults_of_every_kind():
 
 @pytest.mark.parametrize(("problem", "target", "kind"), FAULTS)
 def test_each_listed_fault_is_foreseen_and_real(problem, target, kind):
-    assert ix.predict(problem, target).failure.kind == kind
-    compiled = ix.compile(problem, target, timeout_s=3 if kind == "hang" else 60)
+    problem, *flags = re.split(" (?=--)", problem)
+    assert ix.predict(problem, target, flags).failure.kind == kind
+    compiled = ix.compile(problem, target, flags, timeout_s=3 if kind == "hang" else 60)
     assert compiled.status == ("timeout" if kind == "hang" else kind)
 
 

@@ -22,6 +22,7 @@ def foresee(work: Work, lds_bytes: int, arch: Arch) -> Failure | None:
         or (_attention(work) or _unwritten_state(work) if kind == "attention" else None)
         or (_negative_padding(work) if kind == "convolution" else None)
         or (_argmax_across_waves(work) if kind == "argmax" else None)
+        or (_across_lanes(work) if work.config.pipeline == "VectorDistribute" else None)
         or _update_in_place(work)
         or _unrolling(work)
         or _overflow(lds_bytes, arch)
@@ -85,6 +86,18 @@ def _argmax_across_waves(work: Work) -> Failure | None:
         return None
     cause = f"it gives a row {work.waves} waves, and can't combine an argmax across waves."
     return Failure("error", cause, "With over 2,048 rows, a row gets one wave.")
+
+
+def _across_lanes(work: Work) -> Failure | None:
+    """Only a reduction's innermost loop is ever shared among lanes."""
+    if not (basis := work.config.tilings[0].lane_basis):
+        return None
+    if not work.root.parallel and prod(basis.counts) == 1:
+        cause = "one lane gets the innermost loop of a reduction to one number, which can't be"
+        return Failure("error", f"{cause} distributed.", "Flatten the tensor, or don't split it.")
+    if work.root.output.dtype == "i8" and prod(basis.counts) > 1:
+        return Failure("crash", "LLVM can't exchange i8 values among lanes.", "Widen the result.")
+    return None
 
 
 def _update_in_place(work: Work) -> Failure | None:
