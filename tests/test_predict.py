@@ -1,3 +1,4 @@
+import gc
 import json
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from iree_explorer.heuristics.select import DEFAULT_POLICY, select
 from iree_explorer.ir.nest import Group, LoopSizes, Nest, Operand
 from iree_explorer.ir.trace import Trace
 from iree_explorer.lowering.forming import form
+from iree_explorer.survey import random_problems
 from iree_explorer.sweeps.rows import row_of
 
 LLAMA = "matmul m=512 n=8192 k=28672 layout=nt"
@@ -143,3 +145,18 @@ def test_a_regime_ends_where_only_dma_changes():
     table = ix.sweep("matmul m=200..300 n=8192 k=28672 layout=nt", "mi355x")
     first, second = (regime.rows[0] for regime in table.regimes)
     assert (first.tile, first.dma, second.dma, second.op.m) == (second.tile, True, False, 257)
+
+
+def test_a_sweep_leaves_no_cycles_and_the_collector_as_it_was():
+    ops = random_problems([], 500, 1, "mi355x")
+    ix.sweep(ops, "mi355x")
+    gc.collect()
+    gc.disable()
+    try:
+        assert {row.status for row in ix.sweep(ops, "mi355x")} > {"ok"}
+        assert not gc.isenabled() and gc.collect() == 0
+    finally:
+        gc.enable()
+    with pytest.raises(ix.InputError):
+        ix.parse_workload("nonsense")
+    assert gc.isenabled()

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import permutations
 
 from iree_explorer.heuristics import mma
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.ir.config import Config, Sizes, Tiling
 from iree_explorer.ir.nest import Dispatch, Loops, Nest, Operand
 from iree_explorer.ir.trace import Rule, Trace
-from iree_explorer.lowering.rewrites import merge_loops
+from iree_explorer.lowering.merging import merge_loops
 from iree_explorer.targets.known import Target
 
 DEPTHWISE = Rule(
@@ -62,7 +63,7 @@ def as_gemm(conv: Nest) -> Nest:
         loops=conv.parallel + tuple(loop for loop in gathered.axes if loop in conv.reduced),
         inputs=(weights, gathered) if channels_first else (gathered, weights),
     )
-    return merge_loops((gemm,), lambda loop, _: loop in gemm.reduced)[0]
+    return merge_loops((gemm,), frozenset(permutations(gemm.reduced, 2)))[0]
 
 
 def _gathered_axes(conv: Nest) -> Loops:

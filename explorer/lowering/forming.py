@@ -7,8 +7,9 @@ from itertools import permutations
 from iree_explorer.ir.fields import Dynamic
 from iree_explorer.ir.nest import Dispatch, Group, Loops, LoopSizes, Nest
 from iree_explorer.ir.trace import Rule, Trace
+from iree_explorer.lowering.merging import Pairs, merge_loops
 from iree_explorer.lowering.options import LoweringOptions
-from iree_explorer.lowering.rewrites import fused, merge_loops, renamed, reordered
+from iree_explorer.lowering.rewrites import fused, renamed, reordered
 from iree_explorer.lowering.split import split_reduction
 
 MERGED = Rule(
@@ -75,12 +76,12 @@ def _after_split(partial: Dispatch, merge: Dispatch, whole: LoopSizes) -> list[D
 
 
 @cache
-def _merged(group: Group, only: frozenset[tuple[str, str]] | None = None) -> Group:
+def _merged(group: Group, only: Pairs | None = None) -> Group:
     if group.root.kind in _NEVER_MERGED:
         return group
     nests = tuple(map(reordered, group.nests))
     if all(x.regular and not x.sliced for nest in nests for x in nest.inputs):
-        nests = merge_loops(nests, lambda *pair: only is None or pair in only)
+        nests = merge_loops(nests, only)
     return group if nests == group.nests and not group.computes_input else Group(nests)
 
 

@@ -1,8 +1,8 @@
 """Rewrites of loop nests that depend on structure alone."""
 
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import chain
 
 from iree_explorer.ir.nest import Loops, Nest, Operand
 from iree_explorer.ir.trace import Rule, Trace
@@ -22,20 +22,23 @@ def unit_loops(sizes: Mapping[str, int], trace: Trace, keep: Container[str | Non
     return loops
 
 
+def swapped(axes: Loops, names: Mapping[str, Loops]) -> Loops:
+    return tuple([new for axis in axes for new in names.get(axis, (axis,))])
+
+
 def renamed(nest: Nest, names: Mapping[str, Loops]) -> Nest:
     """The nest with some loops replaced, each by any number of others."""
     if names.keys().isdisjoint(chain(nest.loops, *[x.axes for x in nest.operands])):
         return nest
 
-    def swapped(axes: Loops) -> Loops:
-        return tuple([new for axis in axes for new in names.get(axis, (axis,))])
-
     def reindexed(operand: Operand) -> Operand:
         name, dtype, axes, windows, sliced, irregular = operand
-        return Operand(name, dtype, swapped(axes), windows, sliced, irregular)
+        return Operand(name, dtype, swapped(axes, names), windows, sliced, irregular)
 
     inputs = tuple(map(reindexed, nest.inputs))
-    return replace(nest, loops=swapped(nest.loops), inputs=inputs, output=reindexed(nest.output))
+    return replace(
+        nest, loops=swapped(nest.loops, names), inputs=inputs, output=reindexed(nest.output)
+    )
 
 
 def without(nest: Nest, loops: Iterable[str]) -> Nest:
@@ -67,43 +70,3 @@ def reordered(nest: Nest) -> Nest:
     elif len({x.axes for x in nest.inputs}) == 1 and all(map(nest.spans, nest.inputs)):
         loops = nest.inputs[0].axes
     return nest if loops == nest.loops else replace(nest, loops=loops)
-
-
-def merge_loops(nests: tuple[Nest, ...], allowed: Callable[[str, str], bool]) -> tuple[Nest, ...]:
-    """Loops that lie side by side in every operand, or are absent together, become one.
-
-    Nests must agree on that only where one's result, indexed by either loop, feeds another.
-    Upstream: CollapseDimensionsPass.
-    """
-    for nest in nests:
-        for a, b in (pair for operand in nest.operands for pair in pairwise(operand.axes)):
-            if not (_mergeable(nest, a, b) and allowed(a.split("*")[-1], b.split("*")[0])):
-                continue
-            tied = _tied(nest, nests, {a, b})
-            if all(_mergeable(each, a, b) for each in tied[1:]):
-                names = {a: (f"{a}*{b}",), b: ()}
-                return merge_loops(
-                    tuple(renamed(x, names) if x in tied else x for x in nests), allowed
-                )
-    return nests
-
-
-def _mergeable(nest: Nest, a: str, b: str) -> bool:
-    for operand in nest.operands:
-        axes = operand.axes
-        if (a in axes or b in axes) and (a, b) not in pairwise(axes):
-            return False
-    return (a in nest.reduced) == (b in nest.reduced)
-
-
-def _tied(start: Nest, nests: tuple[Nest, ...], loops: set[str]) -> list[Nest]:
-    """The nests joined to `start` by results that any of these loops indexes."""
-
-    def feeds(producer: Nest, consumer: Nest) -> bool:
-        made = producer.output
-        return bool(loops & set(made.axes)) and any(x.name == made.name for x in consumer.inputs)
-
-    tied = [start]
-    for nest in tied:
-        tied += [x for x in nests if x not in tied and (feeds(nest, x) or feeds(x, nest))]
-    return tied

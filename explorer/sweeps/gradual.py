@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 
+from iree_explorer.bulk import in_bulk
 from iree_explorer.sweeps.axes import Point, parse_axes, placed
 from iree_explorer.sweeps.predictor import Predictor
 from iree_explorer.sweeps.rows import Row, row_of
@@ -27,8 +28,9 @@ def finer_maps(
         points = list(product(*(axis.every(stride).values for axis in axes)))
         new = [point for point in points if point not in rows]
         rows |= dict.fromkeys(new)
-        for point, other in placed(op, axes, track(new)):
-            rows[point] = row_of(predictor(other, record=False))
+        with in_bulk():
+            for point, other in placed(op, axes, track(new)):
+                rows[point] = row_of(predictor(other, record=False))
         if valid := [row for point in points if (row := rows[point])]:
             yield (
                 Series(target, Table(valid, predictor), tuple(axis.name for axis in axes)),

@@ -7,6 +7,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from iree_explorer.bulk import in_bulk
 from iree_explorer.display import Displayable
 from iree_explorer.display.blocks import Block, Note, Title, counted
 from iree_explorer.display.progress import progress
@@ -136,5 +137,6 @@ def sweep(
     """Predict many problems: ops, lines with ranges such as `m=1..512`, a workload or its file."""
     predictor = Predictor(target, flags, patches, profile)
     workload = workload_for(problems, predictor)
-    rows = list(rows_of(progress(workload, len(workload)), predictor))
+    with in_bulk():
+        rows = list(rows_of(progress(workload, len(workload)), predictor))
     return Table(rows, predictor, tuple(workload.remarks()))

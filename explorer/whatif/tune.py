@@ -6,6 +6,7 @@ from functools import partial
 from threading import Event
 
 from iree_explorer.actions import run, verify
+from iree_explorer.bulk import in_bulk
 from iree_explorer.heuristics.override import STRATEGY
 from iree_explorer.heuristics.tile import Tile, as_tile
 from iree_explorer.ir.errors import InputError
@@ -70,6 +71,7 @@ def tune(
     return replace(result, complete=True)
 
 
+@in_bulk()
 def ranked(space: Space, default: Prediction) -> list[Candidate]:
     """The legal tiles but for the heuristics' own: the fastest first, and likely spills last."""
     predictor, own, found = default.predictor, tiled_kernel(default), []

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from iree_explorer.bulk import in_bulk
 from iree_explorer.files import as_text
 from iree_explorer.ir.errors import InputError, shorten
 from iree_explorer.ir.fields import SIZE
@@ -22,6 +23,7 @@ _FENCE = re.compile(r"^```\w*[ \t]*(?=\r?$)", re.MULTILINE)  # around a paste fr
 _OUR_COLUMNS = {"target", "flags", "", "index"}
 
 
+@in_bulk()
 def parse_workload(
     data: str | bytes, name: str = "The list", folder: Path | None = None
 ) -> Workload:
