@@ -47,7 +47,7 @@ class Tiling(NamedTuple):
     def uses_dma(self) -> bool:
         return self.promotion_types is not None and self.promotion_types[0].dma
 
-    @lru_cache(maxsize=512)
+    @lru_cache(maxsize=64)
     def elements(self) -> Sizes:
         """What a workgroup covers of each loop in one step, in elements."""
         count = len(self.nest.loops)

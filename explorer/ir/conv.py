@@ -1,8 +1,9 @@
 """Two-dimensional convolution."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Annotated, NamedTuple
 
 from iree_explorer.ir.dtypes import accumulator
@@ -24,7 +25,7 @@ DIRECTIONS = ("forward", "backward_data", "backward_weight")
 @cache
 def _axes(layout: str, grouped: bool) -> Mapping[str, tuple[str, ...]]:
     return {
-        name: tuple(axis for axis in axes.split() if axis != "g" or grouped)
+        name: tuple(sys.intern(axis) for axis in axes.split() if axis != "g" or grouped)
         for name, axes in zip("xwy", _AXES[layout])
     }
 
@@ -38,6 +39,9 @@ class Slide(NamedTuple):
 
     def positions(self, size: int, window: int) -> int:
         return (size + 2 * self.pad - self.dilation * (window - 1) - 1) // self.stride + 1
+
+
+_slide = lru_cache(maxsize=256)(Slide)  # there are few, and a sweep asks for each many times
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -91,9 +95,9 @@ class Conv2d(Op):
 
     def slide(self, side: str) -> Slide:
         if side == "h":
-            return Slide(self.stride, self.dilation, self.pad)
+            return _slide(self.stride, self.dilation, self.pad)
         pad = self.pad if self.pad_w is None else self.pad_w
-        return Slide(self.stride_w or self.stride, self.dilation_w or self.dilation, pad)
+        return _slide(self.stride_w or self.stride, self.dilation_w or self.dilation, pad)
 
     @property
     def sizes(self) -> dict[str, int]:

@@ -7,6 +7,7 @@ share one among all problems of a kind; the sizes are the `Dispatch`'s.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import repeat
 from typing import Literal, NamedTuple
 
 Loops = tuple[str, ...]
@@ -138,7 +139,7 @@ class Nest:
         return operand.regular and len(operand.axes) == len(self.loops)
 
     def per_loop(self, values: Mapping[str, int], default: int = 0) -> tuple[int, ...]:
-        return tuple([values.get(loop, default) for loop in self.loops])
+        return tuple(map(values.get, self.loops, repeat(default)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -42,11 +42,12 @@ class _Axis(NamedTuple):
 
 def lower_conv(op: Conv2d, options: LoweringOptions, trace: Trace) -> list[Dispatch]:
     sizes, (image_name, other_name, result_name) = LoopSizes(op.extents), tuple(op.operands)
-    other_axes, result_axes = op.axes[other_name], op.axes[result_name]
-    windows = [_axis(op, "h", sizes), _axis(op, "w", sizes)]
+    axes = op.axes
+    other_axes, result_axes = axes[other_name], axes[result_name]
+    windows = [_axis(op, "h", "oh", "kh", sizes), _axis(op, "w", "ow", "kw", sizes)]
     loops = _loops(result_axes, other_axes)
     dropped = unit_loops({loop: sizes[loop] for loop in loops}, trace)
-    image = _image(op, op.axes[image_name], windows, sizes)
+    image = _image(op, axes[image_name], windows, sizes)
     other = Operand(other_name, op.dtype, other_axes)
     if not image.windows:
         trace(NO_WINDOW)
@@ -77,8 +78,7 @@ def _loops(result_axes: Loops, other_axes: Loops) -> Loops:
     return (*result_axes, *(axis for axis in other_axes if axis not in result_axes))
 
 
-def _axis(op: Conv2d, side: str, sizes: Mapping[str, int]) -> _Axis:
-    position, within = f"o{side}", f"k{side}"
+def _axis(op: Conv2d, side: str, position: str, within: str, sizes: Mapping[str, int]) -> _Axis:
     stride, dilation, pad = op.slide(side)
     if op.direction == "backward_data":
         size = sizes[side] + dilation * (sizes[within] - 1)
