@@ -19,7 +19,7 @@ CLAIMS = {
     "4-three-channel-layernorm.ipynb": ["as in 3.10  TileAndFuse", "The port matches"],
     "5-small-inner-sizes.ipynb": ["threads (128, 1, 1)", "threads (3, 42, 1)"],
     "6-tuning-spec.ipynb": ["B of LDS, and gfx942 has", "the spec applies to 1 problem"],
-    "7-design-review.ipynb": ["'name': 'compiled'", "iree-explorer report"],
+    "7-design-review.ipynb": ["f16, compiled", "iree-explorer report"],
     "app.ipynb": ["Explorer("],
     "explorer.ipynb": ["Explorer(", "The port matches", "matches NumPy"],
 }

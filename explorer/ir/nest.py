@@ -219,6 +219,7 @@ class Dispatch(NamedTuple):
     unknown: Loops = ()  # those whose size the compiler isn't told
     splits: int = 1  # the reduction is cut into this many pieces; `sizes` are one piece's
     multiple: int = 1  # what the compiler knows to divide the dynamic size
+    cut: Loops = ()  # those of which a split leaves only a piece
     borders: tuple[tuple[int, ...], ...] = ()  # a pad's slabs of zeros, each with a loop of its own
 
     def knows(self, loops: Loops) -> bool:

@@ -69,8 +69,9 @@ def _after_split(partial: Dispatch, merge: Dispatch, whole: LoopSizes) -> list[D
     piece = partial.sizes
     pairs = frozenset(permutations(partial.group.root.reduced, 2))
     contiguous = frozenset((a, b) for a, b in pairs if piece[a] == 1 or piece[b] == whole[b])
+    cut = tuple(loop for loop in partial.group.root.reduced if piece[loop] < whole[loop])
     return [
-        partial._replace(group=_merged(partial.group, contiguous)),
+        partial._replace(group=_merged(partial.group, contiguous), cut=cut),
         merge._replace(group=_merged(merge.group, pairs)),
     ]
 

@@ -20,7 +20,7 @@ def foresee(work: Work, lds_bytes: int, arch: Arch) -> Failure | None:
     return (
         _foreign_type(work, arch)
         or (_attention(work) or _unwritten_state(work) if kind == "attention" else None)
-        or (_negative_padding(work) if kind == "convolution" else None)
+        or (_negative_padding(work) or _scattered_filter(work) if kind == "convolution" else None)
         or (_argmax_across_waves(work) if kind == "argmax" else None)
         or (_across_lanes(work) if work.config.pipeline == "VectorDistribute" else None)
         or _update_in_place(work)
@@ -79,6 +79,21 @@ def _negative_padding(work: Work) -> Failure | None:
                 "Pass --iree-codegen-llvmgpu-igemm-pad-convolution=false, or crop those rows.",
             )
     return None
+
+
+def _scattered_filter(work: Work) -> Failure | None:
+    """A piece of a split that isn't contiguous is flattened by a copy, unless padding made one."""
+    dispatch, conv = work.dispatch, work.dispatch.group.root
+    if not (dispatch.cut and work.matrix):
+        return None
+    padding = dict(zip(conv.loops, work.config.tilings[0].padding_conv or ()))
+    flattened = ([x for x in k.split("*") if dispatch.sizes[x] > 1] for k in work.root.reduced)
+    scattered = any(x in dispatch.cut for loops in flattened for x in loops[1:])
+    ragged = work.is_ragged(work.root.reduced) or any(map(work.overhangs, conv.roles.n))
+    if not (scattered and ragged) or any(map(padding.get, conv.reduced)):
+        return None
+    cause = "a split leaves each piece of the filter scattered, and padding that fails to verify."
+    return Failure("error", cause, "Don't split the reduction.")
 
 
 def _argmax_across_waves(work: Work) -> Failure | None:
