@@ -14,7 +14,7 @@ from iree_explorer.ir.nest import Dispatch, Loops, Nest
 from iree_explorer.ir.trace import Rule, Trace, remembered
 from iree_explorer.targets.known import LANES, Target
 
-_STAGES = 2
+STAGES = 2
 _KINDS = {"contraction": "gemm", "scaled": "scaled"}
 _UPSTREAM = "getMatmulOrIGEMMLoweringConfigAndWorkgroupSize"
 NOT_A_MATMUL = Rule(
@@ -110,7 +110,7 @@ def configure(
     note, waves = ", to which the operands are padded" if tiling.padding else "", schedule.waves
     trace(CHOSEN, intrinsic=intrinsic, waves=waves, tile=tiling.elements(), padded=note)
     pads_rows = not use_dma and kind != "scaled"
-    options = PipelineOptions(policy.stages(_STAGES), pads_rows, kind == "convolution")
+    options = PipelineOptions(policy.stages(STAGES), pads_rows, kind == "convolution")
     return Config("TileAndFuse", (LANES * waves, 1, 1), LANES, options, (tiling,))
 
 
@@ -136,7 +136,7 @@ def _searched(
 ) -> _Found | None:
     """It sees only the planned sizes, which whole runs of a sweep share."""
     use_dma = policy.direct_load and target.arch.has_dma and dma.suits(gemm, kind, trace)
-    buffers = max(policy.stages(_STAGES), 1) if use_dma else 1
+    buffers = max(policy.stages(STAGES), 1) if use_dma else 1
     search = Search(gemm, kind, intrinsics, splits, in_place, target, policy, trace)
     schedule = search.schedule(True, buffers)
     padded = rounded or schedule is None

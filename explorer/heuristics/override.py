@@ -122,7 +122,7 @@ def _contraction(
     if tile.dma:
         tiling = tiling._replace(promotion_types=_dma_copies(nest, intrinsic))
     convolution = nest is not dispatch.group.root
-    stages = policy.stages(2) if tile.prefetch is None else tile.prefetch
+    stages = policy.stages(mma.STAGES) if tile.prefetch is None else tile.prefetch
     options = PipelineOptions(stages, not tile.dma, convolution)
     config = Config("TileAndFuse", (LANES * schedule.waves, 1, 1), LANES, options, (tiling,))
     return igemm.with_image_padding(config, dispatch, policy) if convolution else config

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from iree_explorer.files import write_atomically
-from iree_explorer.report.export import format_of
+from iree_explorer.report.export import IMAGES, format_of
 from iree_explorer.whatif.markdown import to_markdown
 
 if TYPE_CHECKING:
     from iree_explorer.whatif.diff import Diff
     from iree_explorer.whatif.tuning import Tuning
 
-FORMATS = ("md", "json", "html", "png", "svg", "pdf")
+FORMATS = ("md", "json", "html", *IMAGES)
 
 
 def save(result: "Diff | Tuning", path: str | os.PathLike[str]) -> None:

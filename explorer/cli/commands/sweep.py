@@ -43,10 +43,10 @@ def sweep(
     ):
         check_cells(len(job.workload))
     if is_long and kinds and kinds <= {"csv", "json"}:
-        ix.sweep_to_file(job.workload, job.target, outputs, job.flags, patches, profile)
+        ix.sweep_to_file(job.workload, job.target, outputs, job.flags, patches, predictor.profile)
         click.echo(f"Wrote {len(job.workload):,} rows for {job.target}.")
     else:
-        table = ix.sweep(job.workload.entries, job.target, job.flags, patches, profile)
+        table = ix.sweep(job.workload.entries, job.target, job.flags, patches, predictor.profile)
         for path in outputs:
             ix.save(table, path)
         click.echo(table)
