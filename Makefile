@@ -1,4 +1,4 @@
-# Needs only Python 3.11 or later. uv goes into .tools, and the locked environment into .venv.
+# Needs only Python 3.15. uv goes into .tools, and the locked environment into .venv.
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
@@ -12,7 +12,7 @@ test: setup
 	$(BIN)/pytest $(ARGS)
 
 binder: setup
-	$(BIN)/pytest tests/check_binder.py $(ARGS)
+	$(BIN)/pytest tests/notebooks/check_binder.py $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -3,14 +3,13 @@
 Predictions need only the standard library. The names that need IREE or plotly load on first use.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
 from iree_explorer.heuristics.flags import PRESETS
 from iree_explorer.heuristics.knobs import KNOBS
 from iree_explorer.heuristics.patches import PATCHES
 from iree_explorer.heuristics.policy import Policy
-from iree_explorer.heuristics.tile import Tile
+from iree_explorer.inputs.entries import Entry, Workload
+from iree_explorer.inputs.lines import parse
+from iree_explorer.inputs.sources import read_workload
 from iree_explorer.ir.attention import Attention
 from iree_explorer.ir.conv import Conv2d
 from iree_explorer.ir.errors import InputError
@@ -27,55 +26,29 @@ from iree_explorer.ir.shaped import (
     Transpose,
 )
 from iree_explorer.model.profile import Profile
-from iree_explorer.sweeps.prediction import Kernel, Prediction
-from iree_explorer.sweeps.predictor import predict
-from iree_explorer.sweeps.table import Table, sweep
+from iree_explorer.predict.prediction import Kernel, Prediction
+from iree_explorer.predict.predictor import predict
+from iree_explorer.predict.table import Table, sweep
 from iree_explorer.targets.known import IREE_VERSION, TARGETS
-from iree_explorer.workloads.entries import Entry, Workload
-from iree_explorer.workloads.lines import parse
-from iree_explorer.workloads.sources import read_workload
-
-if TYPE_CHECKING:
-    from iree_explorer.actions import compile, from_mlir, run, to_mlir, verify
-    from iree_explorer.measuring.bundle import bundle
-    from iree_explorer.measuring.calibration import calibrate
-    from iree_explorer.measuring.reading import parse_timings, read_timings
-    from iree_explorer.measuring.session import measure
-    from iree_explorer.measuring.timings import Timings
-    from iree_explorer.plots.sweep_figure import plot
-    from iree_explorer.refinement import refine
-    from iree_explorer.report.export import save
-    from iree_explorer.report.streaming import sweep_to_file
-    from iree_explorer.survey import compile_all, verify_all
-    from iree_explorer.sweeps.study import Study
-    from iree_explorer.whatif.diff import diff
-    from iree_explorer.whatif.editor import check_tile
-    from iree_explorer.whatif.sides import Side
-    from iree_explorer.whatif.spec import tuning_spec
-    from iree_explorer.whatif.tune import tune
-    from iree_explorer.workloads.shape_list import parse_workload
-
-_MODULES = {
-    "actions": "compile from_mlir run to_mlir verify",
-    "measuring.bundle": "bundle",
-    "measuring.calibration": "calibrate",
-    "measuring.reading": "parse_timings read_timings",
-    "measuring.session": "measure",
-    "measuring.timings": "Timings",
-    "plots.sweep_figure": "plot",
-    "refinement": "refine",
-    "report.export": "save",
-    "report.streaming": "sweep_to_file",
-    "survey": "compile_all verify_all",
-    "sweeps.study": "Study",
-    "whatif.diff": "diff",
-    "whatif.editor": "check_tile",
-    "whatif.sides": "Side",
-    "whatif.spec": "tuning_spec",
-    "whatif.tune": "tune",
-    "workloads.shape_list": "parse_workload",
-}
-_LAZY = {name: module for module, names in _MODULES.items() for name in names.split()}
+from iree_explorer.tiles.tile import Tile
+lazy from iree_explorer.compare.batches import compile_all, verify_all
+lazy from iree_explorer.compare.compiling import compile, from_mlir, run, to_mlir, verify
+lazy from iree_explorer.compare.diff import diff
+lazy from iree_explorer.compare.refinement import refine
+lazy from iree_explorer.compare.sides import Side
+lazy from iree_explorer.inputs.shape_list import parse_workload
+lazy from iree_explorer.present.files.export import save
+lazy from iree_explorer.present.files.streaming import sweep_to_file
+lazy from iree_explorer.present.plots.sweep_figure import plot
+lazy from iree_explorer.runtime.reading import parse_timings, read_timings
+lazy from iree_explorer.runtime.timings import Timings
+lazy from iree_explorer.studies.bundle import bundle
+lazy from iree_explorer.studies.measuring import measure
+lazy from iree_explorer.studies.study import Study
+lazy from iree_explorer.tuning.calibration import calibrate
+lazy from iree_explorer.tuning.editor import check_tile
+lazy from iree_explorer.tuning.spec import tuning_spec
+lazy from iree_explorer.tuning.tune import tune
 
 __all__ = [
     "IREE_VERSION",
@@ -134,13 +107,3 @@ __all__ = [
     "verify",
     "verify_all",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted(__all__)

@@ -8,12 +8,12 @@ import anywidget
 import ipywidgets
 import traitlets
 
-from iree_explorer.display.blocks import Block, Note
-from iree_explorer.display.html import asset, to_html
-from iree_explorer.files import MAX_BYTES, check_size
 from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.op import Op
-from iree_explorer.plots.figure import Figure, plotly_js
+from iree_explorer.present.markup.blocks import Block, Note
+from iree_explorer.present.markup.html import asset, to_html
+from iree_explorer.present.plots.figure import Figure, plotly_js
+from iree_explorer.support.files import MAX_BYTES, check_size
 
 File = tuple[str, bytes]  # its name and contents
 

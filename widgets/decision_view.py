@@ -6,7 +6,12 @@ from functools import partial
 import ipywidgets
 
 import iree_explorer as ix
-from iree_explorer.display.blocks import (
+from iree_explorer.compare.refinement import RefinedKernel
+from iree_explorer.predict.advice import Advice, changes
+from iree_explorer.predict.programs import ProgramPrediction
+from iree_explorer.present.describe.prediction import decision_facts, estimate_facts
+from iree_explorer.present.describe.tile_picture import picture_of
+from iree_explorer.present.markup.blocks import (
     Action,
     Amount,
     Block,
@@ -16,14 +21,8 @@ from iree_explorer.display.blocks import (
     Headlines,
     Note,
     Steps,
-    duration,
-    significant,
 )
-from iree_explorer.refinement import RefinedKernel
-from iree_explorer.sweeps.advice import Advice, changes
-from iree_explorer.sweeps.explanation import decision_facts, estimate_facts
-from iree_explorer.sweeps.programs import ProgramPrediction
-from iree_explorer.sweeps.tiling_picture import picture_of
+from iree_explorer.support.words import duration, significant
 from iree_explorer.toolchain.command_lines import hip_flags
 from iree_explorer.toolchain.compiler import reproducer
 from iree_explorer.widgets.browser import Panel

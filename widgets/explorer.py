@@ -6,15 +6,17 @@ from typing import Any
 import ipywidgets
 
 import iree_explorer as ix
-from iree_explorer.display.html import asset, stylesheet
+from iree_explorer.compare.diff import Diff
 from iree_explorer.heuristics.policy import Patch
-from iree_explorer.measuring.timings import Timings
+from iree_explorer.inputs.lines import as_op
+from iree_explorer.inputs.models import MODELS
 from iree_explorer.model.profile import Profile
-from iree_explorer.sweeps.results import Results
-from iree_explorer.sweeps.study import Study
-from iree_explorer.toolchain.measurement import Measurement
-from iree_explorer.whatif.diff import Diff
-from iree_explorer.whatif.tuning import Tuning
+from iree_explorer.present.markup.html import asset, stylesheet
+from iree_explorer.runtime.measurement import Measurement
+from iree_explorer.runtime.timings import Timings
+from iree_explorer.studies.results import Results
+from iree_explorer.studies.study import Study
+from iree_explorer.tuning.results import Tuning
 from iree_explorer.widgets.browser import Panel
 from iree_explorer.widgets.controls import quietly
 from iree_explorer.widgets.decision_view import DecisionView
@@ -30,8 +32,6 @@ from iree_explorer.widgets.toolchain_view import ToolchainView
 from iree_explorer.widgets.view import Tabs, View
 from iree_explorer.widgets.whatif_view import WhatIfView
 from iree_explorer.widgets.workload_view import WorkloadView
-from iree_explorer.workloads.lines import as_op
-from iree_explorer.workloads.models import MODELS
 
 _VIEWS = (
     SweepView,

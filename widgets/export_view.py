@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from iree_explorer.display.blocks import Block, Caption, Code, Heading, counted
-from iree_explorer.files import as_text
 from iree_explorer.model.profile import PUBLIC
-from iree_explorer.report.export import render
-from iree_explorer.sweeps.study import Study
+from iree_explorer.present.files.export import render
+from iree_explorer.present.markup.blocks import Block, Caption, Code, Heading
+from iree_explorer.studies.study import Study
+from iree_explorer.support.files import as_text
+from iree_explorer.support.words import counted
 from iree_explorer.widgets.browser import Downloads, File, Panel, Upload
 from iree_explorer.widgets.controls import dropdown, offer, row, text_box
 from iree_explorer.widgets.state import State

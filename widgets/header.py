@@ -6,12 +6,12 @@ from typing import Any
 import ipywidgets
 
 import iree_explorer as ix
+from iree_explorer.inputs.models import MODELS
 from iree_explorer.ir.catalog import OPS
 from iree_explorer.ir.fields import Choice, Size, Switch
 from iree_explorer.widgets.browser import SizeBox
 from iree_explorer.widgets.controls import column, dropdown, offer, row, text_box, watched
 from iree_explorer.widgets.state import State
-from iree_explorer.workloads.models import MODELS
 
 _NO_MODEL = "choose…"
 

@@ -8,14 +8,14 @@ from itertools import count
 from threading import Event
 
 import iree_explorer as ix
-from iree_explorer.display.blocks import Block
-from iree_explorer.plots.figure import Figure
-from iree_explorer.plots.map_figure import COLOURINGS, map_figure
-from iree_explorer.sweeps.axes import Point, main_sizes, map_axis
-from iree_explorer.sweeps.findings import findings
-from iree_explorer.sweeps.gradual import finer_maps
-from iree_explorer.sweeps.results import Results
-from iree_explorer.sweeps.series import Plan
+from iree_explorer.present.describe.findings import findings
+from iree_explorer.present.markup.blocks import Block
+from iree_explorer.present.plots.figure import Figure
+from iree_explorer.present.plots.map_figure import COLOURINGS, map_figure
+from iree_explorer.studies.axes import Point, main_sizes, map_axis
+from iree_explorer.studies.gradual import finer_maps
+from iree_explorer.studies.results import Results
+from iree_explorer.studies.series import Plan
 from iree_explorer.widgets.axis_controls import AxisControls
 from iree_explorer.widgets.browser import Panel, Plot
 from iree_explorer.widgets.controls import dropdown, row

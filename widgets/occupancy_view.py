@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 import iree_explorer as ix
-from iree_explorer.display.blocks import Bars, Block, Caption, Facts
 from iree_explorer.model.registers import registers_by_use
-from iree_explorer.plots.occupancy_figure import occupancy_figure
-from iree_explorer.sweeps.explanation import occupancy_rows
+from iree_explorer.present.describe.prediction import occupancy_rows
+from iree_explorer.present.markup.blocks import Bars, Block, Caption, Facts
+from iree_explorer.present.plots.occupancy_figure import occupancy_figure
 from iree_explorer.widgets.browser import Panel, Plot
 from iree_explorer.widgets.state import State
 from iree_explorer.widgets.view import View

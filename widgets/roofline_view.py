@@ -1,9 +1,10 @@
 """The problem and its sweep or workload under the GPU's roofs, and where its time goes."""
 
-from iree_explorer.display.blocks import Block, Caption, significant
-from iree_explorer.plots.roofline_figure import roofline_figure
-from iree_explorer.sweeps.explanation import term_bars
-from iree_explorer.sweeps.roofline import place_of
+from iree_explorer.predict.roofline import place_of
+from iree_explorer.present.describe.prediction import term_bars
+from iree_explorer.present.markup.blocks import Block, Caption
+from iree_explorer.present.plots.roofline_figure import roofline_figure
+from iree_explorer.support.words import significant
 from iree_explorer.widgets.browser import Panel, Plot
 from iree_explorer.widgets.state import State
 from iree_explorer.widgets.view import View

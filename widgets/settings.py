@@ -8,16 +8,16 @@ from typing import Any, Literal, Self
 import iree_explorer as ix
 from iree_explorer.heuristics.flags import as_flags
 from iree_explorer.heuristics.policy import Patch
-from iree_explorer.heuristics.tile import as_tile
+from iree_explorer.inputs.lines import as_op
+from iree_explorer.inputs.shape_list import parse_line
 from iree_explorer.ir.program import Program, forming_flags
 from iree_explorer.model.profile import PUBLIC, Profile, as_profile
-from iree_explorer.plots.map_figure import MOST_CELLS
-from iree_explorer.sweeps.axes import Axis, main_sizes, map_axis, parse_axes, sweep_axis, swept
-from iree_explorer.sweeps.series import Plan
-from iree_explorer.sweeps.study import Study
+from iree_explorer.present.plots.map_figure import MOST_CELLS
+from iree_explorer.studies.axes import Axis, main_sizes, map_axis, parse_axes, sweep_axis, swept
+from iree_explorer.studies.series import Plan
+from iree_explorer.studies.study import Study
 from iree_explorer.targets.known import find_target
-from iree_explorer.workloads.lines import as_op
-from iree_explorer.workloads.shape_list import parse_line
+from iree_explorer.tiles.tile import as_tile
 
 MOST_PROBLEMS = 10_000
 

@@ -7,16 +7,16 @@ from threading import RLock
 from typing import Any
 
 import iree_explorer as ix
-from iree_explorer.measuring.timings import Timings, key_of
-from iree_explorer.refinement import RefinedKernel, Refinement
-from iree_explorer.sweeps.results import Results, compiled, measured
-from iree_explorer.sweeps.series import Plan, Series
-from iree_explorer.sweeps.study import Study
+from iree_explorer.compare.diff import Diff
+from iree_explorer.compare.refinement import RefinedKernel, Refinement
+from iree_explorer.compare.verification import Verification
+from iree_explorer.runtime.measurement import Measurement
+from iree_explorer.runtime.timings import Timings, key_of
+from iree_explorer.studies.results import Results, compiled, measured
+from iree_explorer.studies.series import Plan, Series
+from iree_explorer.studies.study import Study
 from iree_explorer.toolchain.compilation import Compilation
-from iree_explorer.toolchain.measurement import Measurement
-from iree_explorer.verification import Verification
-from iree_explorer.whatif.diff import Diff
-from iree_explorer.whatif.tuning import Tuning
+from iree_explorer.tuning.results import Tuning
 from iree_explorer.widgets.settings import Settings, Subject
 
 ProblemKey = tuple[ix.Op, str, tuple[str, ...]]  # with its target and flags

@@ -1,11 +1,11 @@
 """The problem over one size."""
 
 import iree_explorer as ix
-from iree_explorer.display.blocks import Bullets, Heading
 from iree_explorer.ir.fields import Choice
-from iree_explorer.plots.line_figure import line_figure
-from iree_explorer.sweeps.axes import main_sizes, sweep_axis, ties
-from iree_explorer.sweeps.grids import regime_grid
+from iree_explorer.present.describe.tables import regime_grid
+from iree_explorer.present.markup.blocks import Bullets, Heading
+from iree_explorer.present.plots.line_figure import line_figure
+from iree_explorer.studies.axes import main_sizes, sweep_axis, ties
 from iree_explorer.widgets.axis_controls import AxisControls
 from iree_explorer.widgets.browser import Panel, Plot
 from iree_explorer.widgets.controls import Chips, row

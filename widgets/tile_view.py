@@ -6,10 +6,10 @@ from threading import Event
 import ipywidgets
 
 import iree_explorer as ix
-from iree_explorer.sweeps.tiling_picture import picture_of
-from iree_explorer.whatif.editor import TileCheck, check_tile, tiled_kernel
-from iree_explorer.whatif.tune import tune
-from iree_explorer.whatif.tuning import Tuning
+from iree_explorer.present.describe.tile_picture import picture_of
+from iree_explorer.tuning.editor import TileCheck, check_tile, tiled_kernel
+from iree_explorer.tuning.results import Tuning
+from iree_explorer.tuning.tune import tune
 from iree_explorer.widgets.browser import Downloads, File, Panel, Plot
 from iree_explorer.widgets.controls import button, column, dropdown, offer, row, text_box
 from iree_explorer.widgets.job import Job

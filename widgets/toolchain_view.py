@@ -6,17 +6,18 @@ from itertools import chain
 from threading import Event
 
 import iree_explorer as ix
-from iree_explorer.display.blocks import Block, Caption, Heading, Note, counted
-from iree_explorer.files import as_text
-from iree_explorer.measuring.bundle import Bundle, bundle
-from iree_explorer.measuring.reading import parse_timings
-from iree_explorer.measuring.session import measure
-from iree_explorer.measuring.timings import Timings
+from iree_explorer.compare.batches import Verifications, verify_each
 from iree_explorer.model.profile import PUBLIC, Profile
-from iree_explorer.survey import Survey, verify_each
-from iree_explorer.sweeps.series import Series
-from iree_explorer.toolchain.devices import KINDS
-from iree_explorer.toolchain.measurement import Measurement
+from iree_explorer.present.markup.blocks import Block, Caption, Heading, Note
+from iree_explorer.runtime.devices import KINDS
+from iree_explorer.runtime.measurement import Measurement
+from iree_explorer.runtime.reading import parse_timings
+from iree_explorer.runtime.timings import Timings
+from iree_explorer.studies.bundle import Bundle, bundle
+from iree_explorer.studies.measuring import measure
+from iree_explorer.studies.series import Series
+from iree_explorer.support.files import as_text
+from iree_explorer.support.words import counted
 from iree_explorer.toolchain.process import TIMEOUT_S
 from iree_explorer.widgets.browser import Downloads, Panel, Upload, text_panel
 from iree_explorer.widgets.controls import button, column, dropdown, row
@@ -118,14 +119,14 @@ class ToolchainView(View):
         return [(x, x.sample(self._count.value)) for x in self.state.results().series]
 
     def _compile_many(self) -> None:
-        def work(cancel: Event) -> Survey:
+        def work(cancel: Event) -> Verifications:
             samples = self._samples()
             checks = chain.from_iterable(
                 verify_each(ops, x.table.target.name, x.table.flags, True, TIMEOUT_S, cancel=cancel)
                 for x, ops in samples
             )
             counting = self._many.counting(checks, sum(len(ops) for _, ops in samples))
-            return Survey.of(map(self.state.add_compiled, counting), None)
+            return Verifications.of(map(self.state.add_compiled, counting), None)
 
         self._many.start("Compiling", work, lambda survey: self._outcome.show(survey.blocks()))
 
@@ -182,7 +183,7 @@ class ToolchainView(View):
         self._outcome.show(blocks)
 
     def _calibrate(self) -> None:
-        from iree_explorer.measuring.calibration import Calibration, calibrate  # loads SciPy
+        from iree_explorer.tuning.calibration import Calibration, calibrate  # loads SciPy
 
         def finish(calibration: Calibration) -> None:
             self.edit(profile=calibration.profile)

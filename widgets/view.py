@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 import ipywidgets
 
 import iree_explorer as ix
-from iree_explorer.display.blocks import Block, Title
 from iree_explorer.ir.errors import unknown
+from iree_explorer.present.markup.blocks import Block, Title
 from iree_explorer.widgets.browser import Panel
 from iree_explorer.widgets.controls import column, quietly, watched
 from iree_explorer.widgets.settings import Subject

@@ -3,10 +3,10 @@
 from threading import Event
 
 import iree_explorer as ix
-from iree_explorer.display.blocks import Caption, Note
+from iree_explorer.compare.diff import Diff, diff
 from iree_explorer.heuristics.knobs import KNOBS
 from iree_explorer.heuristics.patches import PATCHES
-from iree_explorer.whatif.diff import Diff, diff
+from iree_explorer.present.markup.blocks import Caption, Note
 from iree_explorer.widgets.browser import Downloads, File, Panel, Plot
 from iree_explorer.widgets.controls import Chips, column, dropdown, offer, row, text_box
 from iree_explorer.widgets.job import Job

@@ -7,14 +7,14 @@ from threading import Event
 import ipywidgets
 
 import iree_explorer as ix
-from iree_explorer.display.blocks import Block, Caption, Heading
 from iree_explorer.ir.program import Program
-from iree_explorer.plots.workload_figure import workload_figure
-from iree_explorer.sweeps.findings import findings
-from iree_explorer.sweeps.grids import time_grid
-from iree_explorer.sweeps.predictor import Predictor
-from iree_explorer.sweeps.programs import with_kernels
-from iree_explorer.sweeps.results import Results
+from iree_explorer.predict.predictor import Predictor
+from iree_explorer.predict.programs import with_kernels
+from iree_explorer.present.describe.findings import findings
+from iree_explorer.present.describe.tables import time_grid
+from iree_explorer.present.markup.blocks import Block, Caption, Heading
+from iree_explorer.present.plots.workload_figure import workload_figure
+from iree_explorer.studies.results import Results
 from iree_explorer.widgets.browser import Panel, Plot, Upload
 from iree_explorer.widgets.controls import Chips, button, column, row
 from iree_explorer.widgets.job import Job

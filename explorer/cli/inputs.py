@@ -11,11 +11,11 @@ from click.core import ParameterSource
 
 import iree_explorer as ix
 from iree_explorer.cli.options import print_result
-from iree_explorer.display.text import to_text
-from iree_explorer.files import MAX_BYTES
 from iree_explorer.heuristics.flags import is_ported
+from iree_explorer.inputs.sources import as_workload
+from iree_explorer.present.markup.text import to_text
+from iree_explorer.support.files import MAX_BYTES
 from iree_explorer.toolchain.sources import embedded_target
-from iree_explorer.workloads.sources import as_workload
 
 
 class Job(NamedTuple):

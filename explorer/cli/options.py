@@ -84,7 +84,7 @@ def loaded_patches(texts: Sequence[str]) -> Iterator[list[Patch]]:
     if not files:
         yield list(texts)
         return
-    from iree_explorer.whatif.patch_file import blame, load_patch
+    from iree_explorer.heuristics.patch_file import blame, load_patch
 
     try:
         yield [load_patch(files[text]) if text in files else text for text in texts]

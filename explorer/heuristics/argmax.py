@@ -3,7 +3,7 @@
 from math import prod
 
 from iree_explorer.heuristics.policy import Policy
-from iree_explorer.ir.config import Config, Tiling
+from iree_explorer.ir.config import Config, LoweringConfig
 from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import LANES, Target
@@ -33,5 +33,5 @@ def thread_per_row(
     rows = prod(tile.values())
     threads = max(rows, LANES) if tile else 1
     trace(CHOSEN, rows=rows, threads=threads)
-    tiling = Tiling(nest, workgroup=nest.per_loop(tile), thread=nest.per_loop(single))
+    tiling = LoweringConfig(nest, workgroup=nest.per_loop(tile), thread=nest.per_loop(single))
     return Config("TileAndFuse", (threads, 1, 1), LANES, None, (tiling,))

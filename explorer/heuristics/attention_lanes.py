@@ -7,7 +7,7 @@ from math import gcd, prod
 from iree_explorer.heuristics.attention_mma import attention_config, products
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.ir.arithmetic import ceil_div, power_of_two_above
-from iree_explorer.ir.config import Basis, Config, Sizes, Tiling
+from iree_explorer.ir.config import Basis, Config, LoweringConfig, Sizes
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.nest import Dispatch, Loops, Nest
 from iree_explorer.ir.trace import Rule, Trace
@@ -106,22 +106,22 @@ def _config(
     batch, m, [n], [k1], k2 = nest.attention_roles
     lanes, waves = dict(zip(k2[::-1], key_lanes)), dict(zip(k2[::-1], key_waves))
 
-    def inner(product: Nest, own: str, count: int, other: str) -> Tiling:
-        return Tiling(
+    def inner(product: Nest, own: str, count: int, other: str) -> LoweringConfig:
+        return LoweringConfig(
             product,
             thread=product.per_loop({own: vector}),
             lane_basis=_basis(product, (*m, *batch, other, own, *k2), lanes | {own: count}),
             subgroup_basis=_basis(product, (*batch, *m, k1, n, *k2), waves),
         )
 
-    outer = Tiling(
+    outer = LoweringConfig(
         nest,
         workgroup=nest.per_loop(dict.fromkeys(nest.parallel, 1) | {n: width}),
         partial_reduction=nest.per_loop({loop: lanes[loop] * waves[loop] for loop in k2}),
     )
     qk, pv = products(nest)
-    tilings = outer, inner(qk, k1, head_lanes, n), inner(pv, n, value_lanes, k1)
-    return attention_config(prod(key_waves), tilings)
+    lowering_configs = outer, inner(qk, k1, head_lanes, n), inner(pv, n, value_lanes, k1)
+    return attention_config(prod(key_waves), lowering_configs)
 
 
 def _dealt(count: int, left: dict[str, int]) -> dict[str, int]:

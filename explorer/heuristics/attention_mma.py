@@ -10,7 +10,7 @@ from iree_explorer.heuristics.gemm import Gemm, Schedule
 from iree_explorer.heuristics.intrinsic_choice import dividing
 from iree_explorer.heuristics.policy import AttentionSeeds, Policy
 from iree_explorer.heuristics.spread import instruction_counts, k_step, over_loops
-from iree_explorer.ir.config import Basis, Config, Copy, Sizes, Tiling
+from iree_explorer.ir.config import Basis, Config, Copy, LoweringConfig, Sizes
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.errors import CompilerFault, Failure
 from iree_explorer.ir.intrinsic import Intrinsic
@@ -114,9 +114,9 @@ def on_matrix_instructions(
     return scheduled(nest, dispatch.unknown, pair, schedule)
 
 
-def attention_config(waves: int, tilings: tuple[Tiling, ...]) -> Config:
+def attention_config(waves: int, lowering_configs: tuple[LoweringConfig, ...]) -> Config:
     size = (LANES * waves, 1, 1)
-    return Config("VectorDistribute", size, LANES, None, tilings, flushes_denormals=True)
+    return Config("VectorDistribute", size, LANES, None, lowering_configs, flushes_denormals=True)
 
 
 @cache
@@ -161,8 +161,8 @@ def scheduled(nest: Nest, unknown: Loops, pair: Pair, schedule: Schedule) -> Con
     m, n, k2 = schedule.extents()
     waves = nest.per_loop(dict(zip(rows + roles.n, schedule.m_waves + schedule.n_waves)), 1)
 
-    def inner(product: Nest, intrinsic: Intrinsic, promoted: Sizes) -> Tiling:
-        return Tiling(
+    def inner(product: Nest, intrinsic: Intrinsic, promoted: Sizes) -> LoweringConfig:
+        return LoweringConfig(
             product,
             intrinsic=intrinsic,
             column_major=pair.chains,
@@ -172,12 +172,12 @@ def scheduled(nest: Nest, unknown: Loops, pair: Pair, schedule: Schedule) -> Con
         )
 
     qk, pv = products(nest)
-    outer = Tiling(
+    outer = LoweringConfig(
         nest,
         workgroup=nest.per_loop(dict.fromkeys(nest.parallel, 1) | dict(zip(rows + roles.n, m + n))),
         reduction=nest.per_loop(dict.fromkeys(roles.k2, 1) | {roles.k2[-1]: k2[-1]}),
         promote_operands=(0, 1, 2),
         promotion_types=(Copy(),) * 3,
     )
-    tilings = outer, inner(qk, pair.qk, (0, 1)), inner(pv, pair.pv, (1,))
-    return attention_config(schedule.waves, tilings)
+    lowering_configs = outer, inner(qk, pair.qk, (0, 1)), inner(pv, pair.pv, (1,))
+    return attention_config(schedule.waves, lowering_configs)

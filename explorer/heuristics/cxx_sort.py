@@ -13,12 +13,12 @@ _RUN = 7
 _INSERTION_SORTED = 16
 
 
-def sort(items: list[T], before: Before[T]) -> list[T]:
+def sort[T](items: list[T], before: Before[T]) -> list[T]:
     """Quicksort down to short runs, then one insertion sort over everything."""
     return _insertion_sort(_roughly_sorted(items, before), before)
 
 
-def stable_sort(items: Sequence[T], before: Before[T]) -> list[T]:
+def stable_sort[T](items: Sequence[T], before: Before[T]) -> list[T]:
     """Two halves are sorted and merged; from the back if the first half is the longer."""
     middle = (len(items) + 1) // 2
     left, right = _merge_sort(items[:middle], before), _merge_sort(items[middle:], before)
@@ -27,7 +27,7 @@ def stable_sort(items: Sequence[T], before: Before[T]) -> list[T]:
     return _merge(right[::-1], left[::-1], lambda a, b: before(b, a))[::-1]
 
 
-def _merge_sort(items: Sequence[T], before: Before[T]) -> list[T]:
+def _merge_sort[T](items: Sequence[T], before: Before[T]) -> list[T]:
     if len(items) <= _RUN:
         return _insertion_sort(items, before)
     middle = _RUN
@@ -36,7 +36,7 @@ def _merge_sort(items: Sequence[T], before: Before[T]) -> list[T]:
     return _merge(_merge_sort(items[:middle], before), _merge_sort(items[middle:], before), before)
 
 
-def _insertion_sort(items: Sequence[T], before: Before[T]) -> list[T]:
+def _insertion_sort[T](items: Sequence[T], before: Before[T]) -> list[T]:
     """An item that beats the first goes straight to the front."""
     done = list(items[:1])
     for item in items[1:]:
@@ -47,14 +47,14 @@ def _insertion_sort(items: Sequence[T], before: Before[T]) -> list[T]:
     return done
 
 
-def _merge(left: list[T], right: list[T], before: Before[T]) -> list[T]:
+def _merge[T](left: list[T], right: list[T], before: Before[T]) -> list[T]:
     merged = []
     while left and right:
         merged.append((right if before(right[0], left[0]) else left).pop(0))
     return merged + left + right
 
 
-def _roughly_sorted(items: list[T], before: Before[T]) -> list[T]:
+def _roughly_sorted[T](items: list[T], before: Before[T]) -> list[T]:
     if len(items) <= _INSERTION_SORTED:
         return items
     a, b, c = 1, len(items) // 2, len(items) - 1

@@ -3,7 +3,7 @@
 from math import prod
 
 from iree_explorer.heuristics.policy import Policy
-from iree_explorer.ir.config import Config, Tiling
+from iree_explorer.ir.config import Config, LoweringConfig
 from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import LANES, Target
@@ -71,7 +71,7 @@ def default(
     shared = [loop for loop in nest.parallel if not (elementwise and dispatch.is_unit(loop))]
     if not shared:
         trace(SERIAL)
-        return Config("Distribute", (1, 1, 1), None, None, (Tiling(nest, tile_sizes=()),))
+        return Config("Distribute", (1, 1, 1), None, None, (LoweringConfig(nest, tile_sizes=()),))
 
     threads, whole, vector = [2 * lanes], 0, 1
     if elementwise and dispatch.knows(nest.output.axes):
@@ -87,7 +87,9 @@ def default(
     tile = dict.fromkeys(shared, 1)
     for loop, extent in zip(reversed(shared), [0] * whole + (threads + [1] * 3)[whole:3][:1]):
         tile[loop] = extent * vector
-    tiling = Tiling(nest, tile_sizes=nest.per_loop(tile)[: nest.loops.index(shared[-1]) + 1])
+    tiling = LoweringConfig(
+        nest, tile_sizes=nest.per_loop(tile)[: nest.loops.index(shared[-1]) + 1]
+    )
     x, y, z, *_ = *threads, 1, 1
     trace(
         CHOSEN,

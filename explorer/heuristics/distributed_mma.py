@@ -6,7 +6,7 @@ from iree_explorer.heuristics.gemm import Gemm, Schedule
 from iree_explorer.heuristics.intrinsic_choice import Shape, best, dividing
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.heuristics.spread import first_schedule
-from iree_explorer.ir.config import Basis, Config, Copy, PipelineOptions, Tiling
+from iree_explorer.ir.config import Basis, Config, Copy, LoweringConfig, PipelineOptions
 from iree_explorer.ir.dtypes import BITS, accumulator, is_integer
 from iree_explorer.ir.nest import Dispatch, Loops, Nest
 from iree_explorer.ir.trace import Rule, Trace
@@ -49,7 +49,7 @@ def matmul_or_convolution(
     tile_m, tile_n, tile_k = schedule.tile()
     waves = dict(zip(loops, schedule.m_waves + schedule.n_waves))
     workgroup = dict.fromkeys(nest.parallel, 1) | dict(zip(loops, (tile_m, tile_n)))
-    tiling = Tiling(
+    tiling = LoweringConfig(
         nest,
         workgroup=nest.per_loop(workgroup),
         reduction=nest.per_loop(dict.fromkeys(nest.reduced, 1) | {loops[2]: tile_k}),

@@ -5,7 +5,7 @@ from math import prod
 from typing import NamedTuple
 
 from iree_explorer.heuristics.policy import Policy
-from iree_explorer.ir.config import Config, Tiling
+from iree_explorer.ir.config import Config, LoweringConfig
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.nest import Dispatch, Group, Loops, Nest
 from iree_explorer.ir.trace import Rule, Trace
@@ -89,7 +89,7 @@ def over_outputs(dispatch: Dispatch, target: Target, policy: Policy, trace: Trac
         trace(IDLE, loss=loss)
 
     steps = _reduction_steps(dispatch, loops)
-    tiling = Tiling(
+    tiling = LoweringConfig(
         nest,
         workgroup=nest.per_loop(layout.tile),
         thread=nest.per_loop(layout.thread),

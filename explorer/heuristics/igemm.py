@@ -6,7 +6,7 @@ from itertools import permutations
 
 from iree_explorer.heuristics import mma
 from iree_explorer.heuristics.policy import Policy
-from iree_explorer.ir.config import Config, Sizes, Tiling
+from iree_explorer.ir.config import Config, LoweringConfig, Sizes
 from iree_explorer.ir.nest import Dispatch, Loops, Nest, Operand
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.lowering.merging import merge_loops
@@ -43,10 +43,10 @@ def convolution(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
 
 
 def with_image_padding(config: Config, dispatch: Dispatch, policy: Policy) -> Config:
-    if config.tilings[0].padding and policy.pad_convolution:
-        [tiling] = config.tilings
+    if config.lowering_configs[0].padding and policy.pad_convolution:
+        [tiling] = config.lowering_configs
         if padding := _image_padding(dispatch, tiling):
-            return config._replace(tilings=(tiling._replace(padding_conv=padding),))
+            return config._replace(lowering_configs=(tiling._replace(padding_conv=padding),))
     return config
 
 
@@ -86,7 +86,7 @@ def _gathered_axes(conv: Nest) -> Loops:
     return tuple(axes)
 
 
-def _image_padding(dispatch: Dispatch, tiling: Tiling) -> Sizes | None:
+def _image_padding(dispatch: Dispatch, tiling: LoweringConfig) -> Sizes | None:
     """The padding that can be done before gathering, if all can. Upstream: getPaddingConvSizes."""
     conv, sizes = dispatch.group.root, dispatch.sizes
     image = conv.inputs[0]

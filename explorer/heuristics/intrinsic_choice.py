@@ -29,7 +29,7 @@ class Shape(NamedTuple):
     k: int
 
     @classmethod
-    def of(cls, gemm: Gemm) -> "Shape":
+    def of(cls, gemm: Gemm) -> Shape:
         m, n = gemm.m[-1], gemm.n[-1]
         return cls(
             m if m < _LARGEST_SIDE else _LARGEST_SIDE + gcd(m, _LARGEST_SIDE),

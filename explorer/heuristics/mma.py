@@ -9,7 +9,7 @@ from iree_explorer.heuristics.intrinsic_choice import Intrinsics
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.heuristics.search import Search
 from iree_explorer.ir.arithmetic import ceil_div, round_up
-from iree_explorer.ir.config import Config, PipelineOptions, Sizes, Tiling
+from iree_explorer.ir.config import Config, LoweringConfig, PipelineOptions, Sizes
 from iree_explorer.ir.nest import Dispatch, Loops, Nest
 from iree_explorer.ir.trace import Rule, Trace, remembered
 from iree_explorer.targets.known import LANES, Target
@@ -116,7 +116,7 @@ def configure(
 
 class _Found(NamedTuple):
     schedule: Schedule
-    tiling: Tiling
+    tiling: LoweringConfig
     lds_bytes: tuple[int, int] | None  # with DMA and without, if DMA suits
 
 
@@ -150,7 +150,9 @@ def _searched(
     if schedule.intrinsic.sparse:
         unrolled = schedule._replace(k_tiles=tuple(2 * tiles for tiles in schedule.k_tiles))
         trace(SPARSE, k=unrolled.tile()[2])
-    tiling = tiling_of(nest, unrolled, search.batch_tile(schedule.intrinsic), padded, unknown)
+    tiling = lowering_config_of(
+        nest, unrolled, search.batch_tile(schedule.intrinsic), padded, unknown
+    )
     sizes = (
         (search.lds_bytes(schedule, buffers), search.lds_bytes(schedule, 1)) if use_dma else None
     )
@@ -181,7 +183,7 @@ def _rounded(sizes: Sizes) -> Sizes:
     return tuple([round_up(x, 128 if x > 128 else 32) if x > 32 else x for x in sizes])
 
 
-def _workgroups(tiling: Tiling, dispatch: Dispatch) -> int:
+def _workgroups(tiling: LoweringConfig, dispatch: Dispatch) -> int:
     """IREE marks a dynamic size with 2^63 and multiplies on, so the count mostly wraps to 0."""
     sizes = dispatch.sizes
     if dispatch.unknown:
@@ -190,9 +192,9 @@ def _workgroups(tiling: Tiling, dispatch: Dispatch) -> int:
     return prod(ceil_div(sizes[loop], tile) for loop, tile in tiles if tile) % 2**64
 
 
-def tiling_of(
+def lowering_config_of(
     nest: Nest, schedule: Schedule, batch_tile: int, padded: bool, unknown: Loops = ()
-) -> Tiling:
+) -> LoweringConfig:
     batch, m, n, k = nest.roles
     intrinsic = schedule.intrinsic
     m_extent, n_extent, _ = schedule.extents()
@@ -211,7 +213,7 @@ def tiling_of(
         # Here alone, IREE takes a block instruction's side for its K.
         unit = intrinsic.m if intrinsic.batch > 1 else intrinsic.k_shape[0]
         padding = nest.per_loop(workgroup | steps | {inner: steps[inner] * unit})
-    return Tiling(
+    return LoweringConfig(
         nest,
         workgroup=nest.per_loop(workgroup),
         reduction=nest.per_loop(steps),

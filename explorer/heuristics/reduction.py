@@ -136,14 +136,16 @@ def _configure(
     shared = dict.fromkeys(root.parallel, 1)
     if root.kind == "contraction" and dispatch.knows(root.loops):
         _share_rows(shared, sizes, threads, trace)
-    tilings = [
+    lowering_configs = [
         lane_tiling(nest, shared, sizes, threads, vector, trace)
         for nest in (root, *(other for other in group.nests if other is not root))
         if needs_config(nest, group)
     ]
-    tilings[0] = tilings[0]._replace(workgroup=root.per_loop(shared))
-    trace(CHOSEN, threads=threads, tile=tilings[0].elements())
-    return Config("VectorDistribute", (threads, 1, 1), LANES, PipelineOptions(), tuple(tilings))
+    lowering_configs[0] = lowering_configs[0]._replace(workgroup=root.per_loop(shared))
+    trace(CHOSEN, threads=threads, tile=lowering_configs[0].elements())
+    return Config(
+        "VectorDistribute", (threads, 1, 1), LANES, PipelineOptions(), tuple(lowering_configs)
+    )
 
 
 @cache

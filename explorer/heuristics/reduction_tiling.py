@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from math import gcd
 
-from iree_explorer.ir.config import Basis, Tiling
+from iree_explorer.ir.config import Basis, LoweringConfig
 from iree_explorer.ir.nest import Group, Nest
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import LANES
@@ -33,7 +33,7 @@ def lane_tiling(
     threads: int,
     vector: int,
     trace: Trace,
-) -> Tiling:
+) -> LoweringConfig:
     """Lanes and waves go on the innermost loop that the workgroups don't share out."""
     own = nest.reduced or tuple(loop for loop in nest.loops if loop not in shared)
     loop, size = own[-1], sizes[own[-1]]
@@ -44,7 +44,7 @@ def lane_tiling(
     lanes = gcd(LANES, step // narrow)
     steps = nest.per_loop(dict.fromkeys(own, 1) | {loop: step})
     order = tuple(range(len(nest.loops)))
-    return Tiling(
+    return LoweringConfig(
         nest,
         thread=nest.per_loop(dict.fromkeys(nest.reduced, 1) | {loop: narrow}),
         partial_reduction=steps if nest.reduced else None,

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from iree_explorer.heuristics.policy import Policy
-from iree_explorer.ir.config import Config, PipelineOptions, Tiling
+from iree_explorer.ir.config import Config, LoweringConfig, PipelineOptions
 from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import LANES, Target
@@ -74,7 +74,7 @@ def contraction(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
     x, y = block.threads
     untiled = {loop: 0 for loop in leading if dispatch.is_unit(loop) or loop in nest.reduced}
     thread = {first: max(block.m // x, 1), second: max(block.n // y, 1)}
-    tiling = Tiling(
+    tiling = LoweringConfig(
         nest,
         workgroup=nest.per_loop(tile | untiled, default=1),
         thread=nest.per_loop(dict.fromkeys(leading, 1) | thread),

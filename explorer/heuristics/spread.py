@@ -41,18 +41,18 @@ class _Share:
     tiles: int = 1
     uncovered: int = 0  # of a side: its instructions, over what the workgroup covers so far
 
-    def take(self, pool: "_Share", waves: int, tiles: int) -> None:
+    def take(self, pool: _Share, waves: int, tiles: int) -> None:
         self.waves *= waves
         self.tiles *= tiles
         self.uncovered = ceil_div(self.uncovered, waves * tiles)
         pool.waves //= waves
         pool.tiles //= tiles
 
-    def take_divisors(self, pool: "_Share") -> None:
+    def take_divisors(self, pool: _Share) -> None:
         waves = gcd(self.uncovered, pool.waves)
         self.take(pool, waves, gcd(self.uncovered // waves, pool.tiles))
 
-    def take_all(self, pool: "_Share", several_loops: bool) -> None:
+    def take_all(self, pool: _Share, several_loops: bool) -> None:
         if several_loops or self.uncovered >= 2 * pool.waves:
             self.take(pool, min(self.uncovered, pool.waves), 1)
         if several_loops or self.uncovered >= 2 * pool.tiles:

@@ -1,7 +1,7 @@
 """Transposes through LDS, so that both the loads and the stores are contiguous."""
 
 from iree_explorer.heuristics.policy import Policy
-from iree_explorer.ir.config import Config, PipelineOptions, Tiling
+from iree_explorer.ir.config import Config, LoweringConfig, PipelineOptions
 from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import LANES, Target
@@ -38,7 +38,7 @@ def through_lds(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
     if dispatch.sizes[last] % _SIDE or dispatch.sizes[other] % _SIDE:
         trace(RAGGED, a=dispatch.sizes[last], b=dispatch.sizes[other])
         return None
-    tiling = Tiling(
+    tiling = LoweringConfig(
         nest,
         workgroup=nest.per_loop({last: _SIDE, other: _SIDE}, 1),
         thread=nest.per_loop({last: 4}, 1),

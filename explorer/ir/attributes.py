@@ -1,6 +1,6 @@
 """Configs spelled exactly as the pinned compiler prints them."""
 
-from iree_explorer.ir.config import Config, Copy, PipelineOptions, Tiling
+from iree_explorer.ir.config import Config, Copy, LoweringConfig, PipelineOptions
 from iree_explorer.ir.intrinsic import Intrinsic
 
 _LISTS = (
@@ -30,7 +30,7 @@ def translation_info(config: Config) -> str:
     return f"#iree_codegen.translation_info<{text}>"
 
 
-def lowering_config(tiling: Tiling) -> str:
+def lowering_config(tiling: LoweringConfig) -> str:
     if tiling.tile_sizes is not None:
         return f"#iree_codegen.lowering_config<tile_sizes = [{list(tiling.tile_sizes)}]>"
     entries = {key: str(list(sizes)) for key in _LISTS if (sizes := getattr(tiling, key))}

@@ -23,7 +23,7 @@ class Copy(NamedTuple):
     swizzle: tuple[int, int] | None = None  # XOR swizzle: elements a row, elements an access
 
 
-class Tiling(NamedTuple):
+class LoweringConfig(NamedTuple):
     """A `lowering_config`. Each list has an entry for each loop of `nest`; 0 leaves it whole."""
 
     nest: Nest
@@ -71,13 +71,13 @@ class PipelineOptions(NamedTuple):
 
 
 class Config(NamedTuple):
-    """A `translation_info`, and the tilings of the nests that get one, the root's first."""
+    """A `translation_info`, and the lowering config of each nest that has one, the root first."""
 
     pipeline: str
     workgroup_size: tuple[int, int, int]
     subgroup_size: int | None
     options: PipelineOptions | None = None
-    tilings: tuple[Tiling, ...] = ()
+    lowering_configs: tuple[LoweringConfig, ...] = ()
     flushes_denormals: bool = False
 
     @property
@@ -88,4 +88,4 @@ class Config(NamedTuple):
     @property
     def intrinsic(self) -> Intrinsic | None:
         """Attention has two: this is the second product's."""
-        return self.tilings[-1].intrinsic if self.tilings else None
+        return self.lowering_configs[-1].intrinsic if self.lowering_configs else None

@@ -205,7 +205,7 @@ class LoopSizes(dict[str, int]):
         size = self[loop] = self[first] * self[rest]
         return size
 
-    def changed(self, sizes: Mapping[str, int]) -> "LoopSizes":
+    def changed(self, sizes: Mapping[str, int]) -> LoopSizes:
         return LoopSizes(
             {loop: size for loop, size in self.items() if "*" not in loop} | dict(sizes)
         )

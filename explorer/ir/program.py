@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, NoReturn, Self
 
 from iree_explorer.ir.errors import InputError, unknown
 from iree_explorer.ir.fields import ASSUMED_SIZE
+from iree_explorer.ir.imported import ImportedKernel
 from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.op import Field, Op, Tensor
 
@@ -24,21 +25,10 @@ def forming_flags(flags: Iterable[str]) -> tuple[str, ...]:
     return tuple(flag for flag in flags if _FORMING.match(flag))
 
 
-class Formed(NamedTuple):
-    """One kernel. Only one that is not ported keeps what the compiler chose for it."""
-
-    name: str
-    launches: int  # in one call of each function; 0 if it runs only when the module is loaded
-    dispatch: Dispatch | None
-    reason: str = ""  # why it is not ported
-    compiled: tuple[str, ...] = ()  # its translation info and lowering configs
-    dictated: Dispatch | None = None  # if all that isn't ported is its config, which was given
-
-
-class Formation(NamedTuple):
+class Imported(NamedTuple):
     target: str
     flags: tuple[str, ...]  # the forming ones
-    kernels: tuple[Formed, ...]
+    kernels: tuple[ImportedKernel, ...]
     notes: tuple[str, ...] = ()
 
 
@@ -57,7 +47,7 @@ class Program(Op):
     dims: tuple[tuple[str, int], ...] = ()  # an ONNX model's named sizes
     assumed: int = ASSUMED_SIZE  # at run time, of each loop that the compiler isn't told
     only: str | None = None  # just this kernel, by name or number
-    formation: Formation | None = None
+    formation: Imported | None = None
 
     @classmethod
     def fields(cls) -> Mapping[str, Field]:
@@ -76,7 +66,7 @@ class Program(Op):
         """There is nothing to check that the compiler doesn't."""
 
     @property
-    def kernels(self) -> tuple[Formed, ...]:
+    def kernels(self) -> tuple[ImportedKernel, ...]:
         formed = self.formation.kernels if self.formation else ()
         if self.only is None or not self.formation:
             return formed

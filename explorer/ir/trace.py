@@ -52,7 +52,9 @@ class Silent(Trace):
 SILENT = Silent()
 
 
-def remembered(rule: Callable[Concatenate[Trace, P], R]) -> Callable[Concatenate[Trace, P], R]:
+def remembered[**P, R](
+    rule: Callable[Concatenate[Trace, P], R],
+) -> Callable[Concatenate[Trace, P], R]:
     """With nothing to record, a rule runs once for the problems that give it equal arguments."""
     silent: Callable[..., R] = lru_cache(maxsize=512)(partial(rule, SILENT))
 

@@ -22,7 +22,7 @@ class _Outline(NamedTuple):
         adjacent = all((a, b) in pairwise(x) or not (a in x or b in x) for x in self.axes)
         return adjacent and (a in self.reduced) == (b in self.reduced)
 
-    def feeds(self, other: "_Outline", loops: set[str]) -> bool:
+    def feeds(self, other: _Outline, loops: set[str]) -> bool:
         return self.output in other.inputs and not loops.isdisjoint(self.axes[len(self.inputs)])
 
 

@@ -68,7 +68,7 @@ def _unwritten_state(work: Work) -> Failure | None:
 def _negative_padding(work: Work) -> Failure | None:
     """The image is padded to the size that its padded outputs read, which may be a shrinking."""
     conv, sizes = work.dispatch.group.root, work.dispatch.sizes
-    padding = dict(zip(conv.loops, work.config.tilings[0].padding_conv or ()))
+    padding = dict(zip(conv.loops, work.config.lowering_configs[0].padding_conv or ()))
     if not padding:
         return None
     for window in conv.inputs[0].windows:
@@ -86,7 +86,7 @@ def _scattered_filter(work: Work) -> Failure | None:
     dispatch, conv = work.dispatch, work.dispatch.group.root
     if not (dispatch.cut and work.matrix):
         return None
-    padding = dict(zip(conv.loops, work.config.tilings[0].padding_conv or ()))
+    padding = dict(zip(conv.loops, work.config.lowering_configs[0].padding_conv or ()))
     flattened = ([x for x in k.split("*") if dispatch.sizes[x] > 1] for k in work.root.reduced)
     scattered = any(x in dispatch.cut for loops in flattened for x in loops[1:])
     ragged = work.is_ragged(work.root.reduced) or any(map(work.overhangs, conv.roles.n))
@@ -105,7 +105,7 @@ def _argmax_across_waves(work: Work) -> Failure | None:
 
 def _across_lanes(work: Work) -> Failure | None:
     """Only a reduction's innermost loop is ever shared among lanes."""
-    if not (basis := work.config.tilings[0].lane_basis):
+    if not (basis := work.config.lowering_configs[0].lane_basis):
         return None
     if not work.root.parallel and prod(basis.counts) == 1:
         cause = "one lane gets the innermost loop of a reduction to one number, which can't be"
@@ -142,7 +142,7 @@ def unrolled_size(work: Work) -> int:
         return 0
     root, sizes = work.dispatch.group.root, work.dispatch.sizes
     length = prod([sizes[loop] for loop in root.reduced])
-    rows = prod([count or 1 for count in work.config.tilings[0].thread or ()])
+    rows = prod([count or 1 for count in work.config.lowering_configs[0].thread or ()])
     if root.kind == "argmax":
         return 6 * length
     strided = root.inputs[0].axes[-1] not in root.reduced

@@ -6,7 +6,7 @@ from math import prod
 from typing import NamedTuple
 
 from iree_explorer.ir.arithmetic import power_of_two_above, round_up
-from iree_explorer.ir.config import Sizes, Tiling
+from iree_explorer.ir.config import LoweringConfig, Sizes
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.nest import Nest, Operand
 from iree_explorer.model.work import LOAD_BYTES, ONE_VECTOR_A_LANE, Work, operand_bytes, volume
@@ -59,9 +59,9 @@ def _buffer(name: str, operand: Operand, extents: Mapping[str, int]) -> _Wanted:
 
 def _wanted(work: Work) -> list[_Wanted]:
     config = work.config
-    if not config.tilings:
+    if not config.lowering_configs:
         return []
-    tiling = config.tilings[0]
+    tiling = config.lowering_configs[0]
     if work.root.kind == "attention":
         return _promoted(work, tiling) + _between_products(work)
     if tiling.intrinsic:
@@ -71,7 +71,7 @@ def _wanted(work: Work) -> list[_Wanted]:
     if tiling.thread and config.pipeline == "TileAndFuse":
         return _left_over(work, tiling) if work.steps > 1 else []
     buffers = []
-    for each in config.tilings:
+    for each in config.lowering_configs:
         waves = prod(each.subgroup_basis.counts) if each.subgroup_basis else 1
         if each.partial_reduction and waves > 1:
             output = each.nest.output
@@ -81,7 +81,7 @@ def _wanted(work: Work) -> list[_Wanted]:
     return buffers
 
 
-def _left_over(work: Work, tiling: Tiling) -> list[_Wanted]:
+def _left_over(work: Work, tiling: LoweringConfig) -> list[_Wanted]:
     """A thread's own accumulator, in the two cases where IREE fails to keep it private."""
     root, group = work.root, work.dispatch.group
     if root.kind == "softmax":
@@ -105,7 +105,7 @@ def _copies(work: Work) -> int:
     return 1 if padded else max(options.prefetch_stages, 1)
 
 
-def _promoted(work: Work, tiling: Tiling) -> list[_Wanted]:
+def _promoted(work: Work, tiling: LoweringConfig) -> list[_Wanted]:
     promoted, copies = tiling.promote_operands or (), _copies(work)
     buffers = _operand_buffers(work.root, promoted, *work.tile.values())
     if copies == 1:
@@ -119,7 +119,7 @@ def _operand_buffers(root: Nest, promoted: Sizes, *extents: int) -> tuple[_Wante
     return tuple([_buffer(operands[i].name, operands[i], tile) for i in promoted])
 
 
-def _accumulator(work: Work, tiling: Tiling) -> list[_Wanted]:
+def _accumulator(work: Work, tiling: LoweringConfig) -> list[_Wanted]:
     """One that is updated in place. If it is padded, it is copied first, without the padding.
 
     A lone result is picked out of LDS too, if a wave's share of the padded tile is large.
@@ -138,7 +138,7 @@ def _accumulator(work: Work, tiling: Tiling) -> list[_Wanted]:
     return [_buffer("accumulator", output, work.covered())]
 
 
-def _for_threads(work: Work, tiling: Tiling) -> list[_Wanted]:
+def _for_threads(work: Work, tiling: LoweringConfig) -> list[_Wanted]:
     """A matmul without MFMA. Nothing is padded to its tile, so a last tile may be cut short."""
     root, covered = work.root, work.covered()
     per_thread = dict(zip(root.loops, tiling.thread or ()))
@@ -181,7 +181,7 @@ def _stays_with_its_thread(work: Work, per_thread: Mapping[str, int], operand: O
 
 def _between_products(work: Work) -> list[_Wanted]:
     """Attention's scores, if they must change layout; or the state that its waves exchange."""
-    pv = work.config.tilings[-1]
+    pv = work.config.lowering_configs[-1]
     if pv.intrinsic and not pv.column_major:
         return [_buffer("scores", pv.nest.inputs[0], work.tile)]
     if work.waves == 1 or not pv.lane_basis:

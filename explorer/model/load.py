@@ -114,5 +114,5 @@ def _attention_points(work: Work, covered: Mapping[str, int]) -> float:
     values, head = volume(n, covered), volume(k1, covered)
     if config.pipeline != "VectorDistribute":  # each value's thread finds every score again
         return scores * values * (head + root.cost + 1)
-    basis = config.tilings[1].lane_basis
+    basis = config.lowering_configs[1].lane_basis
     return scores * (head + root.cost + values) * LANES / (prod(basis.counts) if basis else LANES)

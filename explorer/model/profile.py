@@ -5,12 +5,12 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from iree_explorer.files import read_text, write_atomically
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.errors import InputError, shorten
 from iree_explorer.model.fitted_timing import BANDS, TIMING
 from iree_explorer.model.latency import Timing
 from iree_explorer.model.work import Work
+from iree_explorer.support.files import read_text, write_atomically
 from iree_explorer.targets.hardware import Gpu
 
 FORMAT, FORMAT_VERSION = "iree-explorer profile", 1
@@ -70,11 +70,11 @@ class Profile(NamedTuple):
         write_atomically(Path(path).expanduser(), self.to_text().encode())
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str]) -> "Profile":
+    def open(cls, path: str | os.PathLike[str]) -> Profile:
         return cls.from_text(read_text(Path(path).expanduser()), str(path))
 
     @classmethod
-    def from_text(cls, text: str, path: str) -> "Profile":
+    def from_text(cls, text: str, path: str) -> Profile:
         import json
 
         try:
@@ -84,7 +84,7 @@ class Profile(NamedTuple):
                 timing = Timing(**{name: float(x) for name, x in data["timing"].items()})
                 bands = tuple(_checked(Band(**band)) for band in data["bands"])
                 found = cls(str(data["name"]), timing, bands)
-        except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
+        except ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError:
             raise InputError(f"{path} is not a profile from `calibrate`.") from None
         if version != FORMAT_VERSION:
             raise InputError(f"{path} has format version {shorten(version)}. Update iree-explorer.")

@@ -35,7 +35,7 @@ def trips(load: Load, work: Work, loop: MainLoop) -> float:
         each = work.config.threads * loop.loaded
         return max(1, load.traffic.loaded / each) if each else work.steps
     in_a_step = 0.0
-    for tiling in work.config.tilings:
+    for tiling in work.config.lowering_configs:
         if x := tiling.intrinsic:
             if x.virtual:  # it stands for several
                 return work.steps

@@ -8,7 +8,7 @@ fetching ahead once that costs occupancy.
 from math import prod
 
 from iree_explorer.ir.arithmetic import ceil_div, round_up
-from iree_explorer.ir.config import Tiling
+from iree_explorer.ir.config import LoweringConfig
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.model.fitted_registers import COSTS
 from iree_explorer.model.work import MatrixStep, Work, load_width, operand_bytes, volume
@@ -89,7 +89,11 @@ def _matrix(work: Work, step: MatrixStep) -> Demand:
 
 def _attention(work: Work, step: MatrixStep) -> Demand:
     accumulators, loads = _words(work)
-    scores = operand_bytes(work.config.tilings[1].nest.output, work.tile) / 4 / work.config.threads
+    scores = (
+        operand_bytes(work.config.lowering_configs[1].nest.output, work.tile)
+        / 4
+        / work.config.threads
+    )
     return f"attention, {_looping(work)}", {
         "accumulators": accumulators,
         "fragments": min(step.fragment_words, 256),
@@ -105,7 +109,7 @@ def _looping(work: Work) -> str:
 
 def _decode(work: Work) -> Demand:
     """Attention without MFMA: a lane has its share of a query and of a key, widened to f32."""
-    root, sizes, (_, qk, pv) = work.root, work.dispatch.sizes, work.config.tilings
+    root, sizes, (_, qk, pv) = work.root, work.dispatch.sizes, work.config.lowering_configs
     _, _, n, k1, _ = root.attention_roles
     dtype = root.inputs[0].dtype
     bits, head_lanes, value_lanes = BITS[dtype], _lanes_on(qk, k1[-1]), _lanes_on(pv, n[-1])
@@ -126,7 +130,7 @@ def _decode(work: Work) -> Demand:
     }
 
 
-def _lanes_on(tiling: Tiling, loop: str) -> int:
+def _lanes_on(tiling: LoweringConfig, loop: str) -> int:
     counts, places = tiling.lane_basis or ((), ())
     return counts[places[tiling.nest.loops.index(loop)]] if counts else 1
 

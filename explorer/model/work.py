@@ -145,10 +145,12 @@ def load_width(work: Work, operand: Operand) -> int:
 
 
 def work_of(dispatch: Dispatch, config: Config) -> Work:
-    sizes, tilings = dispatch.sizes, config.tilings
-    root = tilings[0].nest if tilings else dispatch.group.root
+    sizes, lowering_configs = dispatch.sizes, config.lowering_configs
+    root = lowering_configs[0].nest if lowering_configs else dispatch.group.root
     tile, ragged, workgroups, steps = {}, [], dispatch.splits, 1
-    for loop, extent in zip(root.loops, tilings[0].elements() if tilings else repeat(0)):
+    for loop, extent in zip(
+        root.loops, lowering_configs[0].elements() if lowering_configs else repeat(0)
+    ):
         size = sizes[loop]
         tile[loop] = extent = extent or size
         count, rest = divmod(size, extent)
@@ -160,12 +162,14 @@ def work_of(dispatch: Dispatch, config: Config) -> Work:
         else:
             workgroups *= count
     waves = ceil_div(config.threads, LANES)
-    products = [(x.nest, x.intrinsic, x.subgroup, x.subgroup_basis) for x in tilings if x.intrinsic]
+    products = [
+        (x.nest, x.intrinsic, x.subgroup, x.subgroup_basis) for x in lowering_configs if x.intrinsic
+    ]
     matrix = _matrix_step(root, tuple(tile.values()), *products) if products else None
     work = Work(
         dispatch, config, root, tile, workgroups, waves, steps, False, frozenset(ragged), matrix
     )
-    if tilings and tilings[0].uses_dma:
+    if lowering_configs and lowering_configs[0].uses_dma:
         work.dma = all(_dma_can_copy(work, x) for x in root.inputs)
     return work
 

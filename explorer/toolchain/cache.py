@@ -13,9 +13,9 @@ from typing import Any
 import msgpack
 import platformdirs
 
-from iree_explorer.files import write_atomically
 from iree_explorer.ir.arithmetic import round_up
 from iree_explorer.ir.fields import Size
+from iree_explorer.support.files import write_atomically
 
 _FORMAT = 2
 _DIGEST_BYTES = hashlib.sha256().digest_size

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from iree_explorer.display import Displayable
-from iree_explorer.display.blocks import Block, Code, Facts, Note, Title, counted
 from iree_explorer.ir.op import Op
+from iree_explorer.present.markup.blocks import Block, Code, Facts, Note, Title
+from iree_explorer.support.result import Displayable
+from iree_explorer.support.words import counted
 from iree_explorer.targets.known import Target
 from iree_explorer.toolchain import compiler
 from iree_explorer.toolchain.command_lines import hip_flags

@@ -25,11 +25,11 @@ def local_workers() -> int:
 class _LocalEvent(Event):
     """It can be sent to another process, where it is never set."""
 
-    def __reduce__(self) -> tuple[type["_LocalEvent"], tuple[()]]:
+    def __reduce__(self) -> tuple[type[_LocalEvent], tuple[()]]:
         return _LocalEvent, ()
 
 
-def in_parallel(
+def in_parallel[T, R](
     function: Callable[[T, Event], R],
     items: Iterable[T],
     cancel: Event | None = None,

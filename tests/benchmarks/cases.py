@@ -7,7 +7,7 @@ from random import Random
 from tqdm import tqdm
 
 import iree_explorer as ix
-from iree_explorer.workloads.sampling import FAMILIES, random_op
+from iree_explorer.inputs.sampling import FAMILIES, random_op
 
 
 def draw(count, seed, families=tuple(FAMILIES)):

@@ -12,10 +12,10 @@ import numpy as np
 from scipy.stats import spearmanr
 
 import iree_explorer as ix
-from iree_explorer.measuring import fitting
-from iree_explorer.measuring.reading import read_timings
 from iree_explorer.model import fitted_timing
 from iree_explorer.model.latency import Timing
+from iree_explorer.runtime.reading import read_timings
+from iree_explorer.tuning import fitting
 
 START = Timing(2, 0.6, 0.6, 1, 3, 0.1, 1, 1, 2000, 100, 10, 0.3, 2.5)
 PULL = 0.01

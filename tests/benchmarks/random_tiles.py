@@ -8,9 +8,9 @@ from random import Random
 from cases import in_parallel
 
 import iree_explorer as ix
-from iree_explorer.heuristics.override import instructions, tiled_nest
-from iree_explorer.heuristics.tile import sides_of
-from iree_explorer.workloads.sampling import random_op
+from iree_explorer.inputs.sampling import random_op
+from iree_explorer.tiles.override import instructions, tiled_nest
+from iree_explorer.tiles.tile import sides_of
 
 FAMILIES = ("matmul", "conv2d", "attention")
 

@@ -18,7 +18,7 @@ from iree_explorer.toolchain import compiler
 from iree_explorer.toolchain.process import Limits
 
 ROOT = Path(__file__).parents[2]
-sys.path.append(str(ROOT / "tests"))
+sys.path.append(str(ROOT / "tests" / "helpers"))
 from patch_cases import RECORDED, channel_norm_mlir  # noqa: E402
 
 COUNT = 40

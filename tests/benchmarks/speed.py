@@ -22,7 +22,7 @@ from clock import (
 )
 
 import iree_explorer as ix
-from iree_explorer.survey import random_problems
+from iree_explorer.compare.batches import random_problems
 from iree_explorer.toolchain.compiler import compiler_path
 
 FAMILIES = {

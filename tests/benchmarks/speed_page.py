@@ -8,7 +8,7 @@ from pathlib import Path
 
 from clock import within
 
-sys.path.append(str(Path(__file__).parents[1]))
+sys.path.append(str(Path(__file__).parents[1] / "helpers"))
 import lab_driver
 
 # Each clock stops in the task after the frame that shows the change.

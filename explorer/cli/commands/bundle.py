@@ -6,8 +6,8 @@ import click
 
 from iree_explorer.cli.inputs import check_outputs, job_for
 from iree_explorer.cli.options import problem_command, timeout_option
-from iree_explorer.display.progress import progress
-from iree_explorer.toolchain.devices import KINDS
+from iree_explorer.runtime.devices import KINDS
+from iree_explorer.support.progress import progress
 
 
 @problem_command
@@ -20,7 +20,7 @@ def bundle(
     problem: str, target: str, flags: list[str], output: Path, device: str, timeout: float
 ) -> None:
     """Compile problems into one file that times them on a machine with only IREE's runtime."""
-    from iree_explorer.measuring import bundle
+    from iree_explorer.studies import bundle
 
     check_outputs(problem, [output])
     job = job_for(problem, target, flags)

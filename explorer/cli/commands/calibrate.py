@@ -19,8 +19,8 @@ from iree_explorer.cli.options import json_option, print_result
 @json_option
 def calibrate(files: Sequence[str], target: str | None, output: Path | None, as_json: bool) -> None:
     """Refit the latency model to timings from an AMD GPU: .jsonl results, or CSV with time_us."""
-    from iree_explorer.measuring import calibration
-    from iree_explorer.measuring.reading import read_timings
+    from iree_explorer.runtime.reading import read_timings
+    from iree_explorer.tuning import calibration
 
     read = {file: read_timings(file, target) for file in files}
     for file, timings in read.items():

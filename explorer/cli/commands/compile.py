@@ -33,8 +33,8 @@ def compile(
     as_json: bool,
 ) -> None:
     """Compile a problem, ranges or a file, and show the real configs, registers and LDS."""
-    from iree_explorer.compiled_table import check_ending
-    from iree_explorer.files import write_atomically
+    from iree_explorer.compare.compiled_table import check_ending
+    from iree_explorer.support.files import write_atomically
 
     check_outputs(problem, [output] if output else [])
     job = job_for(problem, target, flags)

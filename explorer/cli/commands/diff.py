@@ -19,11 +19,11 @@ from iree_explorer.cli.options import (
     profile_option,
     timeout_option,
 )
+from iree_explorer.compare.diff import TOLERANCE
+from iree_explorer.compare.sides import Side
 from iree_explorer.heuristics.policy import Patch
-from iree_explorer.report.export import format_of
-from iree_explorer.whatif.diff import TOLERANCE
-from iree_explorer.whatif.saving import FORMATS
-from iree_explorer.whatif.sides import Side
+from iree_explorer.present.files.export import format_of
+from iree_explorer.present.files.saving import FORMATS
 
 
 @problem_command

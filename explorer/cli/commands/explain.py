@@ -11,7 +11,7 @@ from iree_explorer.cli.options import (
     show,
 )
 from iree_explorer.heuristics.policy import Patch
-from iree_explorer.heuristics.tile import FORM
+from iree_explorer.tiles.tile import FORM
 
 
 @problem_command
@@ -32,7 +32,7 @@ def explain(
     if tile is None:
         show(ix.predict(problem, target, flags, patches, profile=profile), as_json)
     else:
-        from iree_explorer.whatif.editor import check_tile
+        from iree_explorer.tuning.editor import check_tile
 
         check = check_tile(problem, target, tile, flags, patches, profile=profile)
         show(check, as_json, check.legal)

@@ -29,7 +29,7 @@ def measure(
     """Check and time a problem with ranges, or a file of problems, one at a time."""
     from tqdm import tqdm
 
-    from iree_explorer.measuring import session
+    from iree_explorer.studies import measuring as session
 
     job = job_for(problem, target, flags)
     with tqdm(disable=None, leave=False, unit=" problems") as bar:

@@ -9,14 +9,14 @@ import click
 import iree_explorer as ix
 from iree_explorer.cli.inputs import check_outputs, own_flags, workload_in
 from iree_explorer.cli.options import output_option, patch_option, preset_or_flags, profile_option
-from iree_explorer.files import read_text
 from iree_explorer.heuristics.policy import Patch
 from iree_explorer.model.profile import as_profile
-from iree_explorer.plots.map_figure import check_cells
-from iree_explorer.report.export import IMAGES, format_of
-from iree_explorer.sweeps.results import Results, results_of
-from iree_explorer.sweeps.series import Plan
-from iree_explorer.sweeps.study import FORMAT, Study
+from iree_explorer.present.files.export import IMAGES, format_of
+from iree_explorer.present.plots.map_figure import check_cells
+from iree_explorer.studies.results import Results, results_of
+from iree_explorer.studies.series import Plan
+from iree_explorer.studies.study import FORMAT, Study
+from iree_explorer.support.files import read_text
 from iree_explorer.targets.known import find_target
 
 _FILE = click.Path(dir_okay=False, path_type=Path)

@@ -4,7 +4,7 @@ import click
 
 import iree_explorer as ix
 from iree_explorer.cli.options import json_option, problem_command, show, timeout_option
-from iree_explorer.toolchain.devices import KINDS
+from iree_explorer.runtime.devices import KINDS
 
 device_option = click.option(
     "--device", type=click.Choice(list(KINDS)), help="[default: HIP, else CUDA, else the CPU]"

@@ -9,10 +9,10 @@ import iree_explorer as ix
 from iree_explorer.cli.inputs import check_outputs, job_for
 from iree_explorer.cli.options import output_option, patch_option, problem_command, profile_option
 from iree_explorer.heuristics.policy import Patch
-from iree_explorer.plots.map_figure import check_cells
-from iree_explorer.report.export import IMAGES, format_of
-from iree_explorer.sweeps.predictor import Predictor
-from iree_explorer.sweeps.rows import Schema, workload_for
+from iree_explorer.predict.predictor import Predictor
+from iree_explorer.predict.rows import Schema, workload_for
+from iree_explorer.present.files.export import IMAGES, format_of
+from iree_explorer.present.plots.map_figure import check_cells
 
 _MOST_KEPT = 50_000  # a longer sweep goes to its files a row at a time
 

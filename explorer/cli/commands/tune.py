@@ -16,9 +16,9 @@ from iree_explorer.cli.options import (
     profile_option,
     timeout_option,
 )
-from iree_explorer.report.export import format_of
-from iree_explorer.whatif.saving import FORMATS
-from iree_explorer.whatif.tune import TOP
+from iree_explorer.present.files.export import format_of
+from iree_explorer.present.files.saving import FORMATS
+from iree_explorer.tuning.tune import TOP
 
 
 @problem_command

@@ -9,7 +9,7 @@ import iree_explorer as ix
 from iree_explorer.cli.inputs import Job, job_for
 from iree_explorer.cli.options import json_option, problem_command, timeout_option
 from iree_explorer.cli.spreading import executor_options
-from iree_explorer.workloads.sources import as_workload
+from iree_explorer.inputs.sources import as_workload
 
 
 @problem_command
@@ -34,8 +34,8 @@ def verify(
 
     With --random, PROBLEM lists the ops to draw from (default: all).
     """
-    from iree_explorer.display.progress import progress
-    from iree_explorer.survey import Survey, random_problems, verify_each
+    from iree_explorer.compare.batches import Verifications, random_problems, verify_each
+    from iree_explorer.support.progress import progress
 
     if count:
         seed = int.from_bytes(os.urandom(3)) if seed is None else seed
@@ -46,4 +46,4 @@ def verify(
     if len(ops) == 1 and not count:
         job.show(ix.verify(ops[0], job.target, job.flags, full=full, timeout_s=timeout), as_json)
     checks = verify_each(ops, job.target, job.flags, full, timeout, executor)
-    job.show(Survey.of(progress(checks, len(ops)), seed), as_json)
+    job.show(Verifications.of(progress(checks, len(ops)), seed), as_json)

@@ -1,19 +1,18 @@
 """A user's MLIR as dispatches. The compiler forms them, and stops short of any choice of ours."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.op import Op
-from iree_explorer.ir.program import Formation, Formed, Program, forming_flags
+from iree_explorer.ir.program import Imported, Program, forming_flags
 from iree_explorer.toolchain import compiler, sources
 from iree_explorer.toolchain.command_lines import hip_flags
-from iree_explorer.toolchain.dumps import CompiledKernel
 from iree_explorer.toolchain.process import Limits
+lazy from iree_explorer.toolchain.importing.kernels import read_kernels
 
 AnyOp = TypeVar("AnyOp", bound=Op)
 
@@ -27,7 +26,7 @@ SAFE_FLAGS = tuple(
 )
 
 
-def with_source(op: AnyOp, limits: Limits = _LIMITS) -> AnyOp:
+def with_source[AnyOp: Op](op: AnyOp, limits: Limits = _LIMITS) -> AnyOp:
     """An ONNX file becomes MLIR when that is first needed."""
     if not isinstance(op, Program) or op.source:
         return op
@@ -52,7 +51,7 @@ def formed(
 @lru_cache(maxsize=4)
 def _form(
     source: str, assumed: int, target: str, flags: tuple[str, ...], limits: Limits
-) -> tuple[str, Formation]:
+) -> tuple[str, Imported]:
     notes = []
     # What a dump was made for is the only target that the compiler can configure it for.
     target = sources.embedded_target(source) or target
@@ -71,7 +70,7 @@ def _form(
     if kernel_level:
         parsed = compiler.invoke(source, all_flags, "parse", limits)
         modules = parsed.binary.decode(errors="replace").split(sources.SEPARATOR)
-    kernels = tuple(_kernels(modules, configured, answers, assumed))
+    kernels = tuple(read_kernels(modules, configured, answers, assumed))
     if any(x.dispatch and x.dispatch.unknown for x in kernels):
         notes.append(
             f"Estimates take each loop of unknown size to run {assumed:,} times; dynamic=N"
@@ -79,7 +78,7 @@ def _form(
         )
     if re.search(r"\b(scf\.(for|while|if)|cf\.cond_br)\b", sources.host_code(configured)):
         notes.append("The program has loops or branches: each launch is counted once.")
-    return source, Formation(target, forming_flags(flags), kernels, tuple(notes))
+    return source, Imported(target, forming_flags(flags), kernels, tuple(notes))
 
 
 def _accepted(chunks: list[str], flags: Sequence[str], limits: Limits) -> tuple[str, list[str]]:
@@ -95,57 +94,3 @@ def _accepted(chunks: list[str], flags: Sequence[str], limits: Limits) -> tuple[
         raise InputError(whole)
     kept = [chunk for chunk, wrong in zip(chunks, faults) if not wrong]
     return sources.joined(kept), [f"part {i}: {x}" for i, x in enumerate(faults, 1) if x]
-
-
-def _kernels(
-    modules: Iterable[str], configured: str, answers: dict[str, CompiledKernel], assumed: int
-) -> Iterator[Formed]:
-    from iree.compiler import ir
-
-    from iree_explorer.toolchain.importing.functions import is_dictated, read_function
-    from iree_explorer.toolchain.importing.ops import NotPorted
-
-    launches = Counter(sources.launches(sources.host_code(configured)))
-    anywhere = set(sources.launches(configured))
-    texts = sources.functions(configured)
-    order = {name: place for place, name in enumerate(texts)}
-    found = {}
-    with ir.Context():
-        for text in modules:
-            module = ir.Module.parse(text)
-            ops = list(_symbols(module.operation))
-            scalar = {x.attributes["function_ref"].value for x in ops if _is_one_workgroup(x)}
-            for op in ops:
-                if op.name != "func.func" or not len(op.regions[0].blocks):
-                    continue
-                name = op.attributes["sym_name"].value
-                count = launches[name] if name in anywhere else 1
-                dispatch = None
-                try:
-                    if "iree_codegen.ukernel" in texts.get(name, ""):
-                        raise NotPorted("it is handed to a ukernel")
-                    dispatch = read_function(op, name in scalar, assumed)
-                    if is_dictated(op):
-                        raise NotPorted("its config is given, by the input or a tuning spec")
-                    found[name] = Formed(name, count, dispatch)
-                except NotPorted as reason:
-                    answer = answers.get(name)
-                    compiled = (answer.translation_info, *answer.lowering_configs) if answer else ()
-                    found[name] = Formed(name, count, None, str(reason), compiled, dispatch)
-    return iter(sorted(found.values(), key=lambda x: order.get(x.name, len(order))))
-
-
-def _symbols(parent: Any) -> Iterator[Any]:
-    for view in parent.regions[0].blocks[0].operations:
-        op = view.operation
-        if op.name in ("builtin.module", "hal.executable", "hal.executable.variant"):
-            yield from _symbols(op)
-        else:
-            yield op
-
-
-def _is_one_workgroup(op: Any) -> bool:
-    if op.name != "iree_codegen.dispatch_config":
-        return False
-    *_, counts = op.regions[0].blocks[0].operations
-    return all(str(x.owner).endswith("constant 1 : index") for x in counts.operands)

@@ -5,9 +5,9 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
-from iree_explorer.files import read_text
 from iree_explorer.ir.errors import InputError, unknown
 from iree_explorer.ir.program import Program
+from iree_explorer.support.files import read_text
 from iree_explorer.toolchain.diagnosis import diagnose
 from iree_explorer.toolchain.process import Limits, run_child
 

@@ -1,0 +1,1 @@
+"""The port against the compiler, and before against after."""

@@ -1,0 +1,86 @@
+"""What a study shows, in sentences."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from iree_explorer.model.latency import TERM_NAMES
+from iree_explorer.predict.rows import Row
+from iree_explorer.present.describe.tables import span
+from iree_explorer.present.markup.blocks import Block, Bullets, Heading, Title
+from iree_explorer.present.markup.palette import kind_of
+from iree_explorer.studies.results import Results
+from iree_explorer.studies.series import Series
+from iree_explorer.support.words import counted, duration, significant
+
+_MOST_NAMED = 5
+_MOST_CLIFFS = 4
+
+
+def summary(results: Results) -> Iterator[Block]:
+    yield Title(results.title, settings_of(results))
+    yield from findings(results)
+
+
+def settings_of(results: Results) -> str:
+    table = results.tables[0]
+    targets = ", ".join(dict.fromkeys(table.target.name for table in results.tables))
+    problems = [f"{results.problems} on"] * (results.title != results.problems)
+    return " ".join([*problems, targets, *table.flags, *(x.name for x in table.predictor.patches)])
+
+
+def findings(results: Results) -> Iterator[Block]:
+    for series in results.series:
+        if len(results.series) > 1:
+            yield Heading(series.label)
+        yield Bullets(list(_sentences(series)))
+
+
+def _sentences(series: Series) -> Iterator[str]:
+    rows = [row for _, row in series.points] if len(series.axes) == 1 else series.table.rows
+    sound = [row for row in rows if row.latency_us]
+    yield _choices(series, rows)
+    for failure, count in Counter(row.failure for row in rows if row.failure).most_common(3):
+        first = next(row for row in rows if row.failure == failure)
+        yield f"On {counted(count, 'problem')}, starting with {_name(series, first)}: {failure}"
+    if not sound:
+        return
+    steepest = [cliff for cliff in series.cliffs if cliff.after.latency_us][:_MOST_CLIFFS]
+    yield from (f"Cliff: {cliff.sentence(series.sizes[0])}" for cliff in steepest)
+    if series.axes:
+        best = max(sound, key=lambda row: row.tflops or 0)
+        rate = significant(best.tflops or 0)
+        yield f"The best estimated rate is {rate} TFLOP/s, at {_name(series, best)}."
+    else:
+        total, top = series.table.total_us, max(sound, key=lambda row: row.total_us)
+        share = f"{_name(series, top)} takes {top.total_us / (total or 1):.0%} of that"
+        yield f"The estimated time is {duration(total)} in all; {share}."
+    limits = (row.limiter if row.limiter != "none" else "nothing" for row in sound)
+    yield f"Estimated occupancy is limited by {_shares(limits)}."
+    bounds = (TERM_NAMES[row.bound or ""] for row in sound)
+    yield f"The largest term of the estimated time: {_shares(bounds)}."
+
+
+def _choices(series: Series, rows: Sequence[Row]) -> str:
+    tiles = counted(len({row.choice for row in rows if row.status == "ok"}), "configuration")
+    opening = f"IREE uses {tiles} for {counted(len(rows), 'problem')}"
+    runs = [(kind, list(run)) for kind, run in groupby(rows, kind_of)]
+    if len(series.axes) == 1 and len(runs) <= _MOST_NAMED:
+        where = (f"{kind} at {series.axes[0]}={span(run, series.sizes[0])}" for kind, run in runs)
+        return f"{opening}: {'; '.join(where)}."
+    return f"{opening}: {_shares(map(kind_of, rows))}."
+
+
+def _name(series: Series, row: Row) -> str:
+    sizes = (f"{axis}={row.op.sizes[size]}" for axis, size in zip(series.axes, series.sizes))
+    return " ".join(sizes) or row.tag or row.problem
+
+
+def _shares(values: Iterable[object]) -> str:
+    counts = Counter(values)
+    if len(counts) == 1:
+        return f"{next(iter(counts))} throughout"
+    (first, most), *others = counts.most_common()
+    return "; ".join(
+        [f"{first} on {counted(most, 'problem')}", *(f"{x} on {n:,}" for x, n in others)]
+    )

@@ -1,0 +1,116 @@
+"""A table as people read it: by regime, or by each problem's share of the time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from heapq import nlargest
+from typing import TYPE_CHECKING, Any
+
+from iree_explorer.ir.program import Program
+from iree_explorer.predict.advice import warning_ids
+from iree_explorer.predict.predictor import Predictor
+from iree_explorer.predict.rows import Row
+from iree_explorer.present.markup.blocks import Amount, Block, Caption, Grid, Swatched
+from iree_explorer.present.markup.palette import FAILS, colour_of, kind_of
+from iree_explorer.support.words import counted, duration, significant
+
+if TYPE_CHECKING:
+    from iree_explorer.predict.table import Table
+
+
+def pipeline_cell(row: Row) -> str:
+    kind = kind_of(row)
+    return Swatched(
+        f"{kind}: {row.status}" if kind == FAILS else row.pipeline or kind, colour_of(kind)
+    )
+
+
+def span(rows: Sequence[Row], size: str) -> str:
+    return "..".join(dict.fromkeys(str(row.op.sizes[size]) for row in (rows[0], rows[-1])))
+
+
+def _spread(rows: Sequence[Row], column: str, show: Callable[[Any], str] = "{:,}".format) -> str:
+    values = [getattr(row, column) or 0 for row in rows]
+    low, high = show(min(values)), show(max(values))
+    if low == high:
+        return Amount(low, max(values))
+    return Amount(f"{low.removesuffix(high[-3:]) if ' ' in high else low}–{high}", max(values))
+
+
+def regime_grid(
+    table: Table, most: int, picks: bool = False, size: str | None = None
+) -> Iterator[Block]:
+    """With `picks`, a click on a regime gives the index of its first row. `size` is the one
+    that varies, if that is known."""
+    size = size or (table.axes[0] if len(table.axes) == 1 else None)
+    regimes, cells = table.regimes[:most], []
+    for _, rows in regimes:
+        first = rows[0]
+        line = [span(rows, size) if size else first.problem, pipeline_cell(first)]
+        if first.latency_us:
+            shape = next((x for x in (first.intrinsic or "").split("_") if "x" in x), "none")
+            line += [
+                first.tile or "none",
+                shape + ", DMA" * bool(first.dma),
+                _spread(rows[:1], "threads"),
+            ]
+            line += [_spread(rows, "lds_bytes"), _spread(rows, "waves_per_simd")]
+            line += [_spread(rows, "latency_us", duration)]
+        cells.append(line + [""] * (8 - len(line)))
+    header = ("Pipeline", "Tile", "MFMA", "Threads", "LDS, B*", "Waves*", "Latency*")
+    yield Grid((size or "From", *header), cells, [str(x.start) for x in regimes if picks])
+    notes = [
+        f"* Estimated for {table.predictor.estimated_for}; waves are for a SIMD.",
+        "The rest is ported.",
+    ]
+    if any((row.kernels or 0) > 1 for row in table):
+        notes.append("Latency is for all kernels of a problem; the rest, for its main one.")
+    if (more := len(table.regimes) - most) > 0:
+        notes.append(f"{counted(more, 'more regime')}: export the table to see all rows.")
+    yield Caption(" ".join(notes))
+
+
+def time_grid(table: Table, most: int, picks: bool = False) -> Iterator[Block]:
+    """The rows that take longest, repeats counted, after those that have no estimate. With
+    `picks`, a click on a row gives its index."""
+    total, predict = table.total_us, table.predictor
+    shown = nlargest(most, enumerate(table), lambda x: (x[1].latency_us is None, x[1].total_us))
+    header = ("Share*", "Count", "Latency*", "TFLOP/s*", "Pipeline", "Tile", "Warnings")
+    # A tag leads, and the long problem line then comes last. An imported kernel's tag says it all.
+    tagged = any(row.tag for _, row in shown)
+    trailing = tagged and not all(isinstance(row.op, Program) for _, row in shown)
+    names = ("Tag" if tagged else "Problem", *header, *["Problem"] * trailing)
+    cells = [
+        [row.tag if tagged else row.problem, *_time_cells(row, total, predict), row.problem]
+        for _, row in shown
+    ]
+    cells = [line[: len(names)] for line in cells]
+    yield Grid(names, cells, [str(index) for index, _ in shown if picks])
+    lacking = sum(row.latency_us is None for row in table)
+    without = f", without {counted(lacking, 'row')} with no estimate" if lacking else ""
+    notes = [f"* Estimated for {table.predictor.estimated_for}: {duration(total)} in all{without}."]
+    if (more := len(table) - most) > 0:
+        notes.append(f"{counted(more, 'more row')}: export the table to see them all.")
+    yield Caption(" ".join(notes))
+
+
+def _time_cells(row: Row, total: float, predict: Predictor) -> list[str]:
+    count = Amount(f"{row.repeats:,}", row.repeats)
+    if not (row.latency_us and row.tflops):
+        return [
+            "",
+            count,
+            "",
+            "",
+            pipeline_cell(row),
+            row.tile or "",
+            "failure" * (kind_of(row) == FAILS),
+        ]
+    share = row.total_us / (total or 1)
+    return [
+        Amount(f"{share:.1%}", share, share),
+        count,
+        Amount(duration(row.latency_us), row.latency_us),
+        Amount(significant(row.tflops), row.tflops),
+        pipeline_cell(row),
+        row.tile or "",
+        ", ".join(warning_ids(predict(row.op, True))),
+    ]

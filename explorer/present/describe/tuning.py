@@ -1,0 +1,153 @@
+"""A search for tiles put into words, and into plain data."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from iree_explorer.present.markup.blocks import Block, Caption, Grid, Note, Title
+from iree_explorer.support.words import counted, duration
+from iree_explorer.toolchain.compiler import version_warning
+from iree_explorer.tuning.spec import FLAG
+
+if TYPE_CHECKING:
+    from iree_explorer.tuning.results import Candidate, Search, Tuning
+
+_MOST_ROWS, _MOST_SKIPPED, _MOST_EXPORTED = 10, 5, 50
+_ESTIMATES = ("latency_us", "waves_per_simd", "lds_bytes", "vgprs", "likely_spills")
+
+
+def blocks(tuning: Tuning) -> Iterator[Block]:
+    searches, predictor = tuning.searches, tuning.predictor
+    where = " ".join([predictor.target.name, *predictor.flags])
+    compiled = any(x.default.kernel or x.default.fault for x in searches)
+    timed = any(x.default.measurement for x in searches)
+    if len(searches) == 1:
+        tiles = counted(len(searches[0].candidates) - 1, "legal tile")
+        yield Title(tuning.title, where if searches[0].given else f"{where}, {tiles}")
+        yield from _candidates(searches[0], compiled, timed)
+    else:
+        yield Title(tuning.title, where)
+        yield from _problems(tuning, timed)
+    evidence = "" if timed else f" Nothing was timed: that needs an {predictor.gpu.name}."
+    yield Caption(f"* Estimated for {predictor.estimated_for}.{evidence}")
+    yield from tuning.notes
+    for op, reason in tuning.skipped[:_MOST_SKIPPED]:
+        yield Note("info", f"Left out {op}: {reason}")
+    if (more := len(tuning.skipped) - _MOST_SKIPPED) > 0:
+        yield Note("info", f"Left out {counted(more, 'more problem')}.")
+    if compiled and (warning := version_warning()):
+        yield Note("warning", warning)
+    if tuning.complete:
+        yield from _outcome(tuning)
+
+
+def _time(microseconds: float | None) -> str:
+    return duration(microseconds) if microseconds else "fails"
+
+
+def _tile(candidate: Candidate) -> str:
+    return str(candidate.tile or "no MFMA")
+
+
+def _built(candidate: Candidate) -> str:
+    if not (kernel := candidate.kernel):
+        return "fails" if candidate.fault else ""
+    spills = f", {kernel.spills} spilled" if kernel.spills else ""
+    return f"{kernel.vgprs} VGPRs{spills}"
+
+
+def _measured(candidate: Candidate) -> str:
+    found = candidate.measurement
+    return "" if found is None else _time(found.median_us) if found.ok else found.status
+
+
+def _candidates(search: Search, compiled: bool, timed: bool) -> Iterator[Block]:
+    shown = [
+        (rank, x)
+        for rank, x in enumerate(search.candidates)
+        if rank <= _MOST_ROWS or x.kernel or x.fault
+    ]
+    header = ("Rank", "Tile", "Latency*", "Waves*", "LDS, B*")
+    rows = [
+        [
+            (str(rank) if rank else "IREE") + " best" * (x is search.best),
+            _tile(x),
+            _time(x.latency_us) + ", spills" * x.likely_spills,
+            str(x.waves_per_simd or ""),
+            f"{x.lds_bytes or 0:,}",
+            *[_built(x)] * compiled,
+            *[_measured(x)] * timed,
+        ]
+        for rank, x in shown
+    ]
+    picks = [str(x.tile or "") for _, x in shown]
+    yield Grid((*header, *["Compiled"] * compiled, *["Measured"] * timed), rows, picks)
+    for rank, x in shown:
+        if cause := x.fault or (x.measurement and x.measurement.diagnosis):
+            yield Note("warning", f"{f'Tile {rank}' if rank else 'The default'}: {cause}")
+
+
+def _problems(tuning: Tuning, timed: bool) -> Iterator[Block]:
+    header = ("IREE*", "Best*", *["IREE, measured", "Best, measured"] * timed, "Tile", "Problem")
+    rows = [
+        [
+            _time(x.default.latency_us),
+            _time(x.best.latency_us),
+            *[_measured(x.default), _measured(x.best)] * timed,
+            _tile(x.best) if x.improved else "IREE's",
+            str(x.op),
+        ]
+        for x in tuning.searches
+    ]
+    yield Grid(header, rows)
+    known = [x for x in tuning.searches if x.default.latency_us and x.best.latency_us]
+    before = sum(x.repeats * (x.default.latency_us or 0) for x in known)
+    after = sum(x.repeats * (x.best.latency_us or 0) for x in known)
+    if known:
+        yield Note("info", f"In all, with repeats: {duration(before)} → {duration(after)}*.")
+    for x in tuning.searches:
+        if x.best.fault:
+            yield Note("error", f"{x.op}: {x.best.fault}")
+
+
+def _outcome(tuning: Tuning) -> Iterator[Block]:
+    for proof in tuning.proofs:
+        if not proof.ok:
+            yield Note("error", f"The spec did not apply as asked to {proof.prediction.op}.")
+            yield from proof.blocks()
+    if not any(x.improved for x in tuning.searches):
+        yield Note("info", "No tile clearly beats IREE's pick, so there is no spec to write.")
+    elif tuning.proofs and all(proof.ok for proof in tuning.proofs):
+        problems = counted(len(tuning.proofs), "problem")
+        yield Note("good", f"Compiled with {FLAG}, the spec applies to {problems}.")
+
+
+def as_dict(tuning: Tuning) -> dict[str, object]:
+    def candidate(x: Candidate) -> dict[str, object]:
+        return {
+            "tile": x.tile and str(x.tile),
+            "estimated": {name: getattr(x, name) for name in _ESTIMATES},
+            "compiled": x.kernel and x.kernel._asdict(),
+            "fault": x.fault or None,
+            "measured": x.measurement and x.measurement.to_dict(),
+        }
+
+    return {
+        "format": "iree-explorer tuning",
+        "format_version": 1,
+        "target": tuning.predictor.target.name,
+        "flags": tuning.predictor.flags,
+        "complete": tuning.complete,
+        "problems": [
+            {
+                "problem": str(x.op),
+                "legal_tiles": len(x.candidates) - 1,
+                "default": candidate(x.default),
+                "best": candidate(x.best),
+                "candidates": list(map(candidate, x.candidates[1 : 1 + _MOST_EXPORTED])),
+            }
+            for x in tuning.searches
+        ],
+        "skipped": [{"problem": str(op), "reason": reason} for op, reason in tuning.skipped],
+        "spec": tuning.spec and tuning.spec.text,
+        "applied": {str(proof.prediction.op): proof.ok for proof in tuning.proofs},
+    }

@@ -1,0 +1,89 @@
+"""Latency, rate and occupancy over one size, with regimes, cliffs and what was observed."""
+
+from iree_explorer.ir.op import Op
+from iree_explorer.present.markup.palette import GREY
+from iree_explorer.present.plots import line_traces, size_axis
+from iree_explorer.present.plots.figure import Figure, Shape, Trace
+from iree_explorer.present.plots.observed import observed_traces, other_devices
+from iree_explorer.present.plots.size_axis import SizeAxis
+from iree_explorer.present.plots.style import (
+    amount_scale,
+    axis,
+    frame,
+    make_room_for_legend,
+    plain,
+    title_of,
+)
+from iree_explorer.studies.results import Results
+from iree_explorer.targets.hardware import WAVES_PER_SIMD
+
+_MOST_BANDED = 2  # series; more would be a fog
+_LANE, _GAP = 20, 14  # pixels
+
+
+def line_figure(results: Results) -> Figure:
+    everything = [point for series in results.series for point in series.points]
+    scale = SizeAxis(results.axes[0], [size for size, _ in everything])
+    alone, devices = len(results.series) == 1, other_devices(results)
+    heights = {"y4": _LANE * len(results.series)} | {
+        name: height for name, _, height in line_traces.PANELS
+    }
+    heights |= {f"y{5 + i}": 110 for i in range(len(devices))}
+    domains, total = _domains(heights)
+
+    data: list[Trace] = []
+    shapes: list[Shape] = []
+    subjects, kinds = {}, set[str]()
+    for lane, series in enumerate(results.series):
+        points = line_traces.thinned(series)
+        subjects[len(data)] = [row.op for _, row in points]
+        data.append(line_traces.hover_line(results, series, points))
+        data += line_traces.lines(series, points, scale, lane, len(results.series))
+        data += line_traces.band(series, lane) if len(results.series) <= _MOST_BANDED else ()
+        data += line_traces.cliff_marks(series, scale, lane, labelled=alone)
+        bands = size_axis.bands_of(points, scale)
+        data += [x | {"yaxis": "y4"} for x in size_axis.strip(bands, scale, lane, kinds)]
+        if alone:
+            shapes += size_axis.shading(bands, domains["y4"][0])
+    data += observed_traces(results, {x: f"y{5 + i}" for i, x in enumerate(devices)})
+
+    def marks(op: Op) -> list[Shape]:
+        size = op.sizes[results.series[0].sizes[0]]
+        line: Shape = {"line": {"color": GREY, "width": 1.5, "dash": "dot"}, "x0": size, "x1": size}
+        line |= {"type": "line", "yref": "paper", "y0": 0, "y1": domains["y4"][0]}
+        return [line] if scale.low <= size <= scale.high else []
+
+    times = [row.latency_us for _, row in everything if row.latency_us]
+    gpus = {series.predictor.gpu.name for series in results.series}
+    where = f" on {gpus.pop()}" if len(gpus) == 1 else ""
+    lanes = [plain(series.label[:24]) for series in results.series]
+    axes = {
+        "y": axis(f"estimated µs{where}", **amount_scale(times)),
+        "y2": axis("TFLOP/s", rangemode="tozero", nticks=4),
+        "y3": axis("waves/SIMD", range=[0, WAVES_PER_SIMD + 0.8], dtick=4),
+        "y4": axis("", range=[len(lanes) - 0.5, -0.5], showline=False, showgrid=False)
+        | {"tickvals": list(range(len(lanes))), "ticktext": lanes, "fixedrange": True},
+    }
+    for i, device in enumerate(devices):
+        measured = [x.latency_us for x in results.observed if x.device == device and x.latency_us]
+        axes[f"y{5 + i}"] = axis(
+            f"µs measured on<br>{plain(device[:18])}", **amount_scale(measured)
+        )
+    layout = frame(total + 82, f"{scale.name} {scale.low} {scale.high} {results.title}")
+    layout["margin"] |= {"l": max(72 if devices else 62, 6.5 * max(map(len, lanes)) + 14)}
+    make_room_for_legend(layout, data)
+    layout |= {f"yaxis{name[1:]}": x | {"domain": domains[name]} for name, x in axes.items()}
+    layout |= {"xaxis": scale.layout(anchor=list(heights)[-1]), "shapes": shapes}
+    layout |= {"hovermode": "x", "hoversubplots": "axis", "hoverdistance": -1}
+    layout |= {"barmode": "overlay", "uniformtext": {"mode": "hide", "minsize": 10}}
+    return Figure(data, layout, title_of(results), subjects, marks)
+
+
+def _domains(heights: dict[str, int]) -> tuple[dict[str, list[float]], int]:
+    """Panels from the top down, and their height together."""
+    top = total = sum(heights.values()) + _GAP * (len(heights) - 2)
+    domains = {}
+    for index, (name, height) in enumerate(heights.items()):
+        domains[name] = [(top - height) / total, top / total]
+        top -= height + _GAP * (index > 0)
+    return domains, total

@@ -1,0 +1,175 @@
+"""One property of the choice or the estimate over two sizes."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from iree_explorer.ir.errors import InputError, unknown
+from iree_explorer.ir.op import Op
+from iree_explorer.model.latency import TERM_NAMES
+from iree_explorer.predict.cliffs import deciding_step
+from iree_explorer.predict.roofline import place_of
+from iree_explorer.predict.rows import Row
+from iree_explorer.present.markup.palette import FAILS, GREY, colour_of, kind_of, nth_colour
+from iree_explorer.present.plots.figure import Figure, Shape, Trace
+from iree_explorer.present.plots.style import axis, frame, hover, legend_entry, plain, title_of
+from iree_explorer.studies.results import Results
+from iree_explorer.studies.series import Series
+from iree_explorer.targets.hardware import WAVES_PER_SIMD
+
+MOST_CELLS = 100_000
+_MOST_CLASSES = 20
+_LIMITERS = ("LDS", "registers", "workgroup size")
+
+
+def _rule(row: Row, series: Series) -> str:
+    step = deciding_step(series.predictor(row.op, True))
+    return step.rule.id if step else "none"
+
+
+def _efficiency(row: Row, series: Series) -> float:
+    place = place_of(series.predictor(row.op, False))
+    return 100 * place.efficiency if place else 0
+
+
+_CLASSES: Mapping[str, Callable[[Row, Series], str]] = {
+    "pipeline": lambda row, _: kind_of(row),
+    "tile": lambda row, _: row.tile or "none",
+    "rule": _rule,
+    "limiter": lambda row, _: row.limiter or "none",
+    "bound": lambda row, _: TERM_NAMES.get(row.bound or "", "none"),
+}
+_AMOUNTS: Mapping[str, tuple[str, int, Callable[[Row, Series], float | None]]] = {
+    "occupancy": ("estimated waves a SIMD", WAVES_PER_SIMD, lambda row, _: row.waves_per_simd),
+    "efficiency": (
+        "estimated % of the roofline",
+        100,
+        _efficiency,
+    ),
+}
+COLOURINGS = (*_CLASSES, *_AMOUNTS)
+
+
+def check_cells(count: int) -> None:
+    if count > MOST_CELLS:
+        raise InputError(f"A map has up to {MOST_CELLS:,} cells, not {count:,}. Add a step.")
+
+
+class Cells:
+    """Problems on a grid of two sizes. Each value gets an equal share of its axis."""
+
+    def __init__(self, ops: Sequence[Op], axes: Sequence[str]) -> None:
+        self.ops, self._axes = ops, axes
+        self._sizes = [axis.partition("=")[0] for axis in axes]
+        self.points = points = [self._point(op) for op in ops]
+        self._across, self._down = (sorted(set(values)) for values in zip(*points))
+        check_cells(len(self._across) * len(self._down))
+        self._index = index = {point: i for i, point in enumerate(points)}
+        self._places = [[index.get((x, y)) for x in self._across] for y in self._down]
+
+    def _point(self, op: Op) -> tuple[int, int]:
+        sizes = op.sizes
+        return sizes[self._sizes[0]], sizes[self._sizes[1]]
+
+    def grid(self, values: Sequence[Any]) -> list[list[Any]]:
+        """From one value for each problem."""
+        return [[None if i is None else values[i] for i in row] for row in self._places]
+
+    def heatmap(self, values: Sequence[Any], **settings: Any) -> Trace:
+        gap = int(max(len(self._across), len(self._down)) <= 48)
+        plain = {"type": "heatmap", "xgap": gap, "ygap": gap, "hoverongaps": False}
+        return plain | {"z": self.grid(values), "showscale": False, "hoverinfo": "skip", **settings}
+
+    def classes(self, labels: Sequence[str], colours: Mapping[str, str]) -> list[Trace]:
+        """A heatmap of labels and its legend. Those without a colour are lumped together."""
+        colours = dict(colours) | ({"other": GREY} if set(labels) - colours.keys() else {})
+        index = {label: i for i, label in enumerate(colours)}
+        steps = [[(i + j) / len(index), x] for i, x in enumerate(colours.values()) for j in (0, 1)]
+        values = [index.get(label, len(index) - 1) for label in labels]
+        scale = {"colorscale": steps, "zmin": -0.5, "zmax": len(index) - 0.5}
+        return [self.heatmap(values, **scale), *(legend_entry(*x) for x in colours.items())]
+
+    def figure(
+        self, data: list[Trace], text: Callable[[int], str], title: str, hovers: bool
+    ) -> Figure:
+        """The first trace gets the clicks, and the text of each problem, by its index."""
+        if hovers:
+            data[0] |= {
+                "text": self.grid(list(map(text, range(len(self.ops))))),
+                "hoverinfo": "text",
+            }
+        else:
+            data[0] |= {"hoverinfo": "none"}
+        layout = frame(500, f"{self._axes} {self._across} {self._down}")
+        for name, label, values in zip(("xaxis", "yaxis"), self._axes, (self._across, self._down)):
+            powers = [i for i, x in enumerate(values) if x.bit_count() == 1]
+            ticks = powers if 3 * len(powers) >= len(values) else list(range(len(values)))
+            ticks = ticks[:: 1 + len(ticks) // (10 if name == "xaxis" else 18)]
+            layout[name] = axis(label, showgrid=False, range=[-0.5, len(values) - 0.5])
+            layout[name] |= {"tickvals": ticks, "ticktext": [f"{values[i]:,}" for i in ticks]}
+        layout["margin"] |= {"l": 84, "b": 46}
+        layout["legend"] = {"itemclick": False, "itemdoubleclick": False, "tracegroupgap": 0}
+        subjects = {0: [op for row in self.grid(self.ops) for op in row]}
+
+        def cell_text(cell: int) -> str:
+            up, across = divmod(cell, len(self._across))
+            return text(self._places[up][across] or 0)
+
+        return Figure(data, layout, title, subjects, self._marks, None if hovers else cell_text)
+
+    def _marks(self, op: Op) -> list[Shape]:
+        if (point := self._point(op)) not in self._index:
+            return []
+        x, y = self._across.index(point[0]), self._down.index(point[1])
+        box = {"x0": x - 0.5, "x1": x + 0.5, "y0": y - 0.5, "y1": y + 0.5, "type": "rect"}
+        rims = ({"color": "white", "width": 4}, {"color": "black", "width": 2})
+        return [box | {"line": rim} for rim in rims]
+
+
+def map_figure(
+    results: Results,
+    colour: str = "tile",
+    index: int = 0,
+    hovers: bool = True,
+) -> Figure:
+    """Of one of the series. Hover texts are most of a large map's bytes."""
+    if colour not in COLOURINGS:
+        raise unknown("colour", colour, COLOURINGS)
+    series = results.series[index]
+    rows = list(series.table)
+    cells = Cells([row.op for row in rows], series.axes)
+    labels: list[str] = []
+    if colour in _CLASSES:
+        labels = [_CLASSES[colour](x, series) if x.status == "ok" else FAILS for x in rows]
+        data = cells.classes(labels, _colours(colour, labels))
+    else:
+        name, most, amount = _AMOUNTS[colour]
+        bar = {"title": {"text": name, "side": "right"}, "thickness": 12, "outlinewidth": 0}
+        values = [amount(row, series) if row.latency_us else 0 for row in rows]
+        scale = {"colorscale": "Viridis", "zmin": 0, "zmax": most, "showscale": True}
+        data = [cells.heatmap(values, **scale, colorbar=bar | {"len": 0.85, "y": 0.42})]
+        if any(failed := [1 if row.status != "ok" else None for row in rows]):
+            data.append(cells.heatmap(failed, colorscale=[[x, colour_of(FAILS)] for x in (0, 1)]))
+            data.append(legend_entry(FAILS, colour_of(FAILS)))
+    marks = {size: f"{{{i}}}" for i, axis in enumerate(series.axes) for size in axis.split("=")}
+    heading = f"<b>{plain(rows[0].op.line_with(marks))}</b><br>"
+
+    def text(index: int) -> str:
+        rule = f"<br>rule: {labels[index]}" if colour == "rule" else ""
+        return heading.format(*cells.points[index]) + hover(rows[index]) + rule
+
+    title = title_of(Results([series], name=results.name))
+    return cells.figure(data, text, f"{title}: {plain(colour)}", hovers)
+
+
+def _colours(colouring: str, labels: Sequence[str]) -> dict[str, str]:
+    common = [label for label, _ in Counter(labels).most_common(_MOST_CLASSES)]
+    if FAILS in labels and FAILS not in common:
+        common.append(FAILS)
+    order = _LIMITERS if colouring == "limiter" else common
+    return {
+        label: colour_of(label)
+        if colouring == "pipeline" or label == FAILS or label not in order
+        else nth_colour(order.index(label))
+        for label in common
+    }

@@ -1,0 +1,41 @@
+"""The figure that suits a study."""
+
+from collections.abc import Iterable
+
+from iree_explorer.ir.errors import InputError, unknown
+from iree_explorer.model.profile import GivenProfile
+from iree_explorer.present.plots.figure import Figure
+from iree_explorer.present.plots.line_figure import line_figure
+from iree_explorer.present.plots.map_figure import COLOURINGS, map_figure
+from iree_explorer.present.plots.roofline_figure import roofline_figure
+from iree_explorer.present.plots.workload_figure import workload_figure
+from iree_explorer.runtime.measurement import Measurement
+from iree_explorer.studies.results import Subject, results_of
+
+KINDS = ("auto", "roofline", *COLOURINGS)
+
+
+def plot(
+    subject: Subject,
+    kind: str = "auto",
+    *,
+    timings: Iterable[Measurement] = (),
+    compiled: Iterable[object] = (),
+    profile: GivenProfile = None,
+) -> Figure:
+    """Lines over one size, a map over two, or else bars of where the time goes.
+
+    `kind` may be "roofline", or what a map is to show: "pipeline", "tile", "rule", "limiter",
+    "bound", "occupancy" or "efficiency". `timings`, and `compiled` results of `refine`, lie over a
+    sweep's estimates. A study's estimates follow `profile`.
+    """
+    if kind not in KINDS:
+        raise unknown("kind of plot", kind, KINDS)
+    results = results_of(subject, timings, compiled, profile)
+    if kind == "roofline":
+        return roofline_figure(results)
+    if len(results.axes) == 2:
+        return map_figure(results, "tile" if kind == "auto" else kind)
+    if kind != "auto":
+        raise InputError(f"A map of {kind} needs two sizes that vary, as in m=1..64 n=1..64.")
+    return line_figure(results) if results.axes else workload_figure(results)

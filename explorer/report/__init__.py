@@ -1,1 +1,0 @@
-"""Tables written to files."""

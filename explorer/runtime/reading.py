@@ -1,0 +1,116 @@
+"""Timings from a file: our own, or a spreadsheet of problems and times."""
+
+import math
+import os
+import re
+from pathlib import Path
+
+from iree_explorer.heuristics.flags import PRESETS
+from iree_explorer.inputs.entries import BadRow
+from iree_explorer.inputs.records import Record, read_records
+from iree_explorer.ir.errors import InputError, shorten
+from iree_explorer.runtime.devices import Device
+from iree_explorer.runtime.measurement import Measurement
+from iree_explorer.runtime.timings import Timings, from_text, is_timings
+from iree_explorer.support.files import as_text, read_text
+from iree_explorer.targets.hardware import gpu_for
+from iree_explorer.targets.known import Target, find_target
+
+_MICROSECONDS = {"ns": 1e-3, "us": 1.0, "usec": 1.0, "ms": 1e3, "msec": 1e3, "s": 1e6, "sec": 1e6}
+_TIME = re.compile(
+    r"(?:(?:kernel|gpu|measured|median|mean|avg)_)?"
+    r"(?:time|latency|duration|runtime|measured|median|mean|avg)(?:_in)?_(\w+)|(us|ms|ns)"
+)
+
+
+def read_timings(path: str | os.PathLike[str], target: str | None = None) -> Timings:
+    """What `measure` or a bundle wrote, or a CSV with a problem and a `time_us` in each row.
+
+    `target` is for rows that name none. A row's time is taken to be of its target's GPU, unless a
+    `device` column names another.
+    """
+    path = Path(path).expanduser()
+    return parse_timings(read_text(path), target, str(path))
+
+
+def parse_timings(data: str | bytes, target: str | None = None, name: str = "The file") -> Timings:
+    """`read_timings` for a paste or an upload."""
+    text = as_text(data, name)
+    if is_timings(text):
+        return from_text(text, name)
+    found, bad = [], []
+    columns: dict[int, tuple[str, float]] = {}
+    for record in read_records(text, set()) or ():
+        if isinstance(record, BadRow):
+            bad.append(record)
+            continue
+        if id(record.columns) not in columns:
+            columns[id(record.columns)] = _time_column(record, name)
+        try:
+            found.append(_measurement(record, *columns[id(record.columns)], target))
+        except InputError as error:
+            bad.append(BadRow(record.where, str(error)))
+    if not found:
+        cause = f", {bad[0]}" if bad else " has no header with a problem and a time_us column."
+        raise InputError(f"{name}{cause}")
+    return Timings(found, bad)
+
+
+def _time_column(record: Record, name: str) -> tuple[str, float]:
+    names = record.columns.names
+    if "limiter" in names:  # an exported sweep, whose own latency is an estimate
+        names = [column for column in names if not column.startswith("latency")]
+    matches = filter(None, map(_TIME.fullmatch, names))
+    units = {x[0]: _MICROSECONDS[unit] for x in matches if (unit := x[1] or x[2]) in _MICROSECONDS}
+    if not units:
+        raise InputError(f"{name} has no measured time with its unit. Name the column time_us.")
+    if len(units) > 1 and "time_us" not in units:
+        raise InputError(f"{name} has times in {' and '.join(units)}. Call the one to use time_us.")
+    column = "time_us" if "time_us" in units else next(iter(units))
+    return column, units[column]
+
+
+def _measurement(record: Record, column: str, unit: float, default: str | None) -> Measurement:
+    cells = record.cells
+    if len(record.ops) != 1:
+        raise InputError("A time is of one problem, not of a range.")
+    if not (named := cells.get("target", default)):
+        raise InputError("It names no target. Add a target column, or give one with --target.")
+    target = find_target(named)
+    flags = cells.get("flags", "")
+    presets = {name.lower(): preset for name, preset in PRESETS.items()}
+    return Measurement(
+        record.ops[0],
+        target.name,
+        tuple(presets.get(flags.lower(), flags.split())),
+        _device(cells.get("device") or cells.get("gpu"), target),
+        "ok",
+        times_us=(unit * _time(cells.get(column, ""), record.columns.decimal_mark),),
+        tile=cells.get("tile", "") if "=" in cells.get("tile", "") else "",
+    )
+
+
+def _time(text: str, decimal_mark: str) -> float:
+    """Thousands may be grouped where the decimals show which mark is which."""
+    grouping = ",.".replace(decimal_mark, "")
+    if re.fullmatch(rf"[1-9]\d{{0,2}}[{grouping}]\d{{3}}", text):
+        raise InputError(
+            f"The time {text} may be a fraction or thousands. Write it without groups."
+        )
+    whole, mark, decimals = text.partition(decimal_mark)
+    if re.fullmatch(rf"\d{{1,3}}([{grouping}'\s]\d{{3}})+", whole) and not whole.startswith("0"):
+        text = re.sub(r"\D", "", whole) + mark + decimals
+    try:
+        value = float(text.replace(",", "."))
+    except ValueError:
+        value = math.nan
+    if not 1e-9 < value < 1e15:
+        raise InputError(f"A time is a number above zero, not {shorten(text)}.")
+    return value
+
+
+def _device(named: str | None, target: Target) -> Device:
+    gpu = gpu_for(target).name
+    if named is None or named.lower() in (target.name, target.arch.name):
+        return Device("hip", gpu, target.arch.name)
+    return Device("hip", named, target.arch.name) if gpu in named.upper() else Device("", named)

@@ -1,0 +1,1 @@
+"""What every layer needs: reading and writing files, progress, and numbers in words."""

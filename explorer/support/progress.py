@@ -1,0 +1,26 @@
+"""A progress bar for work that turns out to take a while."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from threading import current_thread, main_thread
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_QUIET_S = 2.0
+
+
+def progress[T](items: Iterable[T], total: int) -> Iterator[T]:
+    """Shown in a terminal or under a notebook's cell, and never for work in the background."""
+    remaining = iter(items)
+    if current_thread() is main_thread() and (sys.stderr.isatty() or "ipykernel" in sys.modules):
+        deadline = time.monotonic() + _QUIET_S
+        for done, item in enumerate(remaining, 1):
+            yield item
+            if time.monotonic() > deadline:
+                from tqdm import tqdm
+
+                yield from tqdm(remaining, total=total, initial=done, leave=False, unit=" problems")
+                return
+    yield from remaining

@@ -1,1 +1,0 @@
-"""Predictions, one at a time and in tables."""

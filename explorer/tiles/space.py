@@ -1,0 +1,100 @@
+"""The tiles worth trying for a problem."""
+
+from collections.abc import Iterator, Mapping
+from itertools import product
+from math import prod
+from typing import NamedTuple
+
+from iree_explorer.ir.arithmetic import ceil_div
+from iree_explorer.ir.dtypes import BITS
+from iree_explorer.ir.errors import CompilerFault, InputError
+from iree_explorer.ir.intrinsic import Intrinsic
+from iree_explorer.ir.nest import Dispatch, Nest
+from iree_explorer.ir.op import Op
+from iree_explorer.ir.program import Program
+from iree_explorer.ir.trace import SILENT
+from iree_explorer.lowering import lower
+from iree_explorer.model.registers import register_budget
+from iree_explorer.predict.prediction import Kernel
+from iree_explorer.predict.predictor import Predictor
+from iree_explorer.predict.programs import formed_for
+from iree_explorer.targets.known import LANES, MAX_THREADS, Target
+from iree_explorer.tiles.override import NO_TILE, STRATEGY, configure, instructions, tiled_nest
+from iree_explorer.tiles.tile import Tile, sides_of
+
+WAVES = (1, 2, 4, 8, 16)
+_POWERS = (1, 2, 4, 8, 16)
+_K = 2
+_ODD = (3, 5, 6, 7, 9, 10, 12)  # instructions a wave, tried only where they divide the side
+
+
+class Space(NamedTuple):
+    dispatch: Dispatch
+    nest: Nest  # for a convolution, its implicit GEMM
+    target: Target
+
+    @property
+    def instructions(self) -> Mapping[str, Intrinsic]:
+        return instructions(self.nest, self.target)
+
+    def counts(self, side: int, unit: int, waves: int = 1) -> list[int]:
+        """Instructions a wave along M, N or K: up to the first count that covers the side."""
+        *outer, inner = self.dispatch.known_sizes(sides_of(self.nest, self.dispatch.unknown)[side])
+        whole = prod(outer) * ceil_div(inner, unit)
+        powers = [count for count in _POWERS if count * waves < 2 * whole]
+        if side == _K and whole % 8 == 0:
+            return powers
+        return sorted(powers + [count for count in _ODD if whole % (count * waves) == 0])
+
+    def _suits(self, instruction: Intrinsic) -> bool:
+        """Sparse and block instructions pay only where the usual ones would be mostly padding."""
+        m, n, _ = (prod(self.dispatch.known_sizes(side)) for side in sides_of(self.nest))
+        if instruction.sparse:
+            return m <= instruction.m
+        return instruction.batch == 1 or min(m, n) <= instruction.m
+
+    def tiles(self) -> Iterator[Tile]:
+        """It leaves out those whose operands alone overflow LDS, or accumulators the registers."""
+        arch, attention = self.target.arch, self.nest.kind == "attention"
+        loads: list[dict[str, int]] = [{}]
+        if arch.has_dma and not attention:
+            loads += [{"dma": True, "prefetch": stages} for stages in (2, 3)]
+        for (name, x), m_waves, n_waves in product(self.instructions.items(), WAVES, WAVES):
+            if m_waves * n_waves * LANES > MAX_THREADS or not self._suits(x):
+                continue
+            counts = self.counts(0, x.m, m_waves), self.counts(1, x.n, n_waves), self.counts(2, x.k)
+            for rows, columns, steps in product(*counts):
+                m, n, k = rows * m_waves * x.m, columns * n_waves * x.n, steps * x.k
+                held = rows * columns * x.m * x.n * x.batch * BITS[x.accumulator] // (32 * LANES)
+                operands = (n if attention else m + n) * k * BITS[x.dtype] // 8
+                if held < register_budget(m_waves * n_waves) and operands <= arch.lds_bytes:
+                    for load in loads:
+                        yield Tile(m=m, n=n, k=k, mfma=name, subgroups=(m_waves, n_waves), **load)
+
+    def legal(self, predictor: Predictor) -> Iterator[tuple[Tile, Kernel]]:
+        """Those of `tiles` that break no rule, and whose DMA is used if they ask for it."""
+        for tile in self.tiles():
+            if config := configure(tile, self.dispatch, self.target, predictor.policy, SILENT):
+                kernel, failure = predictor.checked(STRATEGY, self.dispatch, config, ())
+                if not failure and tile.dma == kernel.work.dma:
+                    yield tile, kernel
+
+
+def space_of(op: Op, predictor: Predictor) -> Space:
+    if isinstance(op, Program):
+        op = formed_for(op, predictor)
+        if reasons := [x.reason for x in op.kernels if x.reason and len(op.kernels) == 1]:
+            raise InputError(f"This kernel is not ported: {reasons[0]}.")
+    try:
+        dispatches = lower(op, predictor.policy.lowering)
+    except CompilerFault as fault:
+        raise InputError(f"No tile can help. {fault.failure}") from None
+    spaces = [Space(x, nest, predictor.target) for x in dispatches if (nest := tiled_nest(x))]
+    if len(spaces) > 1:
+        raise InputError(f"{len(spaces)} kernels here take a tile. Choose one with kernel=NAME.")
+    if not spaces:
+        raise InputError(NO_TILE)
+    if not spaces[0].instructions:
+        a, b, *_, c = (operand.dtype for operand in spaces[0].nest.operands)
+        raise InputError(f"{predictor.target} has no matrix instruction for {a} by {b} into {c}.")
+    return spaces[0]

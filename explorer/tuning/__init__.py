@@ -1,0 +1,1 @@
+"""Searching for better tiles, writing tuning specs, and calibrating the model."""

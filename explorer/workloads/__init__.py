@@ -1,1 +1,0 @@
-"""Text that names problems, read into ops."""
