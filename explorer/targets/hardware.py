@@ -8,6 +8,7 @@ the streaming rate are MI300X's, as RRZE-HPC/gpu-benches measured them.
 from dataclasses import dataclass
 
 from iree_explorer.ir.dtypes import BITS
+from iree_explorer.ir.errors import unknown
 from iree_explorer.ir.intrinsic import Intrinsic
 from iree_explorer.targets.known import SIMDS, Target
 
@@ -35,6 +36,10 @@ class Gpu:
     lds_bytes_per_clock: int
     lds_transposes: bool  # as it reads
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """GPUs compare by identity, so a pickled one comes back as the same object."""
+        return find_gpu, (self.name,)
+
 
 def _cdna3(name: str, units: int, xcds: int, clock: float, hbm: float) -> Gpu:
     return Gpu(name, "gfx942", units, xcds, clock, hbm, 64 * 1024, 512, 128, False)
@@ -44,7 +49,7 @@ def _cdna4(name: str, clock: float) -> Gpu:
     return Gpu(name, "gfx950", 256, 8, clock, 8.0, 160 * 1024, 1280, 256, True)
 
 
-_GPUS = {
+GPUS = {
     "mi300x": _cdna3("MI300X", 304, 8, 2.1, 5.3),
     "mi300a": _cdna3("MI300A", 228, 6, 2.1, 5.3),
     "mi308x": _cdna3("MI308X", 80, 4, 1.42, 5.3),
@@ -52,12 +57,19 @@ _GPUS = {
     "mi350x": _cdna4("MI350X", 2.2),
     "mi355x": _cdna4("MI355X", 2.4),
 }
-_GPUS |= {"gfx942": _GPUS["mi300x"], "gfx950": _GPUS["mi355x"]}
+_BY_NAME = GPUS | {"gfx942": GPUS["mi300x"], "gfx950": GPUS["mi355x"]}
+
+
+def find_gpu(name: str) -> Gpu:
+    """By product name. An architecture stands for its usual GPU, MI300X or MI355X."""
+    if found := _BY_NAME.get(str(name).strip().lower()):
+        return found
+    raise unknown("GPU", name, GPUS)
 
 
 def gpu_for(target: Target) -> Gpu:
     """The GPU that estimates are for: MI300X or MI355X when only an architecture is named."""
-    return _GPUS[target.name]
+    return _BY_NAME[target.name]
 
 
 def matrix_points_per_clock(intrinsic: Intrinsic) -> int:
