@@ -11,8 +11,9 @@ from iree_explorer.ir.arithmetic import ceil_div, round_up
 from iree_explorer.ir.config import LoweringConfig
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.model.fitted_registers import COSTS
+from iree_explorer.model.occupancy import occupancy
 from iree_explorer.model.work import MatrixStep, Work, load_width, operand_bytes, volume
-from iree_explorer.targets.hardware import REGISTERS_PER_LANE
+from iree_explorer.targets.hardware import REGISTERS_PER_LANE, Gpu
 from iree_explorer.targets.known import LOAD_BITS, SIMDS
 
 Demand = tuple[str, dict[str, float]]
@@ -22,9 +23,22 @@ _UNROLLED_STEPS, _UNROLLED_POINTS = 64, 320
 _LONG_ROW = 3700  # elements; loads from longer rows aren't fetched ahead
 
 
-def register_budget(waves: int) -> int:
-    """The most that a lane may have, since a whole workgroup must fit on one compute unit."""
-    return REGISTERS_PER_LANE // ceil_div(waves, SIMDS) // 8 * 8
+def register_budget(waves: int, waves_per_simd: int = 1) -> int:
+    """The most that a lane may have, if a whole workgroup and that many waves per SIMD must fit."""
+    return REGISTERS_PER_LANE // max(ceil_div(waves, SIMDS), waves_per_simd) // 8 * 8
+
+
+def allocated_registers(
+    work: Work, gpu: Gpu, lds_bytes: int, waves_per_eu: int = 0
+) -> tuple[int, int]:
+    """The registers that a lane needs, and those that LLVM gives it. The difference is spilled.
+
+    LLVM ignores a `waves_per_eu` that the kernel's LDS or workgroup size puts out of reach.
+    """
+    wanted = registers_wanted(work)
+    if waves_per_eu and waves_per_eu > occupancy(gpu, work.waves, 1, lds_bytes, 1).waves_per_simd:
+        waves_per_eu = 0
+    return wanted, min(wanted, register_budget(work.waves, waves_per_eu))
 
 
 def registers_by_use(work: Work) -> dict[str, float]:
