@@ -1,21 +1,21 @@
 """The heuristics' numbers. Each describes itself, and `name=value` is a patch that sets it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple
 
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.heuristics.select import DEFAULT_POLICY
 from iree_explorer.ir.errors import InputError
 
 
-class Knob(NamedTuple):
+@dataclass(frozen=True)
+class Knob:
     name: str
     summary: str
     default: int
     values: Sequence[int]  # all that it takes, ascending
-    store: Callable[[Policy, int], Policy]
+    store: Callable[[Policy, int], Policy] = field(compare=False, repr=False)
 
     def check(self, value: int) -> int:
         if value not in self.values:
@@ -33,6 +33,10 @@ def _store(record: str, field: str, policy: Policy, value: int) -> Policy:
     return replace(policy, **{record: getattr(policy, record)._replace(**{field: value})})
 
 
+def _store_skinny(policy: Policy, value: int) -> Policy:
+    return replace(policy, skinny=value)
+
+
 def _knob(record: str, field: str, values: Sequence[int], summary: str) -> Knob:
     default = getattr(getattr(DEFAULT_POLICY, record), field)
     name = f"{record}.{field}".replace("_", "-")
@@ -42,11 +46,11 @@ def _knob(record: str, field: str, values: Sequence[int], summary: str) -> Knob:
 def _store_seed(kind: str, size: str, field: str, policy: Policy, value: int) -> Policy:
     """On every architecture."""
     changed = {
-        key: {**table, size: table[size]._replace(**{field: value})}
+        key: table | {size: table[size]._replace(**{field: value})}
         for key, table in policy.seeds.items()
         if key[1] == kind
     }
-    return replace(policy, seeds={**policy.seeds, **changed})
+    return replace(policy, seeds=policy.seeds | changed)
 
 
 def _seed_knobs() -> Iterator[Knob]:
@@ -57,11 +61,11 @@ def _seed_knobs() -> Iterator[Knob]:
     )
     for kind, noun in (("gemm", "GEMM"), ("convolution", "convolution"), ("scaled", "scaled GEMM")):
         for size, seeds in DEFAULT_POLICY.seeds["gfx950", kind].items():
-            for field, values, what in fields:
-                name = f"{kind}.{size}.{field}".replace("_", "-").replace(" ", "-")
+            for seed, values, what in fields:
+                name = f"{kind}.{size}.{seed}".replace("_", "-").replace(" ", "-")
                 summary = f"{what} that a {size} {noun} starts from."
-                store = partial(_store_seed, kind, size, field)
-                yield Knob(name, summary, getattr(seeds, field), values, store)
+                store = partial(_store_seed, kind, size, seed)
+                yield Knob(name, summary, getattr(seeds, seed), values, store)
 
 
 _WAVES = _powers(1, 16)
@@ -75,7 +79,7 @@ KNOBS = {
             "Up to this many rows, a matmul is a matrix-vector product and attention is decoding.",
             DEFAULT_POLICY.skinny,
             range(1, 65),
-            lambda policy, value: replace(policy, skinny=value),
+            _store_skinny,
         ),
         _knob("cutoffs", "small", range(101), f"A GEMM is small up to this intensity, {_OF_RIDGE}"),
         _knob("cutoffs", "large", range(2001), f"It is large from this intensity, {_OF_RIDGE}"),

@@ -4,7 +4,8 @@ import runpy
 import traceback
 from pathlib import Path
 
-from iree_explorer.heuristics.patches import NamedPatch
+from iree_explorer.heuristics.patches import NamedPatch, UserPatch
+from iree_explorer.heuristics.user_code import no_monkeypatching
 from iree_explorer.ir.errors import InputError
 
 
@@ -12,14 +13,16 @@ def load_patch(path: Path) -> NamedPatch:
     """Run the file, and take its function `patch`. The file's docstring is the summary."""
     if not path.is_file():
         raise InputError(f"There is no patch file {path}.")
-    try:
-        names = runpy.run_path(str(path))
-    except Exception as error:
-        raise blame(error, path) or InputError(f"{path}: {error}") from None
+    with no_monkeypatching(path.name):
+        try:
+            source, names = path.read_bytes(), runpy.run_path(str(path))
+        except Exception as error:
+            raise blame(error, path) or InputError(f"{path}: {error}") from None
     if not callable(names.get("patch")):
         raise InputError(f"{path} must define a function patch(policy) that returns a policy.")
     summary = names["patch"].__doc__ or names["__doc__"] or ""
-    return NamedPatch(path.name, " ".join(summary.split()), "", names["patch"])
+    derive = UserPatch(path.name, (path.resolve(), source), names["patch"])
+    return NamedPatch(path.name, " ".join(summary.split()), "", derive)
 
 
 def blame(error: Exception, path: Path) -> InputError | None:

@@ -1,11 +1,12 @@
 """Everything about the heuristics that a flag or a patch may change, as one value."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 from iree_explorer.heuristics.seeds import SEEDS, Cutoffs, SeedTable
+from iree_explorer.heuristics.user_code import HoldsFunctions
 from iree_explorer.ir.config import Config
 from iree_explorer.ir.errors import InputError, unknown
 from iree_explorer.ir.nest import Dispatch
@@ -36,14 +37,14 @@ class ReductionSeeds(NamedTuple):
     loads: int = 8
 
 
-@dataclass(frozen=True)
-class Policy:
-    """The methods derive another policy, and name strategies as `strategies` does."""
+@dataclass(frozen=True, eq=False)
+class Policy(HoldsFunctions):
+    """Immutable, hashable and picklable. Each method that changes it returns a new policy."""
 
     strategies: Mapping[str, Strategy]  # by name, in the order in which they are tried
     disabled: frozenset[str] = frozenset()  # these keep their place, so that patches can name them
     lowering: LoweringOptions = field(default_factory=LoweringOptions)
-    seeds: Mapping[tuple[str, str], SeedTable] = field(default_factory=lambda: SEEDS)
+    seeds: frozendict[tuple[str, str], SeedTable] = SEEDS
     cutoffs: Cutoffs = field(default_factory=Cutoffs)
     attention: AttentionSeeds = field(default_factory=AttentionSeeds)
     decode: DecodeSeeds = field(default_factory=DecodeSeeds)
@@ -53,9 +54,24 @@ class Policy:
     pad_convolution: bool = True
     prefetch_stages: int | None = None  # None leaves each strategy its own default
 
+    def __post_init__(self) -> None:
+        """A patch may give plain dicts and sets."""
+        seeds = {key: frozendict(table) for key, table in self.seeds.items()}
+        object.__setattr__(self, "seeds", frozendict(seeds))
+        object.__setattr__(self, "strategies", frozendict(self.strategies))
+        object.__setattr__(self, "disabled", frozenset(self.disabled))
+
+    @cached_property
+    def _identity(self) -> tuple[int, tuple[object, ...]]:
+        """Every field and their hash. Mappings compare in any order, but strategies have one."""
+        values = (tuple(self.strategies), *(getattr(self, x.name) for x in fields(self)))
+        return hash(values), values
+
     def __hash__(self) -> int:
-        """Of a few fields, since mappings have no hash. Equality still takes them all."""
-        return hash((self.disabled, self.cutoffs, self.skinny))
+        return self._identity[0]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Policy) and self._identity == other._identity
 
     def stages(self, default: int) -> int:
         return default if self.prefetch_stages is None else self.prefetch_stages
@@ -84,28 +100,34 @@ class Policy:
             raise InputError(f"The strategy {name} can't come before itself.")
         pairs = [pair for pair in self.strategies.items() if pair[0] != name]
         pairs.insert([other for other, _ in pairs].index(before), (name, strategy))
-        return replace(self, strategies=dict(pairs))
+        return replace(self, strategies=frozendict(pairs))
 
     def moving(self, name: str, *, before: str) -> Self:
         return self.adding(name, self.strategy(name), before=before)
 
     def guarding(self, name: str, guard: Guard) -> Self:
         """Where `guard` gives a reason, what the strategy would have taken goes on to the next."""
-        strategy = self.strategy(name)
-        rule = Rule(f"{name}.guard", "a patch", "rejected", "A patch turns {name} away: {reason}")
+        return self.replacing(name, _Guarded(name, self.strategy(name), guard))
 
-        def guarded(
-            dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
-        ) -> Config | None:
-            start = len(trace.steps)
-            config = strategy(dispatch, target, policy, trace)
-            if config and (reason := guard(dispatch, target)):
-                del trace.steps[start:]
-                trace(rule, name=name, reason=reason)
-                return None
-            return config
 
-        return self.replacing(name, guarded)
+@dataclass(frozen=True)
+class _Guarded:
+    name: str
+    strategy: Strategy
+    guard: Guard
+
+    def __call__(
+        self, dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
+    ) -> Config | None:
+        start = len(trace.steps)
+        config = self.strategy(dispatch, target, policy, trace)
+        if config and (reason := self.guard(dispatch, target)):
+            del trace.steps[start:]
+            sentence = "A patch turns {name} away: {reason}"
+            rule = Rule(f"{self.name}.guard", "a patch", "rejected", sentence)
+            trace(rule, name=self.name, reason=reason)
+            return None
+        return config
 
 
 # A function, the name of a patch that ships, or `knob=value`. Text never runs a user's code.

@@ -1,6 +1,5 @@
 """The tile that IREE starts from, and how the chip bends it."""
 
-from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -56,31 +55,37 @@ class Cutoffs(NamedTuple):
     very_large: int = 2200
 
 
-SeedTable = Mapping[str, Seeds]  # by size class
+type SeedTable = frozendict[str, Seeds]  # by size class
 
-_GEMM = {
-    "small": Seeds(2, 2, 2048),
-    "medium": Seeds(4, 8, 2048),
-    "large": Seeds(4, 16, 512),
-    "very large": Seeds(4, 16, 512),
-}
+_GEMM = frozendict(
+    {
+        "small": Seeds(2, 2, 2048),
+        "medium": Seeds(4, 8, 2048),
+        "large": Seeds(4, 16, 512),
+        "very large": Seeds(4, 16, 512),
+    }
+)
 
 _SCALED = _GEMM | dict.fromkeys(("medium", "large", "very large"), Seeds(8, 32, 512))
-_CONVOLUTION = {
-    "small": Seeds(2, 2, 1024),
-    "medium": Seeds(8, 4, 2048),
-    "large": Seeds(8, 8, 512),
-    "very large": Seeds(8, 8, 512),
-}
+_CONVOLUTION = frozendict(
+    {
+        "small": Seeds(2, 2, 1024),
+        "medium": Seeds(8, 4, 2048),
+        "large": Seeds(8, 8, 512),
+        "very large": Seeds(8, 8, 512),
+    }
+)
 
 # By architecture and kind of op. Upstream: getArchSeedSet.
-SEEDS: Mapping[tuple[str, str], SeedTable] = {
-    ("gfx942", "gemm"): _GEMM,
-    ("gfx950", "gemm"): _GEMM | {"large": Seeds(4, 16, 512, 0.5, 32)},
-    ("gfx950", "scaled"): _SCALED,
-    ("gfx942", "convolution"): _CONVOLUTION,
-    ("gfx950", "convolution"): _CONVOLUTION,
-}
+SEEDS: frozendict[tuple[str, str], SeedTable] = frozendict(
+    {
+        ("gfx942", "gemm"): _GEMM,
+        ("gfx950", "gemm"): _GEMM | {"large": Seeds(4, 16, 512, 0.5, 32)},
+        ("gfx950", "scaled"): _SCALED,
+        ("gfx942", "convolution"): _CONVOLUTION,
+        ("gfx950", "convolution"): _CONVOLUTION,
+    }
+)
 
 
 @cache
