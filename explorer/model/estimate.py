@@ -7,7 +7,7 @@ from iree_explorer.model.lds import Buffer, lds_buffers
 from iree_explorer.model.load import Load, load_of
 from iree_explorer.model.occupancy import Occupancy, occupancy
 from iree_explorer.model.profile import PUBLIC, Profile
-from iree_explorer.model.registers import register_budget, registers_wanted
+from iree_explorer.model.registers import allocated_registers
 from iree_explorer.model.work import Work
 from iree_explorer.targets.hardware import Gpu
 
@@ -24,11 +24,10 @@ class Estimate(NamedTuple):
     profile: Profile
 
 
-def estimate(work: Work, gpu: Gpu, profile: Profile = PUBLIC) -> Estimate:
+def estimate(work: Work, gpu: Gpu, profile: Profile = PUBLIC, *, waves_per_eu: int = 0) -> Estimate:
     buffers = lds_buffers(work, gpu.lds_bytes)
     lds = sum([size for _, size in buffers])
-    wanted = registers_wanted(work)
-    vgprs = min(wanted, register_budget(work.waves))
+    wanted, vgprs = allocated_registers(work, gpu, lds, waves_per_eu)
     filling = occupancy(gpu, work.waves, vgprs, lds, work.workgroups)
     load = load_of(work, wanted, vgprs, filling.resident_workgroups, gpu)
     terms, total = latency(load, profile.timing)

@@ -66,7 +66,7 @@ def latency(load: Load, timing: Timing) -> tuple[Terms, float]:
     # Clocks for one workgroup.
     issue = load.matrix_clocks / matrix_share(gpu, timing) + load.vector_clocks
     lds = load.lds_bytes + timing.transposing_cost * load.transposed_bytes
-    lds /= gpu.lds_bytes_per_clock
+    lds /= 4 * gpu.lds_banks
     spills = load.spilled * timing.spill_clocks + load.parked * timing.park_clocks
     loads = max(moved.lines * timing.line_clocks / (1 + newer), moved.loads * _CLOCKS_A_LOAD)
     stores = moved.stored * timing.store_clocks / (1 + newer)

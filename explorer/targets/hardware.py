@@ -33,7 +33,7 @@ class Gpu:
     hbm_tbps: float
     lds_bytes: int
     lds_granule: int
-    lds_bytes_per_clock: int
+    lds_banks: int  # of 4 bytes
     lds_transposes: bool  # as it reads
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -42,11 +42,11 @@ class Gpu:
 
 
 def _cdna3(name: str, units: int, xcds: int, clock: float, hbm: float) -> Gpu:
-    return Gpu(name, "gfx942", units, xcds, clock, hbm, 64 * 1024, 512, 128, False)
+    return Gpu(name, "gfx942", units, xcds, clock, hbm, 64 * 1024, 512, 32, False)
 
 
 def _cdna4(name: str, clock: float) -> Gpu:
-    return Gpu(name, "gfx950", 256, 8, clock, 8.0, 160 * 1024, 1280, 256, True)
+    return Gpu(name, "gfx950", 256, 8, clock, 8.0, 160 * 1024, 1280, 64, True)
 
 
 GPUS = {
