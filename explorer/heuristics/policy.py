@@ -53,6 +53,9 @@ class Policy(HoldsFunctions):
     direct_load: bool = True
     pad_convolution: bool = True
     prefetch_stages: int | None = None  # None leaves each strategy its own default
+    tensor_ukernels: bool = False  # --iree-rocm-enable-tensor-ukernels
+    ukernels: frozenset[str] = frozenset()  # the bitcode ones that are on: "argmax", "multi_mma"
+    specialize: bool = False  # --iree-rocm-specialize-dispatches
 
     def __post_init__(self) -> None:
         """A patch may give plain dicts and sets."""
