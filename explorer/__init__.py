@@ -3,13 +3,12 @@
 Predictions need only the standard library. The names that need IREE or plotly load on first use.
 """
 
-from iree_explorer.heuristics.flags import PRESETS
 from iree_explorer.heuristics.knobs import KNOBS
 from iree_explorer.heuristics.patches import PATCHES
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.inputs.entries import Entry, Workload
-from iree_explorer.inputs.lines import parse
-from iree_explorer.inputs.sources import read_workload
+from iree_explorer.inputs.flags import PRESETS
+from iree_explorer.inputs.sources import parse, read_workload
 from iree_explorer.ir.attention import Attention
 from iree_explorer.ir.conv import Conv2d
 from iree_explorer.ir.errors import InputError
@@ -26,20 +25,26 @@ from iree_explorer.ir.shaped import (
     Transpose,
 )
 from iree_explorer.model.profile import Profile
-from iree_explorer.predict.prediction import Kernel, Prediction
-from iree_explorer.predict.predictor import predict
-from iree_explorer.predict.table import Table, sweep
+from iree_explorer.predict.kernel import Kernel
+from iree_explorer.predict.prediction import Prediction, predict
+from iree_explorer.predict.setup import Setup
+from iree_explorer.support.result import Result
 from iree_explorer.targets.known import IREE_VERSION, TARGETS
 from iree_explorer.tiles.tile import Tile
-lazy from iree_explorer.compare.batches import compile_all, verify_all
-lazy from iree_explorer.compare.compiling import compile, from_mlir, run, to_mlir, verify
+lazy from iree_explorer.compare.batches import verify_all
+lazy from iree_explorer.compare.compiling import compile, compile_all, to_mlir
 lazy from iree_explorer.compare.diff import diff
 lazy from iree_explorer.compare.refinement import refine
+lazy from iree_explorer.compare.running import run
 lazy from iree_explorer.compare.sides import Side
+lazy from iree_explorer.compare.verification import verify
 lazy from iree_explorer.inputs.shape_list import parse_workload
-lazy from iree_explorer.present.files.export import save
+lazy from iree_explorer.predict.programs import from_mlir
+lazy from iree_explorer.predict.table import Table, sweep
+lazy from iree_explorer.present import presenter
+lazy from iree_explorer.present.files.saving import save
 lazy from iree_explorer.present.files.streaming import sweep_to_file
-lazy from iree_explorer.present.plots.sweep_figure import plot
+lazy from iree_explorer.present.plots.any_figure import plot
 lazy from iree_explorer.runtime.reading import parse_timings, read_timings
 lazy from iree_explorer.runtime.timings import Timings
 lazy from iree_explorer.studies.bundle import bundle
@@ -73,6 +78,7 @@ __all__ = [
     "Rmsnorm",
     "ScaledMatmul",
     "Scan",
+    "Setup",
     "Side",
     "Softmax",
     "Study",
@@ -107,3 +113,5 @@ __all__ = [
     "verify",
     "verify_all",
 ]
+
+Result.presenter = staticmethod(lambda: presenter)

@@ -1,5 +1,8 @@
 """The command line. Exit status: 0 done, 1 a check, compile or run failed, 2 bad input."""
 
+import io
+import signal
+import sys
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
@@ -27,6 +30,12 @@ class _Group(click.Group):
         return command
 
     def invoke(self, context: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):  # a terminal may lack some letters
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="replace")
+        # As an exit, so that temporary files are removed on the way out.
+        before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        context.call_on_close(lambda: signal.signal(signal.SIGTERM, before))
         try:
             return super().invoke(context)
         except BrokenPipeError:
@@ -41,5 +50,7 @@ def main() -> None:
     """What IREE's AMD GPU code generation does with an op, and why.
 
     A PROBLEM is one line, such as "matmul m=512 n=8192 k=28672 dtype=f16 layout=nt". IREE's own
-    --iree-... flags may follow it.
+    --iree-... flags may follow it. Or paste a whole command after --, as in:
+
+    iree-explorer explain -- iree-compile model.mlir --iree-rocm-target=gfx942
     """

@@ -1,7 +1,6 @@
-"""What the commands share: their options, and how they show a result."""
+"""The options that commands share."""
 
 import functools
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,58 +9,57 @@ from typing import Any
 import click
 
 import iree_explorer as ix
+from iree_explorer.cli.job import Given
 from iree_explorer.heuristics.policy import Patch
+from iree_explorer.inputs.commands import flags_of, is_command, read_command
+from iree_explorer.inputs.flags import known_flags, name_of
 from iree_explorer.ir.errors import unknown
+from iree_explorer.predict.setup import DEFAULT_TARGET, Settings
+lazy from iree_explorer.heuristics.patch_file import blame, load_patch
+lazy from iree_explorer.present.files.saving import check_ending
 
-Command = Callable[..., None]
+type Callback = Callable[..., None]
 
 PASS_THROUGH = {"ignore_unknown_options": True}
+FILE = click.Path(dir_okay=False, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-profile_option = click.option(
-    "--profile", metavar="FILE", help="Estimate with what `calibrate` saved."
-)
 timeout_option = click.option(
     "--timeout", default=120.0, show_default=True, help="Seconds that a compile or a run may take."
 )
 
 
-def output_option(kinds: str) -> Callable[[Command], Command]:
-    paths = click.Path(dir_okay=False, path_type=Path)
-    text = f"{kinds} May be repeated."
-    return click.option("-o", "--output", "outputs", multiple=True, type=paths, help=text)
+def output_option(kind: type, endings: str) -> Callable[[Callback], Callback]:
+    """Gives `outputs`, whose endings suit a result of that kind."""
 
+    def checked(_: click.Context, __: click.Parameter, paths: Sequence[Path]) -> Sequence[Path]:
+        for path in paths:
+            check_ending(kind, path)
+        return paths
 
-def problem_command(function: Command) -> click.Command:
-    """A command that gets `problem`, `target` and `flags`."""
-
-    @click.argument("words", nargs=-1, metavar="PROBLEM [--iree-FLAG]...")
-    @click.option("--target", default="mi300x", show_default=True, help=", ".join(ix.TARGETS))
-    @click.option(
-        "--flags", multiple=True, help=f"IREE's flags, or one of: {', '.join(ix.PRESETS)}."
+    text = f"{endings} May be repeated."
+    return click.option(
+        "-o", "--output", "outputs", multiple=True, type=FILE, callback=checked, help=text
     )
-    @functools.wraps(function)
-    def command(words: Sequence[str], flags: Sequence[str], **options: Any) -> None:
-        given = [flag for text in flags for flag in preset_or_flags(text)]
-        for word in words:
-            if word.startswith(("--iree-", "--mlir-")):
-                given.append(word)
-            elif word.startswith("-") and word != "-":
-                known = [o for p in click.get_current_context().command.params for o in p.opts]
-                raise unknown("option", word, (name for name in known if name.startswith("--")))
-        problem = " ".join(word for word in words if word == "-" or not word.startswith("-"))
-        function(problem=problem, flags=given, **options)
-
-    return click.command(context_settings=PASS_THROUGH)(command)
 
 
-def preset_or_flags(text: str) -> Sequence[str]:
-    presets = {name.lower(): flags for name, flags in ix.PRESETS.items()}
-    return presets[text.lower()] if text.lower() in presets else text.split()
+def problem_command(function: Callback) -> click.Command:
+    """A command that takes a problem and a setup. It gets them as `given`."""
 
-
-def patch_option(function: Command) -> Command:
-    """Gives `patches`. Only here does a path become a patch, since that runs the file."""
-
+    @click.argument("words", nargs=-1, metavar="PROBLEM [--iree-FLAG]... [-- iree-compile ...]")
+    @click.option(
+        "--target",
+        "targets",
+        multiple=True,
+        help=f"{', '.join(ix.TARGETS)}.  [default: {DEFAULT_TARGET}]",
+    )
+    @click.option(
+        "--gpu", help="The GPU that runs the code, if the target is only an architecture."
+    )
+    @click.option(
+        "--flags",
+        multiple=True,
+        help=f"IREE's flags, a whole command, or one of: {', '.join(ix.PRESETS)}.",
+    )
     @click.option(
         "--patch",
         "patches",
@@ -69,23 +67,51 @@ def patch_option(function: Command) -> Command:
         metavar="NAME|KNOB=N|FILE.py",
         help="Change the heuristics; see `iree-explorer patches`. May be repeated.",
     )
+    @click.option("--profile", metavar="FILE", help="Estimate with what `calibrate` saved.")
     @functools.wraps(function)
-    def command(patches: Sequence[str], **options: Any) -> None:
+    def command(
+        words: Sequence[str],
+        targets: Sequence[str],
+        gpu: str | None,
+        flags: Sequence[str],
+        patches: Sequence[str],
+        profile: str | None,
+        **options: Any,
+    ) -> None:
+        problem, given = _split(words, flags)
+        listed = [name for text in targets for name in text.replace(",", " ").split()]
         with loaded_patches(patches) as loaded:
-            function(patches=loaded, **options)
+            settings = Settings(gpu=gpu, patches=loaded or None, profile=profile)
+            function(given=Given(problem, listed, given, settings), **options)
 
-    return command
+    return click.command(context_settings=PASS_THROUGH)(command)
+
+
+def _split(words: Sequence[str], texts: Sequence[str]) -> tuple[list[str], list[str] | None]:
+    """The problem's words, and the flags. A pasted command's input stands in for a problem."""
+    start = next((i for i, word in enumerate(words) if is_command(word)), len(words))
+    problem, loose = [], []
+    own = iter(words[:start])
+    for word in own:
+        if word.startswith(("--iree-", "--mlir-", "@")):
+            takes_value = "=" not in word and known_flags().get(name_of(word))
+            loose += [word, next(own, "")] if takes_value else [word]
+        elif word.startswith("-") and word != "-":
+            known = [o for p in click.get_current_context().command.params for o in p.opts]
+            raise unknown("option", word, (name for name in known if name.startswith("--")))
+        else:
+            problem.append(word)
+    commands = [read_command(x) for x in (*texts, words[start:], loose) if x or x in texts]
+    sources = [x.source for x in commands if x.source]
+    if all("=" in word and " " not in word for word in problem):  # none, or only kernel=4
+        problem = [*sources[-1:], *problem]
+    return problem, flags_of(commands) if commands else None
 
 
 @contextmanager
 def loaded_patches(texts: Sequence[str]) -> Iterator[list[Patch]]:
-    """An error in a patch's file is bad input, whenever the file's code comes to run."""
+    """Only here does a path become a patch, since that runs the file. Its errors are bad input."""
     files = {text: Path(text) for text in texts if text.lower().endswith(".py")}
-    if not files:
-        yield list(texts)
-        return
-    from iree_explorer.heuristics.patch_file import blame, load_patch
-
     try:
         yield [load_patch(files[text]) if text in files else text for text in texts]
     except Exception as error:
@@ -93,16 +119,3 @@ def loaded_patches(texts: Sequence[str]) -> Iterator[list[Patch]]:
             if blamed := blame(error, path):
                 raise blamed from None
         raise
-
-
-def print_result(result: Any, as_json: bool) -> None:
-    if as_json:
-        import json
-
-        result = json.dumps(result.to_dict(), indent=2)
-    click.echo(result)
-
-
-def show(result: Any, as_json: bool, ok: bool = True) -> None:
-    print_result(result, as_json)
-    sys.exit(0 if ok else 1)

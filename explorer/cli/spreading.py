@@ -7,10 +7,11 @@ from typing import Any
 
 import click
 
-from iree_explorer.cli.options import Command
+from iree_explorer.cli.options import Callback
+lazy from iree_explorer.toolchain.pool import dask_executor
 
 
-def executor_options(function: Command) -> Command:
+def executor_options(function: Callback) -> Callback:
     """Gives `executor`, which is None for all of this machine's cores."""
 
     @click.option(
@@ -19,8 +20,6 @@ def executor_options(function: Command) -> Command:
     @click.option("--scheduler", metavar="ADDRESS", help="Compile on this Dask cluster.")
     @functools.wraps(function)
     def command(jobs: int | None, scheduler: str | None, **options: Any) -> None:
-        from iree_explorer.toolchain.pool import dask_executor
-
         if jobs and scheduler:
             raise click.UsageError("Give --jobs or --scheduler, not both.")
         with ExitStack() as stack:

@@ -1,4 +1,4 @@
-"""Compiling and verifying many problems."""
+"""The port against the compiler, over many problems."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
@@ -6,29 +6,25 @@ from dataclasses import dataclass, replace
 from itertools import tee
 from random import Random
 from threading import Event
+from typing import Self, Unpack
 
-from iree_explorer.compare.compiled_table import CompiledTable, rows_for
-from iree_explorer.compare.compiling import limits_for
+from iree_explorer.compare.compiling import compiler_flags
 from iree_explorer.compare.verification import Verification
-from iree_explorer.heuristics.flags import as_flags, is_ported
+from iree_explorer.inputs.commands import GivenFlags
 from iree_explorer.inputs.sampling import FAMILIES, random_op
-from iree_explorer.inputs.sources import Problems, as_workload
+from iree_explorer.inputs.sources import Problems
 from iree_explorer.ir.errors import unknown
 from iree_explorer.ir.op import Op
-from iree_explorer.ir.program import Program
-from iree_explorer.predict.predictor import Predictor
-from iree_explorer.predict.programs import ProgramPrediction
-from iree_explorer.present.markup.blocks import Block, Note
+from iree_explorer.ir.program import Problem
+from iree_explorer.predict.dispatches import form_ahead
+from iree_explorer.predict.prediction import Prediction
+from iree_explorer.predict.setup import GivenTarget, Settings, Setup, settled
 from iree_explorer.support.progress import progress
-from iree_explorer.support.result import Displayable
-from iree_explorer.support.words import counted
+from iree_explorer.support.result import Note, Result
 from iree_explorer.targets.known import find_target
 from iree_explorer.toolchain.batches import compile_each
 from iree_explorer.toolchain.command_lines import Goal
-from iree_explorer.toolchain.importing import with_source
-from iree_explorer.toolchain.process import TIMEOUT_S
-
-_SHOWN = 10
+from iree_explorer.toolchain.process import TIMEOUT_S, Limits, limits_for
 
 
 def random_problems(families: Sequence[str], count: int, seed: int, target: str) -> list[Op]:
@@ -40,111 +36,67 @@ def random_problems(families: Sequence[str], count: int, seed: int, target: str)
 
 
 def verify_each(
-    ops: Sequence[Op],
-    target: str,
-    flags: Sequence[str],
+    ops: Sequence[Problem],
+    setup: Setup,
     full: bool,
-    timeout_s: float,
+    limits: Limits,
     executor: Executor | None = None,
-    cancel: Event | None = None,
 ) -> Iterator[Verification]:
     """In order. Leaving the loop stops the compilers."""
-    predictor, limits = Predictor(target, flags), limits_for(timeout_s, None, cancel)
-    predictions, ahead = tee(predictor(op, record=False) for op in ops)
+    form_ahead(ops, setup, limits.cancel)
+    predictions, ahead = tee(Prediction.of(op, setup) for op in ops)
     jobs = ((x.op, x.failure is not None) for x in ahead)
     goal: Goal = "assembly" if full else "configs"
-    compiled = compile_each(jobs, len(ops), predictor.target, flags, goal, limits, executor)
+    flags = compiler_flags(setup)
+    compiled = compile_each(jobs, len(ops), setup.target, flags, goal, limits, executor)
     for compilation, prediction in zip(compiled, predictions):
-        check = Verification(prediction, compilation)
-        yield check if check.ok else Verification(predictor(prediction.op, True), compilation)
+        yield Verification(prediction, compilation)
 
 
 def verify_all(
     problems: Problems,
-    target: str,
-    flags: Iterable[str] = (),
+    target: GivenTarget = None,
+    flags: GivenFlags | None = None,
     *,
     full: bool = False,
     executor: Executor | None = None,
     timeout_s: float = TIMEOUT_S,
     cancel: Event | None = None,
+    **settings: Unpack[Settings],
 ) -> Verifications:
     """`verify` for a sweep: in batches, on all cores or on `executor`, and through the cache."""
-    workload = as_workload(problems)
-    ops = [entry.op for entry in workload]
-    checks = verify_each(ops, target, as_flags(flags), full, timeout_s, executor, cancel)
-    return replace(
-        Verifications.of(progress(checks, len(ops)), None), remarks=tuple(workload.remarks())
-    )
-
-
-def compile_all(
-    problems: Problems,
-    target: str,
-    flags: Iterable[str] = (),
-    *,
-    config_only: bool = False,
-    executor: Executor | None = None,
-    timeout_s: float = TIMEOUT_S,
-    cancel: Event | None = None,
-) -> CompiledTable:
-    """`compile` for a sweep, as `verify_all` does it. It keeps the figures, and no binaries."""
-    workload, flags, limits = (
-        as_workload(problems),
-        as_flags(flags),
-        limits_for(timeout_s, None, cancel),
-    )
-    predictor = Predictor(target, filter(is_ported, flags))
-
-    def job(op: Op) -> tuple[Op, bool]:
-        if isinstance(op, Program):
-            return with_source(op), True
-        return op, predictor(op, record=False).failure is not None
-
-    jobs, count = (job(entry.op) for entry in workload), len(workload)
-    goal: Goal = "configs" if config_only else "resources"
-    compiled = compile_each(jobs, count, predictor.target, flags, goal, limits, executor)
-    rows = [row for pair in zip(progress(compiled, count), workload) for row in rows_for(*pair)]
-    return CompiledTable(rows, predictor.target.name, flags, tuple(workload.remarks()))
+    workload, setup = settled(problems, target, flags, settings)
+    ops, limits = [entry.op for entry in workload], limits_for(timeout_s, None, cancel)
+    checks = progress(verify_each(ops, setup, full, limits, executor), len(ops))
+    return replace(Verifications.of(checks), remarks=tuple(workload.remarks()))
 
 
 @dataclass(frozen=True, repr=False)
-class Verifications(Displayable):
-    count: int
+class Verifications(Result):
+    """How many problems the port and the compiler agree on, and each on which they don't."""
+
+    count: int  # of the problems that were compared
     failed_as_predicted: int
     mismatches: Sequence[Verification]
-    seed: int | None
-    not_ported: int = 0  # kernels of imported MLIR
+    not_ported: int = 0  # kernels
+    seed: int | None = None  # if the problems were drawn at random
     remarks: tuple[Note, ...] = ()
 
     @classmethod
-    def of(cls, checks: Iterable[Verification], seed: int | None) -> Verifications:
+    def of(cls, checks: Iterable[Verification]) -> Self:
         count, failed, not_ported, mismatches = 0, 0, 0, []
         for check in checks:
-            count += 1
+            count += check.compared
             failed += check.ok and not check.compilation.ok
-            if isinstance(check.prediction, ProgramPrediction):
-                not_ported += len(check.prediction.not_ported)
-            if not check.ok:
+            not_ported += len(check.prediction.not_ported)
+            if check.compared and not check.ok:
                 mismatches.append(check)
-        return cls(count, failed, mismatches, seed, not_ported)
+        return cls(count, failed, mismatches, not_ported)
 
     @property
     def ok(self) -> bool:
-        return not self.mismatches
+        return self.count > 0 and not self.mismatches
 
     def to_dict(self) -> dict[str, object]:
         mismatches = [check.to_dict() for check in self.mismatches]
         return vars(self) | {"mismatches": mismatches, "remarks": [x.text for x in self.remarks]}
-
-    def blocks(self) -> Iterator[Block]:
-        for check in self.mismatches[:_SHOWN]:
-            yield from check.blocks()
-        text = f"{self.count - len(self.mismatches):,} of {self.count:,} problems match"
-        if self.failed_as_predicted:
-            text += f"; on {self.failed_as_predicted:,} the compiler fails, as predicted"
-        if self.not_ported:
-            text += f"; not ported, and so not compared: {counted(self.not_ported, 'kernel')}"
-        seed = "" if self.seed is None else f" (seed {self.seed})"
-        yield Note("good" if self.ok else "error", f"{text}{seed}.")
-        yield from self.remarks

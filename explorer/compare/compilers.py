@@ -11,15 +11,14 @@ from typing import NamedTuple
 from iree_explorer.compare.sides import Answer, Port
 from iree_explorer.heuristics.flags import is_ported
 from iree_explorer.inputs.entries import Entry
+from iree_explorer.inputs.flags import Flags, known_flags, name_of, role_of
 from iree_explorer.ir.attribute_reader import KernelAttributes, read_attributes
 from iree_explorer.ir.errors import CompilerFault, Failure, InputError
-from iree_explorer.ir.program import Program, forming_flags
-from iree_explorer.lowering import lower
-from iree_explorer.model.profile import Profile
-from iree_explorer.predict.prediction import Prediction
-from iree_explorer.predict.predictor import Predictor
-from iree_explorer.predict.programs import formed_for
+from iree_explorer.ir.program import Problem, Program
+from iree_explorer.predict.dispatches import dispatches_of, imported
+from iree_explorer.predict.outcome import Outcome, checked
 from iree_explorer.predict.rows import Row, row_of
+from iree_explorer.predict.setup import Setup
 from iree_explorer.tiles.given import bind, instruction_name
 from iree_explorer.toolchain import compiler
 from iree_explorer.toolchain.command_lines import Goal, hip_flags
@@ -61,53 +60,56 @@ def find_build(given: str | os.PathLike[str]) -> Build:
 class Compiler(Port):
     """Choices are the compiler's. The model estimates them, and foresees failures after them."""
 
-    def __init__(
-        self,
-        target: str,
-        flags: Sequence[str],
-        profile: Profile,
-        build: Build,
-        full: bool,
-        timeout_s: float,
-    ) -> None:
-        known = [flag for flag in flags if is_ported(flag) or forming_flags([flag])]
-        super().__init__(Predictor(target, known, (), profile))
-        own = hip_flags(self.predictor.target.name)
-        self.flags = [x.replace(_TARGET_FLAGS[0], build.target_flag) for x in own]
-        self.flags += (*flags, *build.flags)
-        self.path, self.full, self.timeout_s = build.path, full, timeout_s
+    def __init__(self, setup: Setup, build: Build, full: bool, timeout_s: float) -> None:
+        # Another build may have flags that the pinned one lacks, or that the port can't follow.
+        known = [
+            x
+            for x in setup.flags
+            if is_ported(x) or (role_of(x) == "forms" and name_of(x) in known_flags())
+        ]
+        super().__init__(Setup.of(setup, known))
+        self.flags, self.build, self.full, self.timeout_s = (
+            setup.quiet_flags,
+            build,
+            full,
+            timeout_s,
+        )
         self._compile_once, self._lock = lru_cache(maxsize=2)(self._compile), Lock()
 
-    def _compile(self, source: str, cancel: Event | None) -> compiler.Output:
+    def _flags(self, problem: Problem) -> Flags:
+        flags = hip_flags(problem, self.setup.target.name, (*self.flags, *self.build.flags))
+        return tuple(x.replace(_TARGET_FLAGS[0], self.build.target_flag) for x in flags)
+
+    def _compile(self, source: str, flags: Flags, cancel: Event | None) -> compiler.Output:
         goal: Goal = "kernels" if self.full else "configs"
         limits = Limits(self.timeout_s, None, cancel)
-        output = compiler.invoke(source, self.flags, goal, limits, program=self.path)
+        output = compiler.invoke(source, flags, goal, limits, program=self.build.path)
         if "Unknown command line argument" in output.diagnosis:
             raise InputError(output.diagnosis.splitlines()[1])
         return output._replace(binary=b"")
 
     def __call__(self, entry: Entry, cancel: Event | None) -> Answer:
-        op, predictor = entry.op, self.predictor
+        op, setup = entry.op, self.setup
         if isinstance(op, Program):
             with self._lock:  # a model's kernels share one compile
-                op = formed_for(op, predictor)
-                output = self._compile_once(op.source, cancel)
+                op = imported(op, setup)
+                output = self._compile_once(op.source, self._flags(op), cancel)
             compiled = _kernels_of(op, output.kernels)
         else:
-            output = self._compile(emit(op), cancel)
+            output = self._compile(emit(op), self._flags(op), cancel)
             compiled = list(output.kernels)
         read = [read_attributes(x.translation_info, x.lowering_configs) for x in compiled]
         try:
-            dispatches = lower(op, predictor.policy.lowering)
+            dispatches, _ = dispatches_of(op, setup)
         except CompilerFault:  # the pinned compiler's, which this one need not share
             dispatches = []
-        configs = [bind(x, y, predictor.target.arch) for x, y in zip(read, dispatches)]
+        configs = [bind(x, y, setup.target.arch) for x, y in zip(read, dispatches)]
         fits = len(read) == len(dispatches) and all(configs)
         pairs = [(x, config) for x, config in zip(dispatches, configs) if fits and config]
-        checked = [predictor.checked("compiled", x, config, ()) for x, config in pairs]
-        foreseen = None if self.full else next((x for _, x in checked if x), None)
-        kernels, failure = tuple(kernel for kernel, _ in checked), _failure(output) or foreseen
-        prediction = Prediction(op, predictor.target, (), kernels, failure, (), predictor)
+        results = [checked("compiled", x, config, setup) for x, config in pairs]
+        foreseen = None if self.full else next((x for _, x in results if x), None)
+        failure = foreseen if output.status == "ok" else compiler.failure_of(output)
+        prediction = Outcome(op, setup, tuple(kernel for kernel, _ in results), failure)
         row = row_of(prediction, entry.tag, entry.repeats)
         return Answer(row if fits else _unestimated(row, failure, read), prediction, read)
 
@@ -124,19 +126,12 @@ def _kernels_of(program: Program, compiled: Sequence[CompiledKernel]) -> list[Co
     return [by_stem[stem(x.name)] for x in program.kernels if stem(x.name) in by_stem]
 
 
-def _failure(output: compiler.Output) -> Failure | None:
-    cause = " ".join(output.diagnosis.splitlines()[:2])
-    if output.status in ("error", "crash"):
-        return Failure("error" if output.status == "error" else "crash", cause, "")
-    return None if output.status == "ok" else Failure("hang", cause, "")
-
-
 def _unestimated(row: Row, failure: Failure | None, read: Sequence[KernelAttributes]) -> Row:
     """It describes the last kernel that has a matrix instruction, or else the last."""
     status, cause = (failure.kind, str(failure)) if failure else ("ok", None)
     row = Row(row.op, row.tag, row.repeats, status, cause, len(read))
-    for meaning in read:
-        name = instruction_name(meaning.configs[-1]) if meaning.configs else None
+    for attributes in read:
+        name = instruction_name(attributes.configs[-1]) if attributes.configs else None
         if name or not row.intrinsic:
-            row = row._replace(pipeline=meaning.translation.get("pipeline"), intrinsic=name)
+            row = row._replace(pipeline=attributes.translation.get("pipeline"), intrinsic=name)
     return row

@@ -1,114 +1,79 @@
-"""The public calls that need IREE itself."""
+"""Asking the installed compiler: for one problem, or for many."""
 
-import os
-from collections.abc import Iterable
-from dataclasses import replace
+from concurrent.futures import Executor
 from threading import Event
+from typing import Unpack
 
-from iree_explorer.compare.verification import Verification
-from iree_explorer.heuristics.flags import as_flags
-from iree_explorer.inputs.lines import as_op
-from iree_explorer.inputs.programs import FILE_LINE
+from iree_explorer.compare.compiled_table import CompiledTable, rows_for
+from iree_explorer.heuristics.flags import is_ported
+from iree_explorer.inputs.commands import GivenFlags
+from iree_explorer.inputs.entries import Workload
+from iree_explorer.inputs.flags import Flags
+from iree_explorer.inputs.outdated import refuse_unknown
+from iree_explorer.inputs.sources import GivenProblem, Problems, parse
 from iree_explorer.ir.errors import InputError
-from iree_explorer.ir.fields import ASSUMED_SIZE, SIZE
-from iree_explorer.ir.op import Op
-from iree_explorer.ir.program import Program
-from iree_explorer.predict.predictor import predict
-from iree_explorer.runtime.measurement import Measurement
-from iree_explorer.runtime.runner import find_device, run_op
-from iree_explorer.support.files import as_text
-from iree_explorer.targets.known import find_target
-from iree_explorer.toolchain import sources
+from iree_explorer.ir.program import Problem, Program
+from iree_explorer.predict.outcome import outcome_of
+from iree_explorer.predict.setup import GivenTarget, Settings, Setup, settled, settled_one
+from iree_explorer.support.progress import progress
+from iree_explorer.toolchain.batches import compile_each
+from iree_explorer.toolchain.command_lines import Goal
 from iree_explorer.toolchain.compilation import Compilation, compile_op
-from iree_explorer.toolchain.emit import emit
-from iree_explorer.toolchain.importing import IMPORT_TIMEOUT_S, formed, with_source
-from iree_explorer.toolchain.process import TIMEOUT_S, Limits
+from iree_explorer.toolchain.importing.programs import source_of
+from iree_explorer.toolchain.process import TIMEOUT_S, limits_for
 
 
-def limits_for(timeout_s: float, memory_bytes: int | None, cancel: Event | None) -> Limits:
-    if not timeout_s > 0 or (memory_bytes is not None and not memory_bytes > 0):
-        raise InputError("The time limit and the memory cap must be above zero.")
-    return Limits(timeout_s, memory_bytes, cancel)
+def to_mlir(op: GivenProblem) -> str:
+    """The problem as the compiler is given it. For an op, that is a module with one function."""
+    return source_of(parse(op))
 
 
-def to_mlir(op: Op | str) -> str:
-    """The op as a module with one function."""
-    return emit(with_source(as_op(op)))
-
-
-def from_mlir(
-    text: str | bytes | os.PathLike[str],
-    target: str,
-    flags: Iterable[str] = (),
-    *,
-    kernels: bool = False,
-    dynamic: int = ASSUMED_SIZE,
-    timeout_s: float = IMPORT_TIMEOUT_S,
-    cancel: Event | None = None,
-) -> Program:
-    """MLIR text, or an .mlir or .onnx file, as a problem. The compiler forms its dispatches.
-
-    With `kernels`, its functions are taken as kernels already, even if nothing in them says so.
-    Estimates take each loop of unknown size to run `dynamic` times.
-    """
-    names_file = isinstance(text, str) and len(text) < 5000 and FILE_LINE.fullmatch(text)
-    if isinstance(text, os.PathLike) or names_file:
-        program = as_op(text)  # type: ignore[arg-type]
-    else:
-        program = Program(label="MLIR", source=as_text(text, "The MLIR") or "\n")
-    if not isinstance(program, Program):
-        raise InputError(f"{program} is not an .mlir or .onnx file.")
-    if dynamic != ASSUMED_SIZE:
-        program = replace(program, assumed=SIZE.check("dynamic", dynamic))
-    if kernels:
-        program = replace(program, source=sources.joined([program.source]))
-    limits = limits_for(timeout_s, None, cancel)
-    return formed(program, find_target(target).name, as_flags(flags), limits)
+def compiler_flags(setup: Setup, side_effects: bool = False) -> Flags:
+    """What the compiler gets. Flags that dump or print are passed on only with `side_effects`."""
+    if setup.patches:
+        raise InputError("The compiler knows nothing of patches, so they can't be built.")
+    refuse_unknown(setup.flags)
+    return setup.flags if side_effects else setup.quiet_flags
 
 
 def compile(
-    op: Op | str,
-    target: str,
-    flags: Iterable[str] = (),
+    op: GivenProblem | Workload,
+    target: GivenTarget = None,
+    flags: GivenFlags | None = None,
     *,
     config_only: bool = False,
     timeout_s: float = TIMEOUT_S,
     memory_bytes: int | None = None,
     cancel: Event | None = None,
+    **settings: Unpack[Settings],
 ) -> Compilation:
     """Compile for an AMD target, with any of IREE's flags. No GPU is needed."""
+    problem, setup = settled_one(op, target, flags, settings)
     limits = limits_for(timeout_s, memory_bytes, cancel)
-    op = with_source(as_op(op))
-    return compile_op(op, find_target(target), as_flags(flags), config_only, limits)
+    return compile_op(problem, setup.target, compiler_flags(setup, True), config_only, limits)
 
 
-def verify(
-    op: Op | str,
-    target: str,
-    flags: Iterable[str] = (),
+def compile_all(
+    problems: Problems,
+    target: GivenTarget = None,
+    flags: GivenFlags | None = None,
     *,
-    full: bool = False,
+    config_only: bool = False,
+    executor: Executor | None = None,
     timeout_s: float = TIMEOUT_S,
-    memory_bytes: int | None = None,
     cancel: Event | None = None,
-) -> Verification:
-    """Compare the port with the compiler. `full` builds the kernel, for its grid and resources."""
-    prediction = predict(op, target, flags)
-    limits = limits_for(timeout_s, memory_bytes, cancel)
-    compilation = compile_op(prediction.op, prediction.target, prediction.flags, not full, limits)
-    return Verification(prediction, compilation)
+    **settings: Unpack[Settings],
+) -> CompiledTable:
+    """`compile` for a sweep: in batches, on all cores or on `executor`. It keeps no binaries."""
+    workload, setup = settled(problems, target, flags, settings)
+    limits, given = limits_for(timeout_s, None, cancel), compiler_flags(setup, True)
+    ported = Setup.of(setup, list(filter(is_ported, setup.flags)))
 
+    def may_fail(problem: Problem) -> bool:
+        return isinstance(problem, Program) or outcome_of(problem, ported).failure is not None
 
-def run(
-    op: Op | str,
-    target: str,
-    flags: Iterable[str] = (),
-    *,
-    device: str | None = None,
-    timeout_s: float = TIMEOUT_S,
-    memory_bytes: int | None = None,
-    cancel: Event | None = None,
-) -> Measurement:
-    """Check and time the op on `device`, or the best present: HIP, else CUDA, else the CPU."""
-    limits = limits_for(timeout_s, memory_bytes, cancel)
-    return run_op(as_op(op), find_target(target), as_flags(flags), limits, find_device(device))
+    jobs, count = ((x.op, may_fail(x.op)) for x in workload), len(workload)
+    goal: Goal = "configs" if config_only else "resources"
+    compiled = compile_each(jobs, count, setup.target, given, goal, limits, executor)
+    rows = [row for pair in zip(progress(compiled, count), workload) for row in rows_for(*pair)]
+    return CompiledTable(rows, setup.target.name, setup.flags, tuple(workload.remarks()))

@@ -1,42 +1,41 @@
 """Two sides over many problems: which of them change, and for better or worse."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from copy import replace
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from threading import Event
-from typing import TYPE_CHECKING
+from typing import Any, Unpack
 
 from iree_explorer.compare.change_map import ChangeMap, maps_of
-from iree_explorer.compare.pairs import REGRESSIONS, Pair, compare
+from iree_explorer.compare.pairs import KINDS, REGRESSIONS, Pair, compare
 from iree_explorer.compare.sides import Port, Side
-from iree_explorer.heuristics.flags import as_flags
 from iree_explorer.heuristics.patches import as_patches
-from iree_explorer.heuristics.policy import Patch
+from iree_explorer.inputs.commands import GivenFlags
 from iree_explorer.inputs.entries import Entry
 from iree_explorer.inputs.lines import check_count
 from iree_explorer.inputs.sources import Problems, as_workload
 from iree_explorer.ir.errors import InputError
-from iree_explorer.ir.program import forming_flags
-from iree_explorer.model.profile import GivenProfile, Profile, as_profile
-from iree_explorer.predict.predictor import Predictor
-from iree_explorer.predict.rows import workload_for
+from iree_explorer.predict.dispatches import by_kernel, form_ahead
+from iree_explorer.predict.rows import Row
+from iree_explorer.predict.setup import GivenTargets, Settings, Setup
 from iree_explorer.predict.table import Table
-from iree_explorer.present.describe import diff as diff_report
-from iree_explorer.present.markup.blocks import Block, Note
 from iree_explorer.support.progress import progress
-from iree_explorer.support.result import Displayable
-from iree_explorer.targets.known import IREE_VERSION, TARGETS, find_target
-
-if TYPE_CHECKING:
-    from iree_explorer.present.plots.figure import Figure
+from iree_explorer.support.result import Note, Result
+from iree_explorer.targets.known import IREE_VERSION
+lazy from iree_explorer.compare.compilers import Compiler, find_build
+lazy from iree_explorer.toolchain.pool import in_parallel
 
 TOLERANCE = 0.1
 _PORT = Side()
+_COLUMNS = ("status", "failure", "kernels", "pipeline", "intrinsic", "tile", "threads")
+_ESTIMATES = ("lds_bytes", "waves_per_simd", "latency_us")
 
 
 @dataclass(frozen=True, repr=False)
-class Diff(Displayable):
+class Diff(Result):
     """A pair for each target and problem. It is not `complete` if it was cancelled."""
 
     title: str
@@ -66,44 +65,59 @@ class Diff(Displayable):
     def maps(self) -> list[ChangeMap]:
         return maps_of(self.pairs)
 
-    def plot(self) -> Figure:
-        """Where the problems change."""
-        from iree_explorer.present.plots.change_figure import map_figure
-
-        return map_figure(self.maps, self.title)
-
-    def blocks(self) -> Iterator[Block]:
-        return diff_report.blocks(self)
-
-    def markdown(self) -> str:
-        """For a pull request."""
-        from iree_explorer.present.markup.markdown import to_markdown
-
-        return to_markdown(self.blocks())
+    def plot(self) -> Any:
+        """A figure of where the problems change."""
+        return Result.presenter().plot(self)
 
     def to_dict(self) -> dict[str, object]:
-        return diff_report.as_dict(self)
+        def side(row: Row) -> dict[str, object]:
+            estimated = {name: getattr(row, name) for name in _ESTIMATES}
+            return {name: getattr(row, name) for name in _COLUMNS} | {"estimated": estimated}
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a .md or .json file, or the map with it in .html, or alone as an image."""
-        from iree_explorer.present.files.saving import save
-
-        save(self, path)
+        tally = Counter(pair.kind for pair in self.pairs)
+        return {
+            "format": "iree-explorer diff",
+            "format_version": 1,
+            "before": self.before,
+            "after": self.after,
+            "notes": [note.text for note in self.notes],
+            "complete": self.complete,
+            "tolerance": self.tolerance,
+            "problems": len(self.pairs),
+            "not_compared": sum(not pair.compared for pair in self.pairs),
+            "changed": len(self.changes),
+            "regressions": len(self.regressions),
+            "kinds": {kind: tally[kind] for kind in KINDS},
+            "pairs": [
+                {
+                    "problem": pair.before.problem,
+                    "tag": pair.before.tag,
+                    "target": pair.target,
+                    "kind": pair.kind,
+                    "transition": pair.transition,
+                    "rule": pair.rule,
+                    "cause": pair.cause,
+                    "before": side(pair.before),
+                    "after": side(pair.after),
+                }
+                for pair in self.pairs
+                if pair.kind != "same"
+            ],
+        }
 
 
 def diff(
     problems: Problems,
-    targets: str | Iterable[str] = "mi300x",
-    flags: Iterable[str] = (),
-    patches: Iterable[Patch] = (),
+    targets: GivenTargets = None,
+    flags: GivenFlags | None = None,
     *,
     before: Side = _PORT,
     after: Side = _PORT,
-    profile: GivenProfile = None,
     tolerance: float = TOLERANCE,
     full: bool = False,
     timeout_s: float = 120,
     cancel: Event | None = None,
+    **settings: Unpack[Settings],
 ) -> Diff:
     """Compare two sides on each of `targets`, which may be "all".
 
@@ -113,30 +127,30 @@ def diff(
     """
     if not (tolerance >= 0 and timeout_s > 0):
         raise InputError("The tolerance can't be negative, and the time limit must be above zero.")
-    flags, names, profile = as_flags(flags), _target_names(targets), as_profile(profile)
-    before = before._replace(patches=as_patches(before.patches))
-    after = after._replace(patches=(*as_patches(after.patches), *as_patches(patches)))
-    (old, old_on), (new, new_on) = (
-        _set_up(x, flags, profile, full, timeout_s) for x in (before, after)
+    workload = as_workload(problems)
+    shared = Setup.on_each(
+        before.target if before.target and after.target else targets, flags, workload, **settings
     )
-    if before.target and after.target:
-        names = [find_target(before.target).name]
-    sides = {name: (old_on(name), new_on(name)) for name in names}
-    workload, (earlier, later) = as_workload(problems), (x.predictor for x in sides[names[0]])
-    if forming_flags(earlier.flags) == forming_flags(later.flags):  # else a model is one problem
-        workload = workload_for(workload, earlier)
-    check_count(count := len(workload) * len(names))
+    before = before._replace(patches=as_patches(before.patches))
+    after = after._replace(patches=(*as_patches(after.patches), *shared[0].patches))
+    shared = [replace(setup, patches=()) for setup in shared]
+    (old, old_on), (new, new_on) = (_set_up(x, shared[0], full, timeout_s) for x in (before, after))
+    sides = {setup.target.name: (old_on(setup), new_on(setup)) for setup in shared}
+    earlier, later = (side.setup for side in sides[shared[0].target.name])
+    if earlier.forming_flags == later.forming_flags:  # else a model is one problem
+        workload = by_kernel(workload, earlier)
+    check_count(count := len(workload) * len(sides))
+    for side in chain(*sides.values()):
+        form_ahead((entry.op for entry in workload), side.setup, cancel)
 
     def pair(job: tuple[str, Entry], stop: Event | None = None) -> Pair:
         name, entry = job
         first, second = sides[name]
         return compare(name, first(entry, stop), second(entry, stop), tolerance)
 
-    jobs = ((name, entry) for name in names for entry in workload)
+    jobs = ((name, entry) for name in sides for entry in workload)
     results: Iterator[Pair] = map(pair, jobs)
     if before.compiler or after.compiler:
-        from iree_explorer.toolchain.pool import in_parallel
-
         results = in_parallel(pair, jobs, cancel)
     pairs = []
     for result in progress(results, count):
@@ -149,34 +163,22 @@ def diff(
     return Diff(title, old, new, pairs, tolerance, notes, len(pairs) == count)
 
 
-def _target_names(targets: str | Iterable[str]) -> list[str]:
-    listed = targets.replace(",", " ").split() if isinstance(targets, str) else list(targets)
-    if "all" in (str(name).lower() for name in listed):
-        return list(TARGETS)
-    if not listed:
-        raise InputError("A diff needs a target, or all.")
-    return list(dict.fromkeys(find_target(name).name for name in listed))
-
-
 def _set_up(
-    side: Side, shared: Sequence[str], profile: Profile, full: bool, timeout_s: float
-) -> tuple[str, Callable[[str], Port]]:
-    """The side in words, and what answers for it on a target."""
-    flags, patches = (*shared, *as_flags(side.flags)), as_patches(side.patches)
-    if side.compiler and patches:
+    side: Side, shared: Setup, full: bool, timeout_s: float
+) -> tuple[str, Callable[[Setup], Port]]:
+    """The side in words, and what answers for it under each of the shared setups."""
+    own = side.applied_to(shared)
+    if side.compiler and own.patches:
         raise InputError("A patch changes the port, so a side can't have a compiler as well.")
-    words = [f"on {find_target(side.target)}"] if side.target else []
-    words += [f"with {' '.join([*map(str, patches), *flags])}"] if patches or flags else []
+    words = [f"on {own.target}"] * bool(side.target or own.target is not shared.target)
+    words += [f"run on {own.gpu.name}"] * bool(own.gpu_name)
+    if changes := [*map(str, own.patches), *own.flags]:
+        words.append(f"with {' '.join(changes)}")
     if not side.compiler:
-        text = " ".join([f"the port of {IREE_VERSION}", *words])
-        return text, lambda target: Port(Predictor(side.target or target, flags, patches, profile))
-    from iree_explorer.compare.compilers import Compiler, find_build
-
+        return " ".join([f"the port of {IREE_VERSION}", *words]), lambda x: Port(side.applied_to(x))
     build = find_build(side.compiler)
     text = " ".join([f"iree-compile {build.version}", *words])
-    return text, lambda target: Compiler(
-        side.target or target, flags, profile, build, full, timeout_s
-    )
+    return text, lambda x: Compiler(side.applied_to(x), build, full, timeout_s)
 
 
 def _notes(before: Side, after: Side, full: bool) -> Iterator[Note]:

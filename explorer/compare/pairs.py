@@ -8,9 +8,8 @@ from iree_explorer.compare.sides import Answer
 from iree_explorer.ir.attribute_reader import differences
 from iree_explorer.ir.trace import Step
 from iree_explorer.predict.cliffs import changed_steps
-from iree_explorer.predict.prediction import Prediction
-from iree_explorer.predict.rows import Row
-from iree_explorer.present.markup import palette
+from iree_explorer.predict.outcome import Outcome
+from iree_explorer.predict.rows import FAILS, Row, kind_of_kernel
 
 # From worst to best.
 REGRESSIONS = ("LDS overflow", "new failure", "MFMA lost", "to scalar", "slower")
@@ -85,13 +84,13 @@ def _same_choice(before: Answer, after: Answer) -> bool:
         old, new = ([x.config for x in side.prediction.dispatches] for side in (before, after))
         if old == new or before.row.choice != after.row.choice:
             return old == new
-    return before.meanings == after.meanings
+    return before.attributes == after.attributes
 
 
 def _label(row: Row) -> str:
     if row.status != "ok":
-        return f"{palette.FAILS} ({row.status})"
-    return palette.kind(row.pipeline, row.intrinsic) + " (scalar)" * (row.pipeline == _SCALAR)
+        return f"{FAILS} ({row.status})"
+    return kind_of_kernel(row.pipeline, row.intrinsic) + " (scalar)" * (row.pipeline == _SCALAR)
 
 
 def _transition(old: Row, new: Row) -> str:
@@ -114,16 +113,18 @@ def _why(before: Answer, after: Answer) -> tuple[str, Step | str, bool]:
     if before.read is None and after.read is None:
         for step, lapsed in _deciding_steps(before.prediction, after.prediction):
             return step.rule.id, step, lapsed
-    if before.meanings and after.meanings and len(before.meanings) != len(after.meanings):
+    if before.attributes and after.attributes and len(before.attributes) != len(after.attributes):
         return "kernels", "The op is cut into other kernels.", False
-    if found := [x for pair in zip(before.meanings, after.meanings) for x in differences(*pair)]:
+    if found := [
+        x for pair in zip(before.attributes, after.attributes) for x in differences(*pair)
+    ]:
         key, old, new = next((x for name in _TELLING for x in found if x[0] == name), found[0])
         return key, f"{key} goes from {old} to {new}.", False
     failure = after.row.failure
     return "failure", failure or before.row.failure or "", not failure
 
 
-def _deciding_steps(before: Prediction, after: Prediction) -> Iterator[tuple[Step, bool]]:
+def _deciding_steps(before: Outcome, after: Outcome) -> Iterator[tuple[Step, bool]]:
     """Of lowering and the first kernel that differs, the likeliest first; and if each lapsed."""
     pairs = zip_longest(before.dispatches, after.dispatches)
     old, new = next(
@@ -131,7 +132,7 @@ def _deciding_steps(before: Prediction, after: Prediction) -> Iterator[tuple[Ste
     )
     if old and new and old.strategy != new.strategy and before.trace == after.trace:
         # One side fell through to a later strategy: what turned it away decided.
-        names = list(after.predictor.policy.strategies)
+        names = list(after.setup.policy.strategies)
         lapsed = old.strategy in names[names.index(new.strategy) :]
         fallen, held = (old, new) if lapsed else (new, old)
         shared = {step.rule for step in held.trace}

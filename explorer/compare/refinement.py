@@ -1,26 +1,26 @@
 """The estimate again, from the compiled kernel's resources and main loop."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from threading import Event
+from typing import NamedTuple, Unpack
 
-from iree_explorer.compare.compiling import compile
-from iree_explorer.compare.verification import Verification
-from iree_explorer.ir.op import Op
+from iree_explorer.compare.verification import Verification, verified
+from iree_explorer.inputs.commands import GivenFlags
+from iree_explorer.inputs.entries import Workload
+from iree_explorer.inputs.sources import GivenProblem
 from iree_explorer.model.assembly import MainLoop, main_loop
 from iree_explorer.model.latency import Terms, latency
 from iree_explorer.model.load import Load
 from iree_explorer.model.occupancy import NextStep, Occupancy, next_step, occupancy
-from iree_explorer.model.profile import GivenProfile
 from iree_explorer.model.refine import refined
-from iree_explorer.predict.prediction import Kernel
-from iree_explorer.predict.predictor import predict
-from iree_explorer.present.describe.prediction import bars_of, latency_rows, occupancy_rows
-from iree_explorer.present.markup.blocks import Block, Code, Facts
-from iree_explorer.support.result import Displayable
-from iree_explorer.support.words import duration
+from iree_explorer.predict.kernel import Kernel
+from iree_explorer.predict.prediction import Prediction
+from iree_explorer.predict.setup import GivenTarget, Settings, settled_one
+from iree_explorer.support.result import Result
 from iree_explorer.toolchain.dumps import CompiledKernel
+from iree_explorer.toolchain.process import TIMEOUT_S, limits_for
 
 
 class RefinedKernel(NamedTuple):
@@ -47,7 +47,7 @@ def refine_kernel(ours: Kernel, theirs: CompiledKernel) -> RefinedKernel:
 
 
 @dataclass(frozen=True, repr=False)
-class Refinement(Displayable):
+class Refinement(Result):
     """Iterating gives each kernel. There are none if the compile failed or the port differs."""
 
     verification: Verification
@@ -79,34 +79,17 @@ class Refinement(Displayable):
         ]
         return self.verification.to_dict() | {"refined": kernels}
 
-    def blocks(self) -> Iterator[Block]:
-        yield from self.verification.blocks()
-        flops = self.verification.prediction.op.flops if len(self.kernels) == 1 else None
-        for kernel in self:
-            yield from kernel_blocks(kernel, flops)
-            yield Code("Main loop" if kernel.loop.is_loop else "Assembly", kernel.loop.text)
-
-
-def kernel_blocks(kernel: RefinedKernel, flops: int | None) -> Iterator[Block]:
-    mix = ", ".join(f"{n:,} {kind}" for kind, n in kernel.loop.mix._asdict().items() if n)
-    rows = [*occupancy_rows(kernel.occupancy, kernel.next_step)]
-    rows.append(("Main loop" if kernel.loop.is_loop else "Instructions", mix))
-    yield Facts(kernel.compiled.name, "compiled", rows)
-    rows = [*latency_rows(kernel.predicted, kernel.latency_us, kernel.terms, flops)]
-    rows.append(("Before compiling", duration(kernel.predicted.latency_us)))
-    yield Facts(f"Refined, on {kernel.load.gpu.name}", "estimated", rows)
-    yield bars_of(kernel.terms)
-
 
 def refine(
-    op: Op | str,
-    target: str,
-    flags: Iterable[str] = (),
-    profile: GivenProfile = None,
-    **limits: Any,
+    op: GivenProblem | Workload,
+    target: GivenTarget = None,
+    flags: GivenFlags | None = None,
+    *,
+    timeout_s: float = TIMEOUT_S,
+    memory_bytes: int | None = None,
+    cancel: Event | None = None,
+    **settings: Unpack[Settings],
 ) -> Refinement:
-    """Compile, and estimate again from the real kernel. `limits` are those of `compile`."""
-    prediction = predict(op, target, flags, profile=profile)
-    return Refinement(
-        Verification(prediction, compile(prediction.op, target, prediction.flags, **limits))
-    )
+    """Compile, and estimate again from the real kernel."""
+    prediction = Prediction.of(*settled_one(op, target, flags, settings))
+    return Refinement(verified(prediction, True, limits_for(timeout_s, memory_bytes, cancel)))

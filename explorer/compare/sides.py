@@ -5,30 +5,41 @@ from collections.abc import Iterable, Sequence
 from threading import Event
 from typing import NamedTuple
 
+from iree_explorer.heuristics.patches import as_patches
 from iree_explorer.heuristics.policy import Patch
+from iree_explorer.inputs.commands import GivenFlags, read_command
 from iree_explorer.inputs.entries import Entry
 from iree_explorer.ir.attribute_reader import KernelAttributes, read_attributes
-from iree_explorer.predict.prediction import Prediction
-from iree_explorer.predict.predictor import Predictor
+from iree_explorer.predict.outcome import Outcome, outcome_of
 from iree_explorer.predict.rows import Row, row_of
+from iree_explorer.predict.setup import Setup
 
 
 class Side(NamedTuple):
     """What sets a side apart. `compiler` is the path of an iree-compile, or "installed"."""
 
     patches: Iterable[Patch] = ()
-    flags: Iterable[str] = ()
+    flags: GivenFlags = ()
     target: str | None = None
     compiler: str | os.PathLike[str] | None = None
+    gpu: str | None = None
+
+    def applied_to(self, shared: Setup) -> Setup:
+        command = read_command(self.flags)
+        target = self.target or command.target
+        setup = (shared.on(target) if target else shared).with_flags(*command.flags)
+        return Setup.of(setup, gpu=self.gpu, patches=(*setup.patches, *as_patches(self.patches)))
 
 
 class Answer(NamedTuple):
+    """What one side makes of one problem."""
+
     row: Row
-    prediction: Prediction  # of a compiler's side: its configs on the port's nests, if they fit
+    prediction: Outcome  # of a compiler's side: its configs on the port's nests, if they fit
     read: Sequence[KernelAttributes] | None = None  # from a compiler
 
     @property
-    def meanings(self) -> Sequence[KernelAttributes]:
+    def attributes(self) -> Sequence[KernelAttributes]:
         if self.read is not None:
             return self.read
         kernels = self.prediction.dispatches
@@ -47,9 +58,11 @@ class Answer(NamedTuple):
 
 
 class Port:
-    def __init__(self, predictor: Predictor) -> None:
-        self.predictor = predictor
+    """A side whose choices are the port's."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
 
     def __call__(self, entry: Entry, cancel: Event | None) -> Answer:
-        prediction = self.predictor(entry.op, record=True)
+        prediction = outcome_of(entry.op, self.setup, record=True)
         return Answer(row_of(prediction, entry.tag, entry.repeats), prediction)

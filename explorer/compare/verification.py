@@ -1,31 +1,34 @@
 """The port beside the compiler."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import zip_longest
-from typing import NamedTuple
+from itertools import starmap, zip_longest
+from threading import Event
+from typing import NamedTuple, Unpack
 
+from iree_explorer.compare.compiling import compiler_flags
+from iree_explorer.inputs.commands import GivenFlags
+from iree_explorer.inputs.entries import Workload
+from iree_explorer.inputs.sources import GivenProblem
+from iree_explorer.ir.attribute_reader import differences, read_attributes
 from iree_explorer.ir.program import Program
-from iree_explorer.predict.prediction import Kernel, Prediction
-from iree_explorer.predict.programs import ProgramPrediction
-from iree_explorer.present.markup.blocks import Block, Code, Grid, Note
-from iree_explorer.support.result import Displayable
-from iree_explorer.support.words import counted
-from iree_explorer.toolchain.compilation import Compilation
-from iree_explorer.toolchain.compiler import version_warning
+from iree_explorer.predict.kernel import Kernel
+from iree_explorer.predict.prediction import Prediction
+from iree_explorer.predict.setup import GivenTarget, Settings, settled_one
+from iree_explorer.support.result import Result
+from iree_explorer.toolchain.compilation import Compilation, compile_op
 from iree_explorer.toolchain.dumps import CompiledKernel
+from iree_explorer.toolchain.process import TIMEOUT_S, Limits, limits_for
 
-_RESOURCES = {"lds_bytes": "LDS, B", "vgprs": "Registers", "waves_per_simd": "Waves a SIMD"}
-# The compiler's statuses that bear out each prediction. A slow compile may finish in the end.
+# The compiler's statuses that bear out each prediction.
 _AGREEING = {
     "ok": ("ok",),
     "error": ("error", "crash"),
     "crash": ("error", "crash"),
-    "hang": ("timeout", "out of memory", "ok"),
+    "hang": ("timeout", "out of memory"),
 }
-_FIELD = re.compile(r"(\w+) = (?!#iree_gpu\.pipeline_options)(.+?)(?=,? \w+ = |, \{|\}?>$|>\}>$)")
+_QUICK_S = 5  # a compile that ends sooner has not stalled
 
 
 class Difference(NamedTuple):
@@ -35,7 +38,7 @@ class Difference(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Verification(Displayable):
+class Verification(Result):
     """Only ported answers must match. Estimates stand beside the real figures, for reading."""
 
     prediction: Prediction
@@ -44,21 +47,31 @@ class Verification(Displayable):
     @property
     def compiled(self) -> Sequence[CompiledKernel]:
         """Those that the prediction has too, in its order."""
-        if not isinstance(self.prediction, ProgramPrediction):
+        program = self.prediction.op
+        if not isinstance(program, Program):
             return self.compilation.kernels
         by_name = {kernel.name: kernel for kernel in self.compilation.kernels}
-        pairs = zip(self.prediction.op.kernels, self.prediction.parts)
+        pairs = zip(program.kernels, self.prediction.parts or [self.prediction])
         return [by_name[x.name] for x, part in pairs if part.dispatches and x.name in by_name]
+
+    @property
+    def compared(self) -> bool:
+        """Whether the port said anything that the compiler could bear out."""
+        found = self.prediction
+        return bool(found.dispatches or found.failure) or not (
+            found.not_ported or isinstance(found.op, Program)
+        )
 
     @cached_property
     def differences(self) -> list[Difference]:
-        compilation, parts = self.compilation, [self.prediction]
+        compilation, parts = self.compilation, self.prediction.parts or (self.prediction,)
         ported, compiled = self.prediction.dispatches, self.compiled
         if compilation.config_only:  # which can't show a failure that comes after the configs
-            parts = [x for x in getattr(self.prediction, "parts", parts) if not x.dispatches]
+            parts = tuple(x for x in parts if not x.dispatches)
         foreseen = next((part.failure.kind for part in parts if part.failure), "ok")
         found = []
-        if compilation.status not in _AGREEING[foreseen]:
+        slow = foreseen == "hang" and compilation.ok and compilation.seconds > _QUICK_S
+        if compilation.status not in _AGREEING[foreseen] and not slow:
             found.append(Difference("outcome", foreseen, compilation.status))
         if ported and compiled and len(ported) != len(compiled):
             found.append(Difference("kernels", str(len(ported)), str(len(compiled))))
@@ -70,45 +83,12 @@ class Verification(Displayable):
 
     @property
     def ok(self) -> bool:
-        return not self.differences
+        return self.compared and not self.differences
 
     def to_dict(self) -> dict[str, object]:
         differences = [difference._asdict() for difference in self.differences]
         predicted = self.prediction.to_dict()
         return self.compilation.to_dict() | {"differences": differences, "predicted": predicted}
-
-    def blocks(self) -> Iterator[Block]:
-        compilation, failure = self.compilation, self.prediction.failure
-        yield compilation.title()
-        if compilation.status == "cancelled":
-            yield Note("warning", "The compile was cancelled.")
-            return
-        if warning := version_warning():
-            yield Note("warning", warning)
-        if self.differences:
-            yield Note("error", "The port and the compiler differ.")
-            yield Grid(("Field", "Ported", "Compiled"), self.differences)
-        elif compilation.ok:
-            grids = "" if compilation.config_only else " and the grid"
-            yield Note("good", f"The port matches the compiler in every attribute{grids}.")
-        if isinstance(self.prediction, ProgramPrediction):
-            left, count = self.prediction.not_ported, len(self.prediction.parts)
-            yield Note("info", f"{count - len(left):,} of {counted(count, 'kernel')} compared.")
-            yield from (Note("warning", f"{x.name} is not ported: {x.reason}.") for x in left)
-        if failure:
-            yield Note("warning", f"Predicted: {failure}")
-        if not compilation.ok:
-            yield Note("error", compilation.diagnosis)
-            yield Code("Reproducer", compilation.reproducer)
-        elif not compilation.config_only:
-            for ours, theirs in zip(self.prediction.dispatches, self.compiled):
-                yield Grid((ours.name, "Estimated", "Compiled"), list(_resources(ours, theirs)))
-
-
-def _resources(ours: Kernel, theirs: CompiledKernel) -> Iterator[tuple[str, str, str]]:
-    for name, label in _RESOURCES.items():
-        yield label, f"{getattr(ours, name):,}", f"{getattr(theirs, name) or 0:,}"
-    yield "Spilled registers", "likely" if ours.estimate.likely_spills else "0", str(theirs.spills)
 
 
 def _compare(ours: Kernel, theirs: CompiledKernel) -> Iterator[Difference]:
@@ -123,9 +103,32 @@ def attribute_differences(ported: Sequence[str], compiled: Sequence[str]) -> Ite
     only_ported = [text for text in ported if text not in compiled]
     only_compiled = [text for text in compiled if text not in ported]
     for ours, theirs in zip_longest(only_ported, only_compiled, fillvalue=""):
-        a, b = dict(_FIELD.findall(ours)), dict(_FIELD.findall(theirs))
-        fields = [name for name in a | b if a.get(name) != b.get(name)]
-        for name in fields:
-            yield Difference(name, a.get(name, "absent"), b.get(name, "absent"))
-        if not fields:
-            yield Difference("text", ours, theirs)
+        sides = (
+            read_attributes(x, ()) if "translation_info<" in x else read_attributes("", [x])
+            for x in (ours, theirs)
+        )
+        yield from list(starmap(Difference, differences(*sides))) or [
+            Difference("text", ours, theirs)
+        ]
+
+
+def verified(prediction: Prediction, full: bool, limits: Limits) -> Verification:
+    setup = prediction.setup
+    compilation = compile_op(prediction.op, setup.target, compiler_flags(setup), not full, limits)
+    return Verification(prediction, compilation)
+
+
+def verify(
+    op: GivenProblem | Workload,
+    target: GivenTarget = None,
+    flags: GivenFlags | None = None,
+    *,
+    full: bool = False,
+    timeout_s: float = TIMEOUT_S,
+    memory_bytes: int | None = None,
+    cancel: Event | None = None,
+    **settings: Unpack[Settings],
+) -> Verification:
+    """Compare the port with the compiler. `full` builds the kernel, for its grid and resources."""
+    prediction = Prediction.of(*settled_one(op, target, flags, settings))
+    return verified(prediction, full, limits_for(timeout_s, memory_bytes, cancel))

@@ -1,27 +1,33 @@
 """IREE's command-line flags, read into a policy."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from functools import lru_cache
+from copy import replace
 
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.heuristics.select import DEFAULT_POLICY
+from iree_explorer.inputs.flags import (
+    DIRECT_LOAD,
+    FUSE_PADDING,
+    OPT_LEVEL,
+    SPLIT_REDUCTION,
+    SWITCH_VALUES,
+    Flags,
+    name_of,
+    value_of,
+)
 from iree_explorer.ir.errors import InputError, shorten
 from iree_explorer.lowering.options import LoweringOptions
 
-_OPT_LEVEL = "iree-opt-level"
-_DIRECT_LOAD = "iree-llvmgpu-use-direct-load"
 _PREFETCH = "iree-llvmgpu-prefetch-num-stages"
-_SPLIT = "iree-dispatch-creation-enable-split-reduction"
-_FUSE_PADDING = "iree-dispatch-creation-enable-fuse-padding-into-linalg-consumer-ops"
 _GENERALIZE = "iree-opt-generalize-matmul"
 _PAD_CONVOLUTION = "iree-codegen-llvmgpu-igemm-pad-convolution"
+WAVES_PER_EU = "iree-rocm-waves-per-eu"
 
 # The strategies that each of these switches turns off.
 _STRATEGIES = {
     "iree-codegen-llvmgpu-use-tile-and-fuse-matmul": ("mma",),
     "iree-codegen-llvmgpu-use-igemm": ("implicit-gemm",),
+    "iree-codegen-llvmgpu-use-tile-and-fuse-convolution": ("implicit-gemm",),
     "iree-codegen-llvmgpu-use-vector-distribution": (
         "distributed-mma",
         "attention-mma",
@@ -31,63 +37,40 @@ _STRATEGIES = {
     "iree-codegen-llvmgpu-enable-outer-reduction-tile-and-fuse": ("outer-reduction",),
 }
 
-PORTED = (
-    _OPT_LEVEL,
-    _SPLIT,
-    _FUSE_PADDING,
-    _GENERALIZE,
-    _DIRECT_LOAD,
-    _PREFETCH,
-    _PAD_CONVOLUTION,
-    *_STRATEGIES,
+# The flags whose effect on a problem line the port computes itself.
+PORTED = frozenset(
+    {OPT_LEVEL, SPLIT_REDUCTION, FUSE_PADDING, DIRECT_LOAD, WAVES_PER_EU}
+    | {_GENERALIZE, _PREFETCH, _PAD_CONVOLUTION, *_STRATEGIES}
 )
-
-# These report on a compile and leave its result alone.
-_REPORTING = re.compile(r"mlir-(print|timing|elide|disable-threading)|(iree-\w+-)?dump-")
-
-SPLIT_REDUCTION = f"--{_SPLIT}"
-
-PRESETS: dict[str, tuple[str, ...]] = {
-    "default": (),
-    "O3": (f"--{_OPT_LEVEL}=O3",),
-    "BOO": (f"--{_OPT_LEVEL}=O3", SPLIT_REDUCTION, f"--{_FUSE_PADDING}"),
-    "no DMA": (f"--{_DIRECT_LOAD}=false",),
-}
-
-
-def as_flags(flags: Iterable[str]) -> tuple[str, ...]:
-    """A list of flags, or one string of them with spaces between."""
-    listed = tuple(flags.split() if isinstance(flags, str) else flags)
-    for flag in listed:
-        if not (isinstance(flag, str) and flag.startswith("-") and flag.isprintable()):
-            raise InputError(f"A flag is written --name or --name=value, not {shorten(flag)}.")
-    return listed
 
 
 def is_ported(flag: str) -> bool:
-    return flag.lstrip("-").partition("=")[0] in PORTED
+    return name_of(flag) in PORTED
 
 
-@lru_cache(maxsize=256)
-def policy_for(flags: tuple[str, ...]) -> Policy:
-    """The policy under these flags. Any that isn't ported and could matter is refused."""
-    given = _read(flags)
+class Values(dict[str, str]):
+    """The value of each flag, by its name. The last of a name counts, as it does for IREE."""
 
-    def switch(name: str, default: bool) -> bool:
-        if name not in given:
-            return default
-        if given[name] in ("", "1", "true", "True", "TRUE"):
-            return True
-        if given[name] in ("0", "false", "False", "FALSE"):
-            return False
-        raise InputError(f"--{name} takes true or false, not {shorten(given[name])}.")
+    def __init__(self, flags: Flags) -> None:
+        super().__init__((name_of(flag), value_of(flag)) for flag in flags)
 
-    level = given.get(_OPT_LEVEL, "O0")
+    def switch(self, name: str, default: bool) -> bool:
+        if name in self and self[name] not in SWITCH_VALUES:
+            raise InputError(f"--{name} takes true or false, not {shorten(self[name])}.")
+        return SWITCH_VALUES[self[name]] if name in self else default
+
+    def number(self, name: str) -> int | None:
+        if name in self and not re.fullmatch("[0-9]{1,2}", self[name]):
+            raise InputError(f"--{name} takes a number from 0 to 99, not {shorten(self[name])}.")
+        return int(self[name]) if name in self else None
+
+
+def policy_for(flags: Flags) -> Policy:
+    """The policy under these flags. One that isn't ported has no part in it."""
+    given = Values(flags)
+    switch, level = given.switch, given.get(OPT_LEVEL, "O0")
     if level not in ("O0", "O1", "O2", "O3"):
-        raise InputError(f"--{_OPT_LEVEL} takes O0, O1, O2 or O3, not {shorten(level)}.")
-    stages = given.get(_PREFETCH)
-    if stages is not None and not re.fullmatch("[0-9]{1,2}", stages):
-        raise InputError(f"--{_PREFETCH} takes a number from 0 to 99, not {shorten(stages)}.")
+        raise InputError(f"--{OPT_LEVEL} takes O0, O1, O2 or O3, not {shorten(level)}.")
     off = [name for flag, names in _STRATEGIES.items() if not switch(flag, True) for name in names]
     return replace(
         DEFAULT_POLICY,
@@ -96,23 +79,9 @@ def policy_for(flags: tuple[str, ...]) -> Policy:
         lowering=LoweringOptions(
             generalize_matmul=switch(_GENERALIZE, level >= "O2"),
             aggressive_fusion=level >= "O2",
-            split_reduction=switch(_SPLIT, False),
-            fuse_padding=switch(_FUSE_PADDING, False),
+            split_reduction=switch(SPLIT_REDUCTION, False),
+            fuse_padding=switch(FUSE_PADDING, False),
         ),
-        direct_load=switch(_DIRECT_LOAD, True),
-        prefetch_stages=None if stages is None else int(stages),
+        direct_load=switch(DIRECT_LOAD, True),
+        prefetch_stages=given.number(_PREFETCH),
     )
-
-
-def _read(flags: Sequence[str]) -> dict[str, str]:
-    given = {}
-    for flag in flags:
-        name, _, value = flag.lstrip("-").partition("=")
-        if name in PORTED:
-            given[name] = value
-        elif not _REPORTING.match(name):
-            raise InputError(
-                f"The flag {shorten(flag, 100)} is not ported, and could change IREE's choice."
-                " It still works for compile and run."
-            )
-    return given

@@ -11,6 +11,7 @@ from iree_explorer.ir.catalog import OPS
 from iree_explorer.ir.errors import InputError, shorten, unknown
 from iree_explorer.ir.fields import Numbers, Size
 from iree_explorer.ir.op import Op
+from iree_explorer.ir.program import Problem
 
 # Other names for a column, the likeliest first. A field's own name comes before them all.
 _NAMES = {
@@ -123,7 +124,9 @@ class Columns:
             return None
         return f"For {op.name}, the header needs a column for {', '.join(missing)}."
 
-    def problems(self, cells: Mapping[str, str], notes: set[str], folder: Path | None) -> list[Op]:
+    def problems(
+        self, cells: Mapping[str, str], notes: set[str], folder: Path | None
+    ) -> list[Problem]:
         """`cells` has no empty ones."""
         if self.problem and self.problem in cells:
             ops = problems_on(cells[self.problem], notes, folder)
@@ -141,7 +144,7 @@ class Columns:
                 texts[name] = kind.separator.join(re.findall(r"[^][()\s,x×]+", text))
         return list(problems_of(op, texts))
 
-    def _check_agreement(self, ops: Sequence[Op], cells: Mapping[str, str]) -> None:
+    def _check_agreement(self, ops: Sequence[Problem], cells: Mapping[str, str]) -> None:
         """An export has a problem and its sizes side by side, and someone may edit just one."""
         for name, size in (
             ops[0].sizes.items() if len(ops) == 1 and self.problem != self.tag else ()

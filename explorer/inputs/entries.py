@@ -1,15 +1,18 @@
 """A workload: problems with their tags and repeat counts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
+lazy import json
 
-from iree_explorer.ir.op import Op
-from iree_explorer.present.markup.blocks import Block, Grid, Note, Title
-from iree_explorer.support.result import Displayable
+from iree_explorer.ir.program import Problem, Program
+from iree_explorer.support.result import Note, Result
 from iree_explorer.support.words import counted
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")  # an export puts ' before such a tag
+
+SETTINGS = ("target", "gpu", "flags", "patches")  # what a file may say beside its problems
 
 _SHOWN = 20
 
@@ -25,28 +28,25 @@ class BadRow(NamedTuple):
 class Entry(NamedTuple):
     """`str` of it is one line of a shape list."""
 
-    op: Op
+    op: Problem
     tag: str = ""
     repeats: int = 1
 
     def __str__(self) -> str:
-        import json
-
         repeats = f" count={self.repeats}" if self.repeats > 1 else ""
         tag = f" tag={json.dumps(self.tag, ensure_ascii=False)}" if self.tag else ""
         return f"{self.op}{repeats}{tag}"
 
 
 @dataclass(frozen=True, repr=False)
-class Workload(Displayable):
+class Workload(Result):
     """Iterating gives the entries. `sweep` takes it, and shows its bad rows and notes."""
 
     name: str
     entries: Sequence[Entry]
     bad_rows: Sequence[BadRow] = ()
     notes: Sequence[str] = ()  # what had to be assumed or left out
-    target: str | None = None  # if the file names just one
-    flags: str | None = None
+    settings: Mapping[str, frozenset[str]] = frozendict()  # the values in each of SETTINGS' columns
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -61,8 +61,6 @@ class Workload(Displayable):
             yield Note("error", f"{self.name} has {counted(more, 'more bad row')}.")
         yield from (Note("info", note) for note in self.notes)
 
-    def blocks(self) -> Iterator[Block]:
-        yield Title(self.name, counted(len(self), "problem"))
-        rows = [(str(op), tag, f"{repeats:,}") for op, tag, repeats in self.entries[:_SHOWN]]
-        yield Grid(("Problem", "Tag", "Count"), rows)
-        yield from self.remarks()
+    @cached_property
+    def programs(self) -> list[Program]:
+        return [entry.op for entry in self.entries if isinstance(entry.op, Program)]

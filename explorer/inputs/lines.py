@@ -1,27 +1,21 @@
 """Problem lines: `matmul m=512 n=8192 k=28672`, where a sweep may give any size as a range."""
 
 import itertools
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from math import prod
-from pathlib import Path
 from typing import Any
 
-from iree_explorer.inputs.programs import is_mlir, program_on
 from iree_explorer.ir.catalog import OPS
 from iree_explorer.ir.errors import InputError, shorten, unknown
 from iree_explorer.ir.fields import SHAPE, SIZE, Kind, Size
 from iree_explorer.ir.op import Op
-from iree_explorer.ir.program import Program
 
 MAX_PROBLEMS = 1_000_000
 
 
-def parse(line: str) -> Op:
+def parse_op(line: str) -> Op:
     """The one problem that a line names. `str` of it parses back."""
-    if program := program_on(line, Path()):
-        return program
     op, values = _read(line)
     for name, options in values.items():
         if len(options) > 1:
@@ -42,16 +36,6 @@ def problems_of(op: type[Op], texts: Mapping[str, str]) -> Iterator[Op]:
 def _product(op: type[Op], values: Mapping[str, Sequence[Any]]) -> Iterator[Op]:
     check_count(prod(map(len, values.values())))
     return (op(**dict(zip(values, chosen))) for chosen in itertools.product(*values.values()))
-
-
-def as_op(problem: Op | str) -> Op:
-    if isinstance(problem, Op):
-        return problem
-    if isinstance(problem, str):
-        return Program(label="MLIR", source=problem) if is_mlir(problem) else parse(problem)
-    if isinstance(problem, os.PathLike):
-        return parse(os.fspath(problem))
-    raise InputError(f"A problem is an op or a problem line, not {shorten(problem)}.")
 
 
 def check_count(count: int) -> None:

@@ -6,8 +6,10 @@ from pathlib import Path
 from iree_explorer.ir.errors import InputError, unknown
 from iree_explorer.ir.fields import ASSUMED_SIZE, SIZE
 from iree_explorer.ir.program import Program
+from iree_explorer.support.files import check_not_output, check_size, read_text
+from iree_explorer.targets.known import TARGETS
 
-FILE_LINE = re.compile(r"\s*(.*?\.(?:mlir|onnx))((?:\s+[^\s=]+=\S+)*)\s*", re.IGNORECASE)
+FILE_LINE = re.compile(r"\s*(.*?\.(?:mlir(?:\.gz)?|onnx))((?:\s+[^\s=]+=\S+)*)\s*", re.IGNORECASE)
 _MLIR = re.compile(
     r"^[ \t]*((func|util)\.func|hal\.executable|module\b.*\{|\"builtin\.module\")", re.M
 )
@@ -15,6 +17,14 @@ _MLIR = re.compile(
 
 def is_mlir(text: str) -> bool:
     return ("func" in text or "hal.executable" in text) and bool(_MLIR.search(text))
+
+
+def embedded_target(source: str) -> str | None:
+    """The target that dumped executables were made for."""
+    if "hal.executable.variant" not in source:
+        return None
+    names = (re.search(rf'\b{key} = "(\w+)"', source) for key in ("sku", "arch"))
+    return next((name[1] for name in names if name and name[1] in TARGETS), None)
 
 
 def program_on(line: str, folder: Path | None) -> Program | None:
@@ -29,13 +39,12 @@ def program_on(line: str, folder: Path | None) -> Program | None:
 
 
 def open_program(path: Path, label: str, words: dict[str, str]) -> Program:
-    from iree_explorer.support.files import check_size, read_text
-
     only = words.pop("kernel", None)
     assumed = SIZE.read("dynamic", words.pop("dynamic", str(ASSUMED_SIZE)))
     if path.suffix.lower() == ".onnx":
         if not path.is_file():
             raise InputError(f"There is no file {path}.")
+        check_not_output(path)
         check_size(path.stat().st_size, path, "Save its weights as external data.")
         dims = tuple((name, SIZE.read(name, text)) for name, text in words.items())
         return Program(label=label, source="", path=path, dims=dims, assumed=assumed, only=only)

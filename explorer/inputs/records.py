@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
@@ -11,9 +12,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from iree_explorer.inputs.columns import Columns
-from iree_explorer.inputs.entries import FORMULA_STARTS, BadRow
+from iree_explorer.inputs.entries import FORMULA_STARTS, SETTINGS, BadRow
 from iree_explorer.ir.errors import InputError, shorten
-from iree_explorer.ir.op import Op
+from iree_explorer.ir.program import Problem
 
 EXPORT_VERSION = 1  # of an exported sweep
 
@@ -24,7 +25,7 @@ _HEADER_WITHIN = 50  # lines
 
 class Record(NamedTuple):
     where: str  # "line 7", or in JSON "item 7"
-    ops: list[Op]  # several, if the row has a range
+    ops: list[Problem]  # several, if the row has a range
     cells: Mapping[str, str]  # by each column's plain_name, without the empty ones
     columns: Columns
 
@@ -155,11 +156,11 @@ def _json_items(text: str) -> tuple[Sequence[Any], dict[str, Any]]:
         return document, {}
     if document.get("format_version", EXPORT_VERSION) != EXPORT_VERSION:
         raise InputError("This file is of another format_version. Update iree-explorer.")
-    shared = {name: document[name] for name in ("target", "flags") if name in document}
+    shared = {name: document[name] for name in SETTINGS if name in document}
     lists = [
         value
         for name, value in document.items()
-        if name not in (*shared, "patches") and isinstance(value, list) and value
+        if name not in shared and isinstance(value, list) and value
         if isinstance(value[0], dict | str)
     ]
     if len(lists) > 1:
@@ -169,5 +170,5 @@ def _json_items(text: str) -> tuple[Sequence[Any], dict[str, Any]]:
 
 def _cell(value: Any) -> str:
     if isinstance(value, list):
-        return " ".join(map(str, value))
+        return shlex.join(map(str, value))
     return "" if value is None else str(value).strip()

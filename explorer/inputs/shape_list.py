@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from iree_explorer.inputs.columns import whole_number
-from iree_explorer.inputs.entries import BadRow, Entry, Workload
-from iree_explorer.inputs.lines import check_count, parse
+from iree_explorer.inputs.entries import SETTINGS, BadRow, Entry, Workload
+from iree_explorer.inputs.lines import check_count, parse_op
 from iree_explorer.inputs.notations.any_line import problems_on
 from iree_explorer.inputs.programs import is_mlir
 from iree_explorer.inputs.records import Record, lines_of, read_records
@@ -20,7 +20,7 @@ from iree_explorer.support.files import as_text
 _LABEL = re.compile(r'(?<!\S)(?:(tag|count|repeats)=("(?:[^"\\]|\\.)*"|\S*)|#.*)', re.IGNORECASE)
 _UNIQ_COUNT = re.compile(r"([0-9]+)\s+(?=[^\s0-9])")
 _FENCE = re.compile(r"^```\w*[ \t]*(?=\r?$)", re.MULTILINE)  # around a paste from Markdown
-_OUR_COLUMNS = {"target", "flags", "", "index"}
+_OUR_COLUMNS = {*SETTINGS, "", "index"}
 
 
 @in_bulk()
@@ -35,7 +35,7 @@ def parse_workload(
     if is_mlir(text):
         return Workload(name, [Entry(Program(label=name, source=text))])
     notes: set[str] = set()
-    settings: dict[str, set[str]] = {"target": set(), "flags": set()}
+    settings: dict[str, set[str]] = {name: set() for name in SETTINGS}
     entries: list[Entry] = []
     bad_rows: list[BadRow] = []
     try:
@@ -51,16 +51,17 @@ def parse_workload(
         raise InputError(f"{name}: {error}") from None
     if not entries:
         raise InputError(f"{name}, {bad_rows[0]}" if bad_rows else f"{name} holds no problems.")
-    for column, values in settings.items():
-        if len(values) > 1:
-            notes.add(f"The {column} column varies and is not used: a sweep has one setting.")
-    target, flags = (x.pop() or None if len(x) == 1 else None for x in settings.values())
-    return Workload(name, entries, bad_rows, sorted(notes), target, flags)
+    named = frozendict(
+        {column: frozenset(found) for column, found in settings.items() if any(found)}
+    )
+    return Workload(name, entries, bad_rows, sorted(notes), named)
 
 
 def parse_line(line: str, folder: Path | None = None) -> Workload:
     notes: set[str] = set()
-    entries = entries_on(line, notes, folder) or [Entry(parse(""))]  # which says that it is empty
+    entries = entries_on(line, notes, folder) or [
+        Entry(parse_op(""))
+    ]  # which says that it is empty
     return Workload("The line", entries, notes=sorted(notes))
 
 

@@ -1,4 +1,4 @@
-"""What a kernel's attributes mean, however a release from 3.10 on spells them.
+"""The one reader of IREE's attribute text, however a release from 3.10 on spells it.
 
 Keys that this project has never seen are kept, so that a developer's new attribute is a change.
 """
@@ -9,15 +9,31 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-Entries = dict[str, Any]
+type Entries = dict[str, Any]
 
+_MARK = re.compile(r"[<\[{(,\])}]|(?<!-)>")
 _PLAIN_COPY = "#iree_gpu.derived_thread_config"
 _PER_LOOP = ("workgroup", "thread", "partial_reduction")
 
 
 class KernelAttributes(NamedTuple):
+    """A kernel's translation info and lowering configs, with differences of spelling removed."""
+
     translation: Entries  # with the pipeline's options among the others
     configs: list[Entries]  # distinct: the root's first, and attention's QK before its PV
+
+
+def find_attributes(ir: str, name: str) -> Iterator[str]:
+    """The text of each `name = #dialect.attribute<...>` in some IR."""
+    for start in re.finditer(rf"\b{name} = (?=#)", ir):
+        closing = (x for x, depth in _marks(ir, start.end()) if x[0] == ">" and not depth)
+        if end := next(closing, None):
+            yield ir[start.end() : end.end()]
+
+
+def parameters_of(attribute: str) -> Entries:
+    """What stands between an attribute's angle brackets. One without a name is a key, set True."""
+    return _entries(attribute[attribute.find("<") + 1 : -1].removeprefix("{").removesuffix("}"))
 
 
 def read_attributes(translation_info: str, lowering_configs: Sequence[str]) -> KernelAttributes:
@@ -37,7 +53,7 @@ def differences(
     before: KernelAttributes, after: KernelAttributes
 ) -> Iterator[tuple[str, str, str]]:
     """Each key that differs, with its two values."""
-    configs = zip_longest(before.configs, after.configs, fillvalue=Entries())
+    configs = zip_longest(before.configs, after.configs, fillvalue=dict[str, Any]())
     for old, new in ((before.translation, after.translation), *configs):
         for key in old | new:
             if old.get(key) != new.get(key):
@@ -61,12 +77,12 @@ def _translation(text: str) -> Entries:
     for key, value in re.findall(r"\b(workgroup_size|subgroup_size) = (\[.*?\]|\d+)", text):
         found[key] = json.loads(value)
     extras = _entries(text[text.index("{") + 1 : text.rindex("}")]) if "{" in text else {}
-    options = _entries(_inside(extras.pop("gpu_pipeline_options", "<>")))
+    options = parameters_of(extras.pop("gpu_pipeline_options", "<>"))
     return found | extras | {key: value for key, value in options.items() if value}
 
 
 def _config(text: str) -> Entries:
-    found = _entries(_inside(text).removeprefix("{").removesuffix("}"))
+    found = parameters_of(text)
     if set(found.get("promotion_types", ())) <= {_PLAIN_COPY}:
         found.pop("promotion_types", None)
     if expansion := re.search(r"\[(\d+), \d+\].*, (\d+)\]>", found.get("expand_dims", "")):
@@ -87,10 +103,6 @@ def _fold(config: Entries, loop: int, vector: int) -> None:
         config[key] = [counts[: loop + 1] + counts[loop + 2 :], mapping[:-1]]
 
 
-def _inside(attribute: str) -> str:
-    return attribute[attribute.find("<") + 1 : -1]
-
-
 def _entries(text: str) -> Entries:
     pairs = (part.partition(" = ") for part in _parts(text))
     return {key: _value(value or "true") for key, _, value in pairs}
@@ -104,12 +116,18 @@ def _value(text: str) -> Any:
 
 def _parts(text: str) -> Iterator[str]:
     """Split at the commas that are in no bracket."""
-    depth = start = 0
-    for mark in re.finditer(r"[<\[{(,\])}]|(?<!-)>", text):
-        if mark[0] != ",":
-            depth += 1 if mark[0] in "<[{(" else -1
-        elif depth == 0:
+    start = 0
+    for mark, depth in _marks(text):
+        if mark[0] == "," and not depth:
             yield text[start : mark.start()].strip()
             start = mark.end()
     if text[start:].strip():
         yield text[start:].strip()
+
+
+def _marks(text: str, start: int = 0) -> Iterator[tuple[re.Match[str], int]]:
+    """Each bracket and comma, with the number of brackets that are open after it."""
+    depth = 0
+    for mark in _MARK.finditer(text, start):
+        depth += (mark[0] in "<[{(") - (mark[0] in ">]})")
+        yield mark, depth

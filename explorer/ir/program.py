@@ -1,45 +1,37 @@
 """A user's own MLIR as a problem, and the dispatches that the compiler formed of it."""
 
-import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from math import prod
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn, Self
+from typing import ClassVar, NamedTuple
 
-from iree_explorer.ir.errors import InputError, unknown
+from iree_explorer.ir.errors import unknown
 from iree_explorer.ir.fields import ASSUMED_SIZE
 from iree_explorer.ir.imported import ImportedKernel
 from iree_explorer.ir.nest import Dispatch
-from iree_explorer.ir.op import Field, Op, Tensor
-
-# These act before any config is chosen, so their whole effect shows in the imported dispatches.
-_FORMING = re.compile(
-    r"-+iree-(opt|input|preprocessing|global-opt\w*|dispatch-creation|flow|stream|scheduling"
-    r"|(rocm|hip)-enable(-tensor)?-ukernels|codegen-tuning-spec-path"
-    r"|codegen-enable-default-tuning-specs)\b"
-)
-
-
-def forming_flags(flags: Iterable[str]) -> tuple[str, ...]:
-    return tuple(flag for flag in flags if _FORMING.match(flag))
+from iree_explorer.ir.op import Op
 
 
 class Imported(NamedTuple):
+    """The kernels that the compiler formed of a program, and what it was compiling for."""
+
     target: str
-    flags: tuple[str, ...]  # the forming ones
+    flags: tuple[str, ...]
     kernels: tuple[ImportedKernel, ...]
     notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Program(Op):
-    """A function, a model or dumped executables. It has no fields, and so no sizes to vary.
+class Program:
+    """A user's MLIR: a function, a model or dumped executables.
 
-    One that has no `formation` for a prediction's flags gets it from the compiler then.
+    The compiler forms its dispatches when it is first predicted under some flags.
     """
 
-    name = "mlir"
+    name: ClassVar[str] = "mlir"
+    sizes: ClassVar[Mapping[str, int]] = frozendict()  # it has none that a sweep could vary
 
     label: str  # its file's name
     source: str  # empty for an ONNX file that has not been imported yet
@@ -47,11 +39,7 @@ class Program(Op):
     dims: tuple[tuple[str, int], ...] = ()  # an ONNX model's named sizes
     assumed: int = ASSUMED_SIZE  # at run time, of each loop that the compiler isn't told
     only: str | None = None  # just this kernel, by name or number
-    formation: Imported | None = None
-
-    @classmethod
-    def fields(cls) -> Mapping[str, Field]:
-        return {}
+    imported: Imported | None = None
 
     def _identity(self) -> tuple[object, ...]:
         return self.label, self.path or self.source, self.dims, self.assumed, self.only
@@ -62,13 +50,10 @@ class Program(Op):
     def __hash__(self) -> int:
         return hash(self._identity())
 
-    def __post_init__(self) -> None:
-        """There is nothing to check that the compiler doesn't."""
-
     @property
     def kernels(self) -> tuple[ImportedKernel, ...]:
-        formed = self.formation.kernels if self.formation else ()
-        if self.only is None or not self.formation:
+        formed = self.imported.kernels if self.imported else ()
+        if self.only is None or not self.imported:
             return formed
         found = [x for x in formed if x.name == self.only]
         found = found or [x for x in formed if f"_dispatch_{self.only}_" in f"{x.name}_"]
@@ -77,45 +62,39 @@ class Program(Op):
             raise unknown("kernel", self.only, (x.name for x in found or formed))
         return tuple(found)
 
-    def parts(self) -> list[Self]:
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the import had to assume or leave out."""
+        return self.imported.notes if self.imported else ()
+
+    def parts(self) -> list[Program]:
         """A program for each kernel, which holds that one alone."""
-        formation = self.formation
-        if formation is None or self.only:
+        imported = self.imported
+        if imported is None or self.only:
             return [self]
         return [
-            replace(self, only=x.name, formation=formation._replace(kernels=(x,)))
+            replace(self, only=x.name, imported=imported._replace(kernels=(x,)))
             for x in self.kernels
         ]
 
     @property
     def flops(self) -> int:
         """Of each kernel's main op. Those that are not ported count for nothing."""
-        whole = len(self.kernels) > 1
+        whole = not self.only
         return sum(
             _flops(x.dispatch) * (x.launches if whole else 1) for x in self.kernels if x.dispatch
         )
 
-    @property
-    def arguments(self) -> tuple[Tensor, ...]:
-        self._refuse("has no reference to be checked against, so it can't be run")
-
-    @property
-    def results(self) -> tuple[Tensor, ...]:
-        return self.arguments
-
-    def changed(self, **fields: Any) -> Self:
-        self._refuse("has no sizes or types that can be changed")
-
-    def _refuse(self, why: str) -> NoReturn:
-        raise InputError(f"Imported MLIR {why}. Use a problem line.")
-
-    def line_with(self, sizes: Mapping[str, str]) -> str:
+    def __str__(self) -> str:
         words = [f"{name}={size}" for name, size in self.dims]
         words += [f"dynamic={self.assumed}"] * (self.assumed != ASSUMED_SIZE)
         return " ".join([self.label, *words, *[f"kernel={self.only}"] * bool(self.only)])
 
     def __repr__(self) -> str:
         return f"Program({str(self)!r})"
+
+
+type Problem = Op | Program
 
 
 def _flops(dispatch: Dispatch) -> int:

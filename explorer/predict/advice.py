@@ -6,15 +6,20 @@ from math import log
 from typing import NamedTuple
 
 from iree_explorer.heuristics import attention_mma, mma
-from iree_explorer.heuristics.flags import SPLIT_REDUCTION
+from iree_explorer.inputs.flags import SPLIT_REDUCTION
 from iree_explorer.ir.arithmetic import round_up
 from iree_explorer.ir.attention import Attention
 from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.op import Op
+from iree_explorer.ir.program import Program
 from iree_explorer.model.failures import STALLING_UNROLL, unrolled_size
-from iree_explorer.predict.prediction import Kernel, Prediction
+from iree_explorer.predict.dispatches import form_ahead
+from iree_explorer.predict.kernel import Kernel
+from iree_explorer.predict.outcome import Outcome, dictated, outcome_of
 from iree_explorer.support.words import counted, duration
+from iree_explorer.tiles.legality import cautions
 
+_SPLIT = f"--{SPLIT_REDUCTION}"
 _MULTIPLES = (8, 16, 32, 64, 128, 256)
 _HEAVY_PADDING, _LIGHT_PADDING = 0.25, 0.1
 _WORTH_FILLING_US = 10  # shorter kernels are bound by their launch
@@ -38,19 +43,29 @@ class Advice(NamedTuple):
         return f"{self.cause} {self.fix}".rstrip()
 
 
-Search = Callable[[Advice], Advice]
+type Search = Callable[[Advice], Advice]
 
 
-def advise(prediction: Prediction) -> Iterator[Advice]:
-    return (search(advice) for advice, search in _warnings(prediction))
+def advise(prediction: Outcome) -> list[Advice]:
+    """In a program of several kernels, each warning starts with its kernel's name."""
+    found = []
+    for name, kernel, failure in dictated(prediction.not_ported, prediction.setup):
+        found += [Advice("failure", f"{name}: {failure}")] if failure else []
+        for step in cautions(kernel.work, kernel.estimate):
+            found.append(Advice(step.rule.id.removeprefix("legal."), f"{name}: {step}"))
+    if isinstance(prediction.op, Program) and len(prediction.parts) > 1:
+        pairs = zip(prediction.op.kernels, prediction.parts)
+        named = ((k.name, x) for k, part in pairs if not part.not_ported for x in advise(part))
+        return found + [x._replace(cause=f"{name}: {x.cause}") for name, x in named]
+    return found or [search(advice) for advice, search in _warnings(prediction)]
 
 
-def warning_ids(prediction: Prediction) -> list[str]:
+def warning_ids(prediction: Outcome) -> list[str]:
     """Far quicker than `advise`, since it looks for no fix."""
     return list(dict.fromkeys(advice.id for advice, _ in _warnings(prediction)))
 
 
-def _warnings(prediction: Prediction) -> Iterator[tuple[Advice, Search]]:
+def _warnings(prediction: Outcome) -> Iterator[tuple[Advice, Search]]:
     """Each with the search for its fix."""
 
     def nearest(is_good: Callable[[Kernel], object], shrink: bool = False) -> Search:
@@ -68,7 +83,7 @@ def _warnings(prediction: Prediction) -> Iterator[tuple[Advice, Search]]:
     if (wasted := main.work.padding_share) >= _HEAVY_PADDING and main.strategy in _TILED:
         advice = Advice("padding", f"{wasted:.0%} of the tiles' work is padding.")
         yield advice, nearest(lambda other: _pads_little(other, main), shrink=True)
-    units = prediction.predictor.gpu.compute_units
+    units = prediction.setup.gpu.compute_units
     if 2 * main.work.workgroups <= units and main.latency_us >= _WORTH_FILLING_US:
         cause = f"{counted(main.work.workgroups, 'workgroup')} can't fill {units} compute units."
         yield Advice("few-workgroups", cause), lambda advice: _with_split(advice, prediction)
@@ -86,12 +101,16 @@ def _pads_little(other: Kernel, main: Kernel) -> bool:
 
 
 def _with_nearest(
-    advice: Advice, prediction: Prediction, is_good: Callable[[Kernel], object], shrink: bool
+    advice: Advice, prediction: Outcome, is_good: Callable[[Kernel], object], shrink: bool
 ) -> Advice:
     """Growing a size keeps the user's data whole, so shrinking is tried only if asked for."""
-    op, predict = prediction.op, prediction.predictor
-    for other in sorted(_neighbours(op, shrink), key=lambda x: abs(log(x.flops / op.flops))):
-        found = predict(other, record=False)
+    op, setup = prediction.op, prediction.setup
+    if isinstance(op, Program):
+        return advice
+    others = sorted(_neighbours(op, shrink), key=lambda x: abs(log(x.flops / op.flops)))
+    form_ahead(others, setup)
+    for other in others:
+        found = outcome_of(other, setup)
         if not found.failure and found.dispatches and is_good(found.main):
             return advice._replace(problem=other, fix=f"Nearest without it: {changes(op, other)}.")
     return advice
@@ -121,18 +140,18 @@ def _neighbours(op: Op, shrink: bool) -> list[Op]:
     return [other for other in found if other != op]
 
 
-def _with_split(advice: Advice, prediction: Prediction) -> Advice:
+def _with_split(advice: Advice, prediction: Outcome) -> Advice:
     op = prediction.op
     options = []
     if isinstance(op, Attention) and not op.dynamic:
         for splits in (2, 4, 8, 16, 32, 64):
             if op.kv_len % splits == 0:
                 other = op.changed(kv_splits=splits)
-                found = prediction.predictor(other, record=False)
+                found = outcome_of(other, prediction.setup)
                 options.append((found, advice._replace(problem=other, fix=f"kv_splits={splits}")))
-    elif SPLIT_REDUCTION not in prediction.flags and op.fields():  # MLIR would need the compiler
-        found = prediction.predictor.with_flag(SPLIT_REDUCTION)(op, record=False)
-        options.append((found, advice._replace(flag=SPLIT_REDUCTION, fix=SPLIT_REDUCTION)))
+    elif _SPLIT not in prediction.flags and isinstance(op, Op):  # MLIR would need the compiler
+        found = outcome_of(op, prediction.setup.with_flags(_SPLIT))
+        options.append((found, advice._replace(flag=_SPLIT, fix=_SPLIT)))
     best = _WORTH_CHANGING * (prediction.latency_us or 0)
     for found, option in options:
         if found.latency_us and found.latency_us < best:

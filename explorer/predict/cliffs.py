@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from iree_explorer.ir.arithmetic import ceil_div
 from iree_explorer.ir.trace import Step
-from iree_explorer.predict.prediction import Prediction
-from iree_explorer.predict.predictor import Predictor
+from iree_explorer.predict.outcome import Outcome, outcome_of
 from iree_explorer.predict.rows import Row
+from iree_explorer.predict.setup import Setup
 from iree_explorer.support.words import counted, duration
 
 STEEP = 1.25
@@ -46,21 +46,26 @@ def steepest(rows: Sequence[Row], most: int) -> list[tuple[float, int]]:
     return nlargest(most, ((x, index) for index, x in factors if x >= STEEP), itemgetter(0))
 
 
-def find_cliffs(rows: Sequence[Row], predict: Predictor, most: int) -> list[Cliff]:
+def find_cliffs(rows: Sequence[Row], setup: Setup, most: int) -> list[Cliff]:
     sides = ((factor, rows[index], rows[index + 1]) for factor, index in steepest(rows, most))
     return [
-        Cliff(a, b, factor, *_cause(a, b, predict(a.op, True), predict(b.op, True)))
+        Cliff(
+            a,
+            b,
+            factor,
+            *_cause(a, b, outcome_of(a.op, setup, True), outcome_of(b.op, setup, True)),
+        )
         for factor, a, b in sides
     ]
 
 
-def _cause(first: Row, second: Row, before: Prediction, after: Prediction) -> tuple[str, str]:
+def _cause(first: Row, second: Row, before: Outcome, after: Outcome) -> tuple[str, str]:
     if after.failure:
         return after.failure.kind, str(after.failure)
     if first.choice != second.choice:
         for step, prefix in changed_steps(_trace(before), _trace(after)):
             return step.rule.id, f"{prefix}{step}"
-    units = after.predictor.gpu.compute_units
+    units = after.setup.gpu.compute_units
     rounds = [ceil_div(x.main.work.workgroups, units) for x in (before, after)]
     if rounds[0] != rounds[1]:
         return "rounds", (
@@ -74,7 +79,7 @@ def _cause(first: Row, second: Row, before: Prediction, after: Prediction) -> tu
     return "model", f"The tile stays; the {name} term goes from {duration(old)} to {duration(new)}."
 
 
-def _trace(prediction: Prediction) -> tuple[Step, ...]:
+def _trace(prediction: Outcome) -> tuple[Step, ...]:
     return prediction.trace + prediction.main.trace
 
 
@@ -103,7 +108,7 @@ def _verdict(step: Step) -> list[object]:
     return [x for name, x in step.values.items() if name == "after" or isinstance(x, str)]
 
 
-def deciding_step(prediction: Prediction) -> Step | None:
+def deciding_step(prediction: Outcome) -> Step | None:
     """What last turned the choice aside: a rejection or a changed seed, or else the choice."""
     if not prediction.dispatches:
         return None

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from iree_explorer.predict.prediction import Prediction
+from iree_explorer.predict.outcome import Outcome
 from iree_explorer.targets.hardware import peak_tflops
 
 _PRODUCTS = ("contraction", "scaled", "convolution", "attention")
@@ -27,12 +27,12 @@ class Place(NamedTuple):
         return self.tflops / self.roof.at(self.intensity)
 
 
-def place_of(prediction: Prediction) -> Place | None:
+def place_of(prediction: Outcome) -> Place | None:
     """The roof is the matrix instructions' if the op could use them, whether or not IREE does."""
     latency, flops = prediction.latency_us, prediction.op.flops
     if not (latency and flops):
         return None
-    gpu, arch, root = prediction.predictor.gpu, prediction.target.arch, prediction.main.work.root
+    gpu, arch, root = prediction.setup.gpu, prediction.target.arch, prediction.main.work.root
     unit, peak = "vector", peak_tflops(gpu, None)
     if root.kind in _PRODUCTS:
         dtype = root.inputs[0].dtype

@@ -1,24 +1,22 @@
 """A sweep's rows, made one at a time, and the columns that they fill."""
 
-import os
+import shlex
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from iree_explorer.inputs.entries import Entry, Workload
-from iree_explorer.inputs.sources import Problems, as_workload
-from iree_explorer.ir.op import Op
-from iree_explorer.ir.program import Program
-from iree_explorer.predict.prediction import Prediction
-from iree_explorer.predict.predictor import Predictor
+from iree_explorer.inputs.entries import Entry
+from iree_explorer.ir.program import Problem
+from iree_explorer.predict.outcome import Outcome, outcome_of
+from iree_explorer.predict.setup import Setup
 
 
 class Row(NamedTuple):
     """Describes the main kernel; `latency_us` and `tflops` are for all kernels together."""
 
-    op: Op
+    op: Problem
     tag: str
     repeats: int  # how often the workload runs it; no other column is multiplied by this
     status: str  # "ok", "not ported", or how IREE is predicted to fail: "error", "crash", "hang"
@@ -62,6 +60,18 @@ class Row(NamedTuple):
         )
 
 
+def kind_of_kernel(pipeline: str | None, mfma: object) -> str:
+    return f"{pipeline}, MFMA" if mfma else pipeline or "no kernel"
+
+
+def kind_of(row: Row) -> str:
+    """The class by which plots and tables colour a row."""
+    if row.status == "ok":
+        return kind_of_kernel(row.pipeline, row.intrinsic)
+    return row.status if row.status == "not ported" else FAILS
+
+
+FAILS = "IREE fails"
 LABELS = ("tag", "repeats")
 _FIRST_ESTIMATED = Row._fields.index("lds_bytes")
 SOURCES = dict.fromkeys(Row._fields[3:_FIRST_ESTIMATED], "ported") | dict.fromkeys(
@@ -74,12 +84,14 @@ def _tile_text(*extents: int) -> str:
     return sys.intern("x".join(map(str, extents)))
 
 
-def row_of(prediction: Prediction, tag: str = "", repeats: int = 1) -> Row:
+def row_of(prediction: Outcome, tag: str = "", repeats: int = 1) -> Row:
     op, failure, kernels = prediction.op, prediction.failure, prediction.dispatches
     cells: list[Any] = [op, tag, repeats]
     cells += (failure.kind, sys.intern(str(failure))) if failure else ("ok", None)
-    if isinstance(op, Program) and (reasons := [x.reason for x in op.kernels if x.reason]):
-        return Row(op, tag, repeats, "not ported", f"Not ported: {reasons[0]}.")
+    if prediction.not_ported:
+        return Row(
+            op, tag, repeats, "not ported", f"Not ported: {prediction.not_ported[0].reason}."
+        )
     if not kernels:
         return Row(*cells) if failure else Row(*cells)._replace(kernels=0, latency_us=0.0)
     main = prediction.main
@@ -98,40 +110,34 @@ def row_of(prediction: Prediction, tag: str = "", repeats: int = 1) -> Row:
     return Row(*cells)
 
 
-def workload_for(problems: Problems, predictor: Predictor) -> Workload:
-    """Imported MLIR becomes its kernels, unless it is an op among others in a list."""
-    workload = as_workload(problems)
-    by_kernel = isinstance(problems, Workload | Op | str | os.PathLike)
-    if not (by_kernel and any(isinstance(entry.op, Program) for entry in workload)):
-        return workload
-    from iree_explorer.predict.programs import with_kernels
-
-    return with_kernels(workload, predictor)
-
-
-def rows_of(entries: Iterable[Entry], predictor: Predictor) -> Iterator[Row]:
+def rows_of(entries: Iterable[Entry], setup: Setup) -> Iterator[Row]:
     for op, tag, repeats in entries:
-        yield row_of(predictor(op, record=False), tag, repeats)
+        yield row_of(outcome_of(op, setup), tag, repeats)
 
 
 class Schema(NamedTuple):
     """A sweep's columns. They follow from its problems, before any is predicted."""
 
-    predictor: Predictor
+    setup: Setup
     varied: tuple[str, ...]  # the sizes that all problems have, and that vary
     labelled: bool  # some problem has a tag or a repeat count
 
     @classmethod
-    def of(cls, items: Sequence[Entry | Row], predictor: Predictor) -> Schema:
+    def of(cls, items: Sequence[Entry | Row], setup: Setup) -> Schema:
         labelled = any(item.tag or item.repeats != 1 for item in items)
-        return cls(predictor, _varied(item.op.sizes for item in items), labelled)
+        return cls(setup, _varied(item.op.sizes for item in items), labelled)
 
     @property
     def settings(self) -> dict[str, str]:
         """The columns that are the same in every row."""
-        target, flags, patches = self.predictor.target, self.predictor.flags, self.predictor.patches
-        patched = {"patches": " ".join(patch.name for patch in patches)} if patches else {}
-        return {"target": target.name, "flags": " ".join(flags), **patched}
+        setup = self.setup
+        found = {
+            "target": setup.target.name,
+            "gpu": setup.gpu_name,
+            "flags": shlex.join(setup.flags),
+        }
+        found["patches"] = shlex.join(patch.name for patch in setup.patches) or None
+        return {name: value for name, value in found.items() if value is not None}
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -146,7 +152,7 @@ class Schema(NamedTuple):
         return lambda row: row.op.sizes.get(column)
 
 
-def _varied(all_sizes: Iterator[dict[str, int]]) -> tuple[str, ...]:
+def _varied(all_sizes: Iterator[Mapping[str, int]]) -> tuple[str, ...]:
     first = next(all_sizes, {})
     steady = list(first)
     for sizes in all_sizes:

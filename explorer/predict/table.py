@@ -1,26 +1,27 @@
 """A sweep: one row for each problem."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self, Unpack
 
-from iree_explorer.heuristics.policy import Patch
+lazy import pandas
+
+from iree_explorer.inputs.commands import GivenFlags
+from iree_explorer.inputs.entries import Workload
 from iree_explorer.inputs.sources import Problems
 from iree_explorer.ir.errors import unknown
-from iree_explorer.model.profile import GivenProfile
-from iree_explorer.predict.predictor import Predictor
-from iree_explorer.predict.rows import LABELS, SOURCES, Row, Schema, rows_of, workload_for
-from iree_explorer.present.markup.blocks import Block, Note, Title
+from iree_explorer.ir.op import Op
+from iree_explorer.predict.dispatches import by_kernel
+from iree_explorer.predict.rows import LABELS, SOURCES, Row, Schema, rows_of
+from iree_explorer.predict.setup import GivenTarget, Settings, Setup, settled
 from iree_explorer.support.bulk import in_bulk
 from iree_explorer.support.progress import progress
-from iree_explorer.support.result import Displayable
+from iree_explorer.support.result import Note, Result
 from iree_explorer.support.words import counted
 from iree_explorer.targets.known import Target
-
-_SHOWN = 40
 
 
 class Regime(NamedTuple):
@@ -31,11 +32,11 @@ class Regime(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Table(Displayable):
+class Table(Result):
     """`table["latency_us"]` is a column; iterating gives rows. A missing value is None."""
 
     rows: Sequence[Row]
-    predictor: Predictor
+    setup: Setup
     remarks: tuple[Note, ...] = ()  # on the input: its bad rows, and what was assumed
 
     def __len__(self) -> int:
@@ -46,15 +47,15 @@ class Table(Displayable):
 
     @property
     def target(self) -> Target:
-        return self.predictor.target
+        return self.setup.target
 
     @property
     def flags(self) -> tuple[str, ...]:
-        return self.predictor.flags
+        return self.setup.flags
 
     @cached_property
     def schema(self) -> Schema:
-        return Schema.of(self.rows, self.predictor)
+        return Schema.of(self.rows, self.setup)
 
     @property
     def varied(self) -> tuple[str, ...]:
@@ -81,10 +82,7 @@ class Table(Displayable):
         return list(map(self.schema.reader(column), self.rows))
 
     def to_pandas(self) -> Any:
-        try:
-            import pandas
-        except ImportError:
-            raise ImportError("to_pandas needs pandas: pip install pandas") from None
+        """It needs pandas, which is not installed with the explorer."""
         return pandas.DataFrame({name: self[name] for name in self.columns}).convert_dtypes()
 
     @property
@@ -103,41 +101,35 @@ class Table(Displayable):
     @cached_property
     def title(self) -> str:
         """The problems' line with the span of each size that varies, if they have one line."""
-        if not self.rows or len({type(row.op) for row in self.rows}) > 1:
+        ops = [row.op for row in self.rows if isinstance(row.op, Op)]
+        if len(self) == 1:
+            return self.rows[0].problem
+        if len(ops) < len(self) or len(set(map(type, ops))) != 1:
             return counted(len(self), "problem")
         spans = {x: f"{min(values)}..{max(values)}" for x in self.varied for values in [self[x]]}
-        first = self.rows[0].op
+        first = ops[0]
         # The spans stand for these fields. Only rows that differ in others need their line made.
         others = [x for x in first.fields() if x not in spans and not (spans and x == "shape")]
         key = attrgetter(*others) if others else str
-        kinds = {key(row.op): row.op for row in self.rows}
+        kinds = {key(op): op for op in ops}
         lines = (op.line_with(spans) for op in kinds.values())
         line = first.line_with(spans)
         return line if all(x == line for x in lines) else counted(len(self), "problem")
 
-    def blocks(self) -> Iterator[Block]:
-        from iree_explorer.present.describe.tables import regime_grid, time_grid
-
-        if self.schema.labelled:
-            yield Title(self.title, str(self.predictor))
-            yield from time_grid(self, _SHOWN)
-        else:
-            counts = f"{counted(len(self), 'problem')} in {counted(len(self.regimes), 'regime')}"
-            yield Title(self.title, f"{self.predictor}, {counts}")
-            yield from regime_grid(self, _SHOWN)
-        yield from self.remarks
+    @classmethod
+    def of(cls, workload: Workload, setup: Setup) -> Self:
+        """A row for each line, and for each kernel of a program."""
+        workload = by_kernel(workload, setup)
+        with in_bulk():
+            rows = list(rows_of(progress(workload, len(workload)), setup))
+        return cls(rows, setup, tuple(workload.remarks()))
 
 
 def sweep(
     problems: Problems,
-    target: str,
-    flags: Iterable[str] = (),
-    patches: Iterable[Patch] = (),
-    profile: GivenProfile = None,
+    target: GivenTarget = None,
+    flags: GivenFlags | None = None,
+    **settings: Unpack[Settings],
 ) -> Table:
     """Predict many problems: ops, lines with ranges such as `m=1..512`, a workload or its file."""
-    predictor = Predictor(target, flags, patches, profile)
-    workload = workload_for(problems, predictor)
-    with in_bulk():
-        rows = list(rows_of(progress(workload, len(workload)), predictor))
-    return Table(rows, predictor, tuple(workload.remarks()))
+    return Table.of(*settled(problems, target, flags, settings))

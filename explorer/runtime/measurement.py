@@ -2,20 +2,17 @@
 
 import dataclasses
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 from iree_explorer.ir.op import Op
-from iree_explorer.present.markup.blocks import Block, Code, Facts, Note, Title
 from iree_explorer.runtime.devices import Device
-from iree_explorer.support.result import Displayable
-from iree_explorer.support.words import duration, significant
-from iree_explorer.targets.hardware import gpu_for
+from iree_explorer.support.result import Result
 from iree_explorer.targets.known import find_target
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
-class Measurement(Displayable):
+class Measurement(Result):
     """Times belong to `device`, which need not be the target. A failure is a status."""
 
     op: Op
@@ -84,32 +81,3 @@ class Measurement(Displayable):
             "error": self.error,
             "tolerance": self.tolerance,
         }
-
-    def blocks(self) -> Iterator[Block]:
-        yield Title(str(self.op))
-        if not self.ok:
-            yield Note(
-                "warning" if self.status in ("refused", "cancelled") else "error", self.diagnosis
-            )
-            if self.reproducer:
-                yield Code("Reproducer", self.reproducer)
-        if not self.median_us:
-            return
-        yield Facts("Run", "measured", list(self._facts(self.median_us)))
-        if not self.on_target:
-            gpu = gpu_for(find_target(self.target)).name
-            yield Note("info", f"That device is no {gpu}: its time says nothing about one.")
-
-    def _facts(self, median_us: float) -> Iterator[tuple[str, str]]:
-        yield "Device", str(self.device)
-        how = f"a launch, in batches of {self.repeats}"
-        if self.repeats == 1:
-            how = "as imported" if self.error is None else "a call, host overhead included"
-        yield "Time", f"{duration(median_us)} {how}"
-        if self.quartiles_us:
-            low, high = map(duration, self.quartiles_us)
-            yield "Spread", f"{low} to {high} between the quartiles of {len(self.times_us)} samples"
-        yield "Rate", f"{significant(self.op.flops / median_us / 1e3)} GFLOP/s"
-        if self.error is not None:
-            match = f"largest error {self.error:.1e}, allowed {self.tolerance:.1e}"
-            yield "Result", f"matches NumPy: {match if self.tolerance else 'exactly'}"

@@ -5,9 +5,10 @@ import os
 import re
 from pathlib import Path
 
-from iree_explorer.heuristics.flags import PRESETS
+from iree_explorer.inputs.commands import read_command
 from iree_explorer.inputs.entries import BadRow
 from iree_explorer.inputs.records import Record, read_records
+from iree_explorer.inputs.sources import as_op
 from iree_explorer.ir.errors import InputError, shorten
 from iree_explorer.runtime.devices import Device
 from iree_explorer.runtime.measurement import Measurement
@@ -77,12 +78,10 @@ def _measurement(record: Record, column: str, unit: float, default: str | None) 
     if not (named := cells.get("target", default)):
         raise InputError("It names no target. Add a target column, or give one with --target.")
     target = find_target(named)
-    flags = cells.get("flags", "")
-    presets = {name.lower(): preset for name, preset in PRESETS.items()}
     return Measurement(
-        record.ops[0],
+        as_op(record.ops[0], "have a measured time"),
         target.name,
-        tuple(presets.get(flags.lower(), flags.split())),
+        read_command(cells.get("flags", ""), from_file=True).flags,
         _device(cells.get("device") or cells.get("gpu"), target),
         "ok",
         times_us=(unit * _time(cells.get(column, ""), record.columns.decimal_mark),),

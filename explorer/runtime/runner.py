@@ -7,6 +7,7 @@ from functools import cache
 from threading import Lock
 from typing import Any
 
+from iree_explorer.inputs.flags import DEVICE, name_of
 from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.op import Op
 from iree_explorer.runtime import worker
@@ -39,10 +40,10 @@ def find_device(kind: str | None = None) -> Device:
     return Device(*answer) if answer else cpu()
 
 
-def device_flags(device: Device, target: Target) -> tuple[str, ...]:
+def device_flags(op: Op, device: Device, target: Target) -> tuple[str, ...]:
     """A device with no name is one elsewhere, so CPU code for it assumes nothing of this CPU."""
     if device.kind == "hip":
-        return hip_flags(target.name if device.arch == target.arch.name else device.arch)
+        return hip_flags(op, target.name if device.arch == target.arch.name else device.arch, ())
     if device.kind == "cuda":
         # IREE knows nothing past sm_89, and newer GPUs compile its PTX when they load it.
         # For sm_75 it picks matrix instructions that the GPU lacks, and aborts.
@@ -66,7 +67,10 @@ def build(asked: Measurement, target: Target, limits: Limits) -> tuple[Measureme
     On the target's architecture, its binary is the one that `compile` analyses, from the cache.
     """
     device, source = asked.device, emit(asked.op)
-    flags = (*device_flags(device, target), *asked.flags)
+    flags = (
+        *device_flags(asked.op, device, target),
+        *(x for x in asked.flags if name_of(x) != DEVICE),
+    )
     host = f"{platform.node()} {device}" if device.kind == "cpu" else ""
 
     def invoke(*more: str) -> compiler.Output:

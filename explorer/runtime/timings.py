@@ -5,34 +5,30 @@ The file is JSON Lines: a header, then a measurement a line. It is only ever app
 
 import json
 import math
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from iree_explorer.inputs.entries import BadRow
-from iree_explorer.inputs.lines import parse
+from iree_explorer.inputs.lines import parse_op
 from iree_explorer.ir.errors import InputError, shorten
 from iree_explorer.ir.op import Op
-from iree_explorer.present.markup.blocks import Block, Grid, Note, Title
 from iree_explorer.runtime.devices import Device
 from iree_explorer.runtime.measurement import Measurement
-from iree_explorer.support.files import read_text, write_atomically
-from iree_explorer.support.result import Displayable
-from iree_explorer.support.words import counted, duration
+from iree_explorer.support.files import read_text
+from iree_explorer.support.result import Result
 from iree_explorer.targets.known import find_target
 
 FORMAT, FORMAT_VERSION = "iree-explorer timings", 1
 _HEADER = json.dumps({"format": FORMAT, "format_version": FORMAT_VERSION}) + "\n"
-_SHOWN = 40
 _WORTH_RETRYING = ("cancelled", "refused", "timeout", "out of memory")  # under other limits
 
 Key = tuple[Op, str, tuple[str, ...], Device]
 
 
 @dataclass(frozen=True, repr=False)
-class Timings(Displayable):
+class Timings(Result):
     """Iterating gives each `Measurement`, failed ones too."""
 
     measurements: Sequence[Measurement]
@@ -54,32 +50,8 @@ class Timings(Displayable):
     def to_text(self) -> str:
         return _HEADER + "".join(map(line_of, self))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        write_atomically(Path(path).expanduser(), self.to_text().encode())
-
     def to_dict(self) -> dict[str, object]:
         return {"measurements": [measurement.to_dict() for measurement in self]}
-
-    def blocks(self) -> Iterator[Block]:
-        by_device: dict[Device, list[Measurement]] = {}
-        for measurement in self:
-            by_device.setdefault(measurement.device, []).append(measurement)
-        for device, own in by_device.items():
-            yield Title(str(device), f"measured: {sum(x.ok for x in own):,} of {len(own):,}")
-            yield Grid(("Problem", "Target", "Median", "Quartiles"), [*map(_cells, own[:_SHOWN])])
-            if len(own) > _SHOWN:
-                yield Note("info", f"{counted(len(own) - _SHOWN, 'more problem')}.")
-        for row in self.bad_rows[:_SHOWN]:
-            yield Note("error", str(row))
-        if not self.measurements:
-            yield Note("info", "Nothing has been measured.")
-
-
-def _cells(x: Measurement) -> list[str]:
-    if x.median_us is None:
-        return [str(x.op), x.target, x.status, x.diagnosis.partition("\n")[0]]
-    spread = " to ".join(map(duration, x.quartiles_us or ()))
-    return [f"{x.op} {x.tile}".rstrip(), x.target, duration(x.median_us), spread]
 
 
 def record_of(measurement: Measurement) -> dict[str, Any]:
@@ -94,7 +66,7 @@ def line_of(measurement: Measurement) -> str:
 def from_record(record: Any) -> Measurement:
     try:
         fields = dict(record)
-        fields["op"], fields["device"] = parse(fields.pop("problem")), Device(**fields["device"])
+        fields["op"], fields["device"] = parse_op(fields.pop("problem")), Device(**fields["device"])
         fields["target"] = find_target(fields["target"]).name
         fields["flags"] = tuple(map(str, fields["flags"]))
         fields["times_us"] = tuple(map(float, fields["times_us"]))
@@ -160,7 +132,7 @@ class Log:
 
     def _append(self, text: str) -> None:
         if self._path:
-            with self._path.open("a", encoding="utf-8") as file:
+            with self._path.open("a") as file:
                 file.write(text)
 
     def is_settled(self, key: Key) -> bool:

@@ -40,12 +40,12 @@ def main(folder: str) -> None:
     if "kinds" in request:
         found = first_device(runtime, request["kinds"])
     else:
-        from iree_explorer.inputs.lines import parse
+        from iree_explorer.inputs.lines import parse_op
         from iree_explorer.runtime.timing import measure
 
         binary, batch = (Path(folder, name).read_bytes() for name in ("binary", "batch"))
         job = Job(binary, batch, request["repeats"])
-        found = measure(parse(request["problem"]), request["driver"], job)
+        found = measure(parse_op(request["problem"]), request["driver"], job)
     Path(folder, "answer.json").write_text(json.dumps(found))
 
 

@@ -6,12 +6,12 @@ from math import prod
 from typing import NamedTuple
 
 from iree_explorer.inputs.lines import check_count, size_range
-from iree_explorer.inputs.variants import range_around
+from iree_explorer.ir.arithmetic import power_of_two_above
 from iree_explorer.ir.errors import InputError, shorten, unknown
-from iree_explorer.ir.fields import Size
+from iree_explorer.ir.fields import MAX_SIZE, Size
 from iree_explorer.ir.op import Op
 
-Point = tuple[int, ...]  # a value for each axis
+type Point = tuple[int, ...]  # a value for each axis
 
 
 class Axis(NamedTuple):
@@ -104,3 +104,11 @@ def ties(op: Op) -> list[str]:
     """Sizes that people sweep together."""
     known = ("m=n=k", "m=n", "n=k", "q_len=kv_len", "h=w", "c=f", "kh=kw", "d0=d1")
     return [tie for tie in known if set(tie.split("=")) <= op.sizes.keys()]
+
+
+def range_around(size: int) -> str:
+    """A range of a few hundred values that reaches `size`: all of them, if it is small."""
+    if size <= 512:
+        return "1..512"
+    end = power_of_two_above(size)
+    return f"{end // 128}..{min(2 * end, MAX_SIZE)}:{end // 128}"

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 
-from iree_explorer.predict.predictor import Predictor
+from iree_explorer.inputs.sources import as_op
+from iree_explorer.predict.dispatches import form_ahead
+from iree_explorer.predict.outcome import outcome_of
 from iree_explorer.predict.rows import Row, row_of
 from iree_explorer.predict.table import Table
 from iree_explorer.studies.axes import Point, parse_axes, placed
-from iree_explorer.studies.series import Plan, Series
+from iree_explorer.studies.plan import Plan
+from iree_explorer.studies.series import Series
 from iree_explorer.support.bulk import in_bulk
 
 _STRIDES = (8, 4, 2, 1)
@@ -21,18 +24,19 @@ def finer_maps(
     No point is predicted twice.
     `track` is handed the new points of each pass, to count them or to cut them short.
     """
-    [(op, _, _)], [target], axes = plan.entries, plan.targets, parse_axes(plan.axes)
-    predictor = Predictor(target, plan.flags, plan.patches, plan.profile)
+    [(problem, _, _)], [setup], axes = plan.entries, plan.setups, parse_axes(plan.axes)
+    op = as_op(problem, "be mapped over sizes")
     rows: dict[Point, Row | None] = {}
     for stride in _STRIDES:
         points = list(product(*(axis.every(stride).values for axis in axes)))
         new = [point for point in points if point not in rows]
         rows |= dict.fromkeys(new)
+        form_ahead((other for _, other in placed(op, axes, new)), setup)
         with in_bulk():
             for point, other in placed(op, axes, track(new)):
-                rows[point] = row_of(predictor(other, record=False))
+                rows[point] = row_of(outcome_of(other, setup))
         if valid := [row for point in points if (row := rows[point])]:
             yield (
-                Series(target, Table(valid, predictor), tuple(axis.name for axis in axes)),
+                Series(setup.target.name, Table(valid, setup), tuple(axis.name for axis in axes)),
                 stride == 1,
             )

@@ -1,25 +1,31 @@
 """A measured sweep, which runs in the background."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
 from threading import Event, Thread
-from typing import Self
+from typing import Self, Unpack
 
-from iree_explorer.present.markup.blocks import Block, Note
+from iree_explorer.compare.compiling import compiler_flags
+from iree_explorer.inputs.commands import GivenFlags
+from iree_explorer.inputs.sources import Problems
+from iree_explorer.predict.setup import GivenTarget, Settings
 from iree_explorer.runtime.devices import Device
 from iree_explorer.runtime.measurement import Measurement
 from iree_explorer.runtime.runner import find_device, run_op
 from iree_explorer.runtime.timings import Key, Log, Timings
-from iree_explorer.studies.cases import Case, Problems, cases_of
-from iree_explorer.support.result import Displayable
+from iree_explorer.studies.cases import Case, cases_of
+from iree_explorer.studies.plan import Plan
+from iree_explorer.studies.study import Study
+from iree_explorer.support.files import ending_of
+from iree_explorer.support.result import Result
 from iree_explorer.toolchain.process import TIMEOUT_S, Limits
 
-Listener = Callable[[Measurement], object]
+type Listener = Callable[[Measurement], object]
 
 
-class MeasuredSweep(Displayable):
+class MeasuredSweep(Result):
     """One timing at a time. `done` of `total` have a result, and `timings` holds those."""
 
     def __init__(
@@ -31,7 +37,9 @@ class MeasuredSweep(Displayable):
         listener: Listener | None,
     ) -> None:
         self.device, self._log, self._listener = device, log, listener
-        self._cases: dict[Key, Case] = {(x.op, x.target.name, x.flags, device): x for x in cases}
+        self._cases: dict[Key, Case] = {
+            (x.op, x.setup.target.name, compiler_flags(x.setup), device): x for x in cases
+        }
         self._cancel = Event()
         self._limits = Limits(timeout_s, None, self._cancel)
         self._finished: Future[None] = Future()
@@ -76,10 +84,12 @@ class MeasuredSweep(Displayable):
 
     def _work(self, finished: Future[None]) -> None:
         try:
-            for key, case in self._cases.items():
+            for key, (op, setup) in self._cases.items():
                 if self._log.is_settled(key):
                     continue
-                measurement = run_op(*case, self._limits, self.device)
+                measurement = run_op(
+                    op, setup.target, compiler_flags(setup), self._limits, self.device
+                )
                 if measurement.status == "cancelled":
                     break
                 self._log.add(measurement)
@@ -92,29 +102,30 @@ class MeasuredSweep(Displayable):
         else:
             finished.set_result(None)
 
-    def blocks(self) -> Iterator[Block]:
-        if self.running:
-            yield Note("info", f"Measuring: {self.done:,} of {self.total:,}.")
-        elif error := self._finished.exception():
-            yield Note("error", f"Stopped at {self.done:,} of {self.total:,}: {error}")
-        yield from self.timings.blocks()
+    @property
+    def error(self) -> BaseException | None:
+        """What stopped it, such as a full disk."""
+        return None if self.running else self._finished.exception()
 
 
 def measure(
-    problems: Problems,
-    target: str | None = None,
-    flags: Iterable[str] = (),
+    problems: Study | Plan | Problems,
+    target: GivenTarget = None,
+    flags: GivenFlags | None = None,
     *,
     device: str | None = None,
     file: str | os.PathLike[str] | None = None,
     timeout_s: float = TIMEOUT_S,
     on_result: Listener | None = None,
+    **settings: Unpack[Settings],
 ) -> MeasuredSweep:
     """Start checking and timing problems, or a study, on the best device present.
 
     Each result is added to `file`, and those that it already holds aren't measured again.
     `device` asks for "hip", "cuda", "cpu" or "vulkan". `on_result` is called from another thread.
     """
-    cases, found = cases_of(problems, target, flags), find_device(device)
+    cases, found = cases_of(problems, target, flags, settings), find_device(device)
+    if file:
+        ending_of(Path(file), ["jsonl"])
     log = Log(Path(file).expanduser() if file else None)
     return MeasuredSweep(cases, found, log, timeout_s, on_result).resume()

@@ -3,24 +3,24 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
+from iree_explorer.inputs.flags import without_side_effects
 from iree_explorer.ir.errors import InputError
-from iree_explorer.ir.op import Op
-from iree_explorer.model.profile import GivenProfile
+from iree_explorer.ir.program import Problem
 from iree_explorer.predict.table import Table
-from iree_explorer.present.markup.blocks import Block
-from iree_explorer.runtime.measurement import Measurement
-from iree_explorer.studies.series import Plan, Series, axes_of
-from iree_explorer.studies.study import Study
-from iree_explorer.support.result import Displayable
+from iree_explorer.studies.plan import Plan
+from iree_explorer.studies.series import Series, axes_of
+from iree_explorer.support.result import Result
 from iree_explorer.support.words import counted
+lazy from iree_explorer.compare.refinement import Refinement
+lazy from iree_explorer.runtime.measurement import Measurement
 
 
 class Observation(NamedTuple):
     """What a compile or a run showed of one problem."""
 
-    op: Op
+    op: Problem
     target: str
     flags: tuple[str, ...]
     source: str  # "compiled" or "measured"
@@ -42,7 +42,7 @@ def measured(timings: Iterable[Measurement]) -> list[Observation]:
     ]
 
 
-def compiled(refinements: Iterable[Any]) -> Iterator[Observation]:
+def compiled(refinements: Iterable[Refinement]) -> Iterator[Observation]:
     """From what `ix.refine` gives."""
     for refinement in refinements:
         ported = refinement.verification.prediction
@@ -53,11 +53,27 @@ def compiled(refinements: Iterable[Any]) -> Iterator[Observation]:
 
 
 @dataclass(frozen=True, repr=False)
-class Results(Displayable):
+class Results(Result):
     series: Sequence[Series]
-    plan: Plan | None = None  # None for a lone table
+    plan: Plan
     name: str = ""
     observed: Sequence[Observation] = ()  # of any problems; `seen` has those that belong
+
+    @classmethod
+    def of(cls, plan: Plan, name: str = "") -> Self:
+        return cls(list(plan.series()), plan, name)
+
+    @classmethod
+    def of_table(cls, table: Table) -> Self:
+        if not len(table):
+            raise InputError("The sweep is empty: there is nothing to show.")
+        series = Series(table.target.name, table, axes_of(table))
+        return cls([series], Plan.of_series(series))
+
+    def with_observed(
+        self, timings: Iterable[Measurement] = (), refinements: Iterable[Refinement] = ()
+    ) -> Self:
+        return replace(self, observed=[*self.observed, *compiled(refinements), *measured(timings)])
 
     @property
     def axes(self) -> tuple[str, ...]:
@@ -66,10 +82,6 @@ class Results(Displayable):
     @property
     def tables(self) -> list[Table]:
         return [series.table for series in self.series]
-
-    @property
-    def study(self) -> Study | None:
-        return (self.plan or Plan.of_series(self.series[0])).study(self.name)
 
     @property
     def title(self) -> str:
@@ -83,36 +95,11 @@ class Results(Displayable):
     def seen(self, series: Series) -> list[Observation]:
         """Under a patch there are none: what was compiled or run is IREE's own choice."""
         table = series.table
-        if table.predictor.patches or not self.observed:
+        if table.setup.patches or not self.observed:
             return []
-        ops, settings = {row.op for row in table}, (table.target.name, set(table.flags))
-        return [x for x in self.observed if (x.target, set(x.flags)) == settings and x.op in ops]
-
-    def blocks(self) -> Iterator[Block]:
-        from iree_explorer.present.describe.findings import summary
-
-        return summary(self)
-
-
-Subject = Study | Table | Results
-
-
-def results_of(
-    subject: Subject,
-    timings: Iterable[Measurement] = (),
-    refinements: Iterable[Any] = (),
-    profile: GivenProfile = None,
-) -> Results:
-    if isinstance(subject, Study):
-        plan = Plan.of_study(subject, profile)
-        subject = Results(list(plan.series()), plan, subject.title)
-    elif profile is not None:
-        raise InputError("These rows are already estimated. Give the profile to sweep.")
-    elif isinstance(subject, Table):
-        if not len(subject):
-            raise InputError("The sweep is empty: there is nothing to show.")
-        subject = Results([Series(subject.target.name, subject, axes_of(subject))])
-    elif not isinstance(subject, Results):
-        raise InputError(f"Expected a Study or a Table, not a {type(subject).__name__}.")
-    seen = [*compiled(refinements), *measured(timings)]
-    return replace(subject, observed=[*subject.observed, *seen]) if seen else subject
+        ops, settings = {row.op for row in table}, (table.target.name, set(table.setup.quiet_flags))
+        return [
+            x
+            for x in self.observed
+            if (x.target, set(without_side_effects(x.flags))) == settings and x.op in ops
+        ]

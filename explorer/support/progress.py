@@ -4,9 +4,8 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from threading import current_thread, main_thread
-from typing import TypeVar
 
-T = TypeVar("T")
+lazy from tqdm import tqdm
 
 _QUIET_S = 2.0
 
@@ -19,8 +18,6 @@ def progress[T](items: Iterable[T], total: int) -> Iterator[T]:
         for done, item in enumerate(remaining, 1):
             yield item
             if time.monotonic() > deadline:
-                from tqdm import tqdm
-
                 yield from tqdm(remaining, total=total, initial=done, leave=False, unit=" problems")
                 return
     yield from remaining

@@ -7,19 +7,11 @@ from typing import NamedTuple
 
 from iree_explorer.ir.arithmetic import ceil_div
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.errors import CompilerFault, InputError
 from iree_explorer.ir.intrinsic import Intrinsic
 from iree_explorer.ir.nest import Dispatch, Nest
-from iree_explorer.ir.op import Op
-from iree_explorer.ir.program import Program
-from iree_explorer.ir.trace import SILENT
-from iree_explorer.lowering import lower
 from iree_explorer.model.registers import register_budget
-from iree_explorer.predict.prediction import Kernel
-from iree_explorer.predict.predictor import Predictor
-from iree_explorer.predict.programs import formed_for
 from iree_explorer.targets.known import LANES, MAX_THREADS, Target
-from iree_explorer.tiles.override import NO_TILE, STRATEGY, configure, instructions, tiled_nest
+from iree_explorer.tiles.override import instructions
 from iree_explorer.tiles.tile import Tile, sides_of
 
 WAVES = (1, 2, 4, 8, 16)
@@ -70,31 +62,3 @@ class Space(NamedTuple):
                 if held < register_budget(m_waves * n_waves) and operands <= arch.lds_bytes:
                     for load in loads:
                         yield Tile(m=m, n=n, k=k, mfma=name, subgroups=(m_waves, n_waves), **load)
-
-    def legal(self, predictor: Predictor) -> Iterator[tuple[Tile, Kernel]]:
-        """Those of `tiles` that break no rule, and whose DMA is used if they ask for it."""
-        for tile in self.tiles():
-            if config := configure(tile, self.dispatch, self.target, predictor.policy, SILENT):
-                kernel, failure = predictor.checked(STRATEGY, self.dispatch, config, ())
-                if not failure and tile.dma == kernel.work.dma:
-                    yield tile, kernel
-
-
-def space_of(op: Op, predictor: Predictor) -> Space:
-    if isinstance(op, Program):
-        op = formed_for(op, predictor)
-        if reasons := [x.reason for x in op.kernels if x.reason and len(op.kernels) == 1]:
-            raise InputError(f"This kernel is not ported: {reasons[0]}.")
-    try:
-        dispatches = lower(op, predictor.policy.lowering)
-    except CompilerFault as fault:
-        raise InputError(f"No tile can help. {fault.failure}") from None
-    spaces = [Space(x, nest, predictor.target) for x in dispatches if (nest := tiled_nest(x))]
-    if len(spaces) > 1:
-        raise InputError(f"{len(spaces)} kernels here take a tile. Choose one with kernel=NAME.")
-    if not spaces:
-        raise InputError(NO_TILE)
-    if not spaces[0].instructions:
-        a, b, *_, c = (operand.dtype for operand in spaces[0].nest.operands)
-        raise InputError(f"{predictor.target} has no matrix instruction for {a} by {b} into {c}.")
-    return spaces[0]

@@ -9,17 +9,17 @@ from itertools import tee
 from threading import Event
 from typing import NamedTuple
 
+from iree_explorer.inputs.flags import Flags
 from iree_explorer.ir.arithmetic import ceil_div
 from iree_explorer.ir.errors import InputError
-from iree_explorer.ir.op import Op
-from iree_explorer.ir.program import Program
+from iree_explorer.ir.program import Problem, Program
 from iree_explorer.targets.known import Target
 from iree_explorer.toolchain import compiler, sources
 from iree_explorer.toolchain.command_lines import Goal, hip_flags
 from iree_explorer.toolchain.compilation import Compilation
 from iree_explorer.toolchain.compiler import Output
 from iree_explorer.toolchain.dumps import CompiledKernel
-from iree_explorer.toolchain.emit import emit
+from iree_explorer.toolchain.importing.programs import source_of
 from iree_explorer.toolchain.pool import in_parallel, local_workers
 from iree_explorer.toolchain.process import Limits
 
@@ -30,20 +30,20 @@ _APART = ("--iree-hal-link-executables=false", "--mlir-disable-threading")
 
 
 class _Slot(NamedTuple):
-    op: Op
+    op: Problem
     key: str | None
     cached: Output | None
 
 
 class _Task(NamedTuple):
-    """Sources by their keys. It holds only text, so that it can go to another machine."""
+    """Sources with their cache keys and flags: only text, so that it can go to another machine."""
 
-    together: list[tuple[str | None, str]]
-    alone: list[tuple[str | None, str]]
+    together: list[tuple[str | None, str, Flags]]
+    alone: list[tuple[str | None, str, Flags]]
 
 
 def compile_each(
-    jobs: Iterable[tuple[Op, bool]],
+    jobs: Iterable[tuple[Problem, bool]],
     count: int,
     target: Target,
     flags: Sequence[str],
@@ -52,13 +52,13 @@ def compile_each(
     executor: Executor | None = None,
 ) -> Iterator[Compilation]:
     """A job is an op, and whether it is expected to fail and so shouldn't hold up others."""
-    all_flags, version = (*hip_flags(target.name), *flags), compiler.compiler_version()
-    plans, ahead = tee(_plans(jobs, count, all_flags, goal))
-    work = partial(_run, all_flags, goal, limits._replace(cancel=None), version)
+    version = compiler.compiler_version()
+    plans, ahead = tee(_plans(jobs, count, target, flags, goal))
+    work = partial(_run, goal, limits._replace(cancel=None), version)
     results = in_parallel(work, (task for _, task in ahead), limits.cancel, executor)
     for outputs, (slots, _) in zip(results, plans):
         for op, key, cached in slots:
-            output = cached or outputs[key or emit(op)]
+            output = cached or outputs[key or source_of(op)]
             if executor and not cached:  # its workers may have caches of their own
                 compiler.remember(key, output)
             yield Compilation(
@@ -67,20 +67,24 @@ def compile_each(
 
 
 def _plans(
-    jobs: Iterable[tuple[Op, bool]], count: int, flags: Sequence[str], goal: Goal
+    jobs: Iterable[tuple[Problem, bool]],
+    count: int,
+    target: Target,
+    flags: Sequence[str],
+    goal: Goal,
 ) -> Iterator[tuple[list[_Slot], _Task]]:
     """Batches shrink towards the end, so that all workers finish together."""
     slots: list[_Slot] = []
     task, shares = _Task([], []), 2 * local_workers()
     for done, (op, doubtful) in enumerate(jobs):
         size = min(_MOST_IN_A_BATCH[goal], ceil_div(count - done + len(slots), shares))
-        source = emit(op)
-        key = compiler.key_for(source, flags, goal)
+        source, own = source_of(op), hip_flags(op, target.name, flags)
+        key = compiler.key_for(source, own, goal)
         slots.append(slot := _Slot(op, key, compiler.recall(key)))
         if not slot.cached:
             apart = doubtful or not key or isinstance(op, Program)
-            if (key, source) not in (listed := task.alone if apart else task.together):
-                listed.append((key, source))
+            if (key, source, own) not in (listed := task.alone if apart else task.together):
+                listed.append((key, source, own))
         if len(task.together) + 2 * len(task.alone) >= size or len(slots) >= _MOST_SLOTS:
             yield slots, task
             slots, task = [], _Task([], [])
@@ -88,17 +92,15 @@ def _plans(
         yield slots, task
 
 
-def _run(
-    flags: Sequence[str], goal: Goal, limits: Limits, version: str, task: _Task, stop: Event
-) -> dict[str, Output]:
+def _run(goal: Goal, limits: Limits, version: str, task: _Task, stop: Event) -> dict[str, Output]:
     """Each result is in the cache as soon as it is known, whatever becomes of the sweep."""
     if compiler.compiler_version() != version:
         raise InputError(f"A worker has IREE {compiler.compiler_version()}, not {version}.")
     limits = limits._replace(cancel=stop)
     found = {}
-    for group in (task.together, *([pair] for pair in task.alone)):
-        outputs = _isolating([source for _, source in group], flags, goal, limits)
-        for (key, source), output in zip(group, outputs):
+    for group in filter(None, (task.together, *([job] for job in task.alone))):
+        outputs = _isolating([source for _, source, _ in group], group[0][2], goal, limits)
+        for (key, source, _), output in zip(group, outputs):
             compiler.remember(key, output)
             found[key or source] = output
     return found
@@ -112,7 +114,7 @@ def _isolating(
     if len(texts) < 2:
         yield from (compiler.run_compiler(program, x, flags, goal, limits)[0] for x in texts)
         return
-    module = "".join(text.replace("@main(", f"@p{i}(", 1) for i, text in enumerate(texts))
+    module = sources.as_one_module(texts)
     whole, ir = compiler.run_compiler(program, module, (*flags, *_APART), goal, limits)
     if whole.status == "ok":
         for text, output in zip(texts, _shares(whole, ir, texts, goal)):
@@ -131,8 +133,7 @@ def _shares(whole: Output, ir: str, texts: Sequence[str], goal: Goal) -> Iterato
     That can change its registers, and with a dynamic size its config. Such problems get None.
     """
     kernels = {kernel.name: kernel for kernel in whole.kernels}
-    pieces = re.split(r"util\.func public @p(\d+)\(", ir)
-    launched = {int(i): sources.launches(text) for i, text in zip(pieces[1::2], pieces[2::2])}
+    launched = sources.launches_by_problem(ir)
     callers = Counter(name for names in launched.values() for name in set(names))
     for index, text in enumerate(texts):
         names = launched[index]

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
+from iree_explorer.inputs.flags import DEVICE, Flags, name_of, role_of
 from iree_explorer.ir.errors import InputError
-from iree_explorer.ir.program import forming_flags
+from iree_explorer.ir.program import Problem, Program
 from iree_explorer.toolchain import sources
 
-Goal = Literal[
+type Goal = Literal[
     "parse",
     "configs",
     "dispatches",  # the IR with its configs, then each kernel's from before them, between NULs
@@ -23,8 +24,15 @@ KEEP_F64 = "--iree-input-demote-f64-to-f32=false"
 _READABLE = ("--mlir-print-local-scope", "--mlir-elide-elementsattrs-if-larger=16")
 
 
-def hip_flags(target: str) -> tuple[str, ...]:
-    return ("--iree-hal-target-device=hip", f"--iree-rocm-target={target}", KEEP_F64)
+def hip_flags(problem: Problem, target: str, flags: Sequence[str]) -> Flags:
+    """The whole command line for an AMD target, but for its input and output.
+
+    A line's f64 means f64. A user's own MLIR is compiled with the user's flags alone.
+    """
+    own = [f"--iree-rocm-target={target}"]
+    if all(name_of(flag) != DEVICE for flag in flags):
+        own.insert(0, f"--{DEVICE}=hip")
+    return (*own, *flags) if isinstance(problem, Program) else (*own, KEEP_F64, *flags)
 
 
 def for_program(program: str, flags: Sequence[str], goal: Goal, folder: Path) -> list[str]:
@@ -60,6 +68,6 @@ def for_kernels(program: str, flags: Sequence[str], goal: Goal, folder: Path) ->
     for flag in flags:
         if flag.startswith("--iree-rocm-target="):
             command.append(f"--iree-gpu-test-target={flag.partition('=')[2]}@hip")
-        elif flag not in hip_flags("") and not forming_flags([flag]):
+        elif role_of(flag) == "chooses":
             command.append(flag)
     return command + [f"--pass-pipeline=builtin.module({sources.SELECT})"] * (goal != "parse")

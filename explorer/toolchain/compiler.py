@@ -13,6 +13,11 @@ from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
+lazy from iree.compiler.tools.binaries import find_tool
+
+from iree_explorer.inputs.flags import Flags
+from iree_explorer.ir.errors import Failure
+from iree_explorer.support.files import read_bytes
 from iree_explorer.targets.known import IREE_VERSION
 from iree_explorer.toolchain import cache, dumps, sources
 from iree_explorer.toolchain.command_lines import (
@@ -37,6 +42,14 @@ class Output(NamedTuple):
     cached: bool = False
 
 
+def failure_of(output: Output) -> Failure:
+    """A compile that went wrong, in the form in which failures are predicted."""
+    cause = " ".join(output.diagnosis.splitlines()[:2])
+    if output.status in ("error", "crash"):
+        return Failure("error" if output.status == "error" else "crash", cause, "")
+    return Failure("hang", cause, "")
+
+
 @memoize
 def compiler_version() -> str:
     return metadata.version("iree-base-compiler")
@@ -45,8 +58,6 @@ def compiler_version() -> str:
 @memoize
 def compiler_path() -> str:
     """The native program: the `iree-compile` on PATH is a Python wrapper, four times slower."""
-    from iree.compiler.tools.binaries import find_tool
-
     return str(find_tool("iree-compile"))
 
 
@@ -92,12 +103,12 @@ def key_for(
     source: str, flags: Sequence[str], goal: Goal, host: str = "", program: str = ""
 ) -> str | None:
     """None if a flag asks for a side effect, which a cached result wouldn't have."""
-    if any(re.match(r"-+[\w-]*(dump|print)", flag) for flag in flags):
+    if any(re.match(r"-+[\w-]*(dump|print|export|splat)", flag) for flag in flags):
         return None
     program = program or compiler_path()
     file = os.stat(program)
     identity = (compiler_version(), program, file.st_size, file.st_mtime_ns)
-    return cache.key_of(CompiledKernel._fields, source, _by_content(flags), goal, identity, host)
+    return cache.key_of(CompiledKernel._fields, source, by_content(flags), goal, identity, host)
 
 
 def recall(key: str | None) -> Output | None:
@@ -114,15 +125,15 @@ def remember(key: str | None, output: Output) -> None:
         cache.store(key, output)
 
 
-def _by_content(flags: Sequence[str]) -> list[str]:
+def by_content(flags: Sequence[str]) -> Flags:
     """A file that a flag names, such as a tuning spec, counts by its contents and not its place."""
     keys = []
     for flag in flags:
         value = flag.partition("=")[2] or flag.removeprefix("@")
         if os.path.isfile(value):
-            flag = flag.removesuffix(value) + hashlib.sha256(Path(value).read_bytes()).hexdigest()
+            flag = flag.removesuffix(value) + hashlib.sha256(read_bytes(Path(value))).hexdigest()
         keys.append(flag)
-    return keys
+    return tuple(keys)
 
 
 def run_compiler(
@@ -131,7 +142,7 @@ def run_compiler(
     """Past the cache. Also gives the IR with its configs, if the compile got that far."""
     with tempfile.TemporaryDirectory(prefix="iree-explorer-") as name:
         folder = Path(name)
-        (folder / "input.mlir").write_text(source, encoding="utf-8")
+        (folder / "input.mlir").write_text(source)
         result = folder / "output"
         kernel_level = sources.is_kernel_level(source)
         command = (for_kernels if kernel_level else for_program)(program, flags, goal, folder)
@@ -142,7 +153,7 @@ def run_compiler(
             )
 
         def phase(ending: str) -> str:
-            return "".join(path.read_text("utf-8") for path in folder.glob(f"*.{ending}.mlir"))
+            return "".join(path.read_text() for path in folder.glob(f"*.{ending}.mlir"))
 
         ok = finished.status == "ok"
         binary = result.read_bytes() if ok and result.exists() else b""

@@ -6,7 +6,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgpack
+lazy from elftools.elf.elffile import ELFFile
+lazy from elftools.elf.sections import NoteSection
 
+from iree_explorer.ir.attribute_reader import find_attributes, read_attributes
 from iree_explorer.toolchain import sources
 
 
@@ -27,8 +30,7 @@ class CompiledKernel(NamedTuple):
 
     @property
     def pipeline(self) -> str:
-        found = re.search(r"pipeline<(\w+)>", self.translation_info)
-        return found[1] if found else "none"
+        return str(read_attributes(self.translation_info, ()).translation.get("pipeline", "none"))
 
 
 def configured_kernels(ir: str) -> list[CompiledKernel]:
@@ -39,8 +41,8 @@ def configured_kernels(ir: str) -> list[CompiledKernel]:
     """
     kernels = {}
     for name, function in sources.functions(ir).items():
-        info = next(_attributes(function, "translation_info"), "")
-        configs = tuple(dict.fromkeys(_attributes(function, "lowering_config")))
+        info = next(find_attributes(function, "translation_info"), "")
+        configs = tuple(dict.fromkeys(find_attributes(function, "lowering_config")))
         kernels[name] = CompiledKernel(name, info, configs)
     return [kernels[name] for name in sources.launches(ir) or kernels if name in kernels]
 
@@ -69,16 +71,6 @@ def with_resources(
     ]
 
 
-def _attributes(text: str, name: str) -> Iterator[str]:
-    for start in re.finditer(rf"\b{name} = (?=#)", text):
-        depth = 0
-        for bracket in re.compile(r"<|(?<!-)>").finditer(text, start.end()):
-            depth += 1 if bracket[0] == "<" else -1
-            if depth == 0:
-                yield text[start.end() : bracket.end()]
-                break
-
-
 def _grid(ir: str, name: str) -> tuple[int, ...] | None:
     region = re.search(rf"export public @{re.escape(name)} (.*?)hal\.return ([^:]*)", ir, re.DOTALL)
     if region is None:
@@ -89,9 +81,6 @@ def _grid(ir: str, name: str) -> tuple[int, ...] | None:
 
 
 def _notes(path: Path) -> Iterator[dict[str, Any]]:
-    from elftools.elf.elffile import ELFFile
-    from elftools.elf.sections import NoteSection
-
     with path.open("rb") as file:
         for section in ELFFile(file).iter_sections():
             if isinstance(section, NoteSection):

@@ -12,14 +12,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from iree_explorer.inputs.flags import Flags
 from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.nest import Dispatch, Operand
-from iree_explorer.ir.op import Op
-from iree_explorer.ir.program import Program
+from iree_explorer.ir.program import Problem, Program
 from iree_explorer.toolchain import compiler
 from iree_explorer.toolchain.command_lines import hip_flags
-from iree_explorer.toolchain.emit import emit
-from iree_explorer.toolchain.importing import SAFE_FLAGS, with_source
+from iree_explorer.toolchain.importing.programs import SAFE_FLAGS, source_of
 from iree_explorer.toolchain.process import Limits
 
 _DUMP = (
@@ -48,10 +47,12 @@ class Root(NamedTuple):
     results: str
 
 
-def matcher(op: Op, dispatch: Dispatch, target: str, flags: Sequence[str], limits: Limits) -> str:
+def matcher(
+    op: Problem, dispatch: Dispatch, target: str, flags: Sequence[str], limits: Limits
+) -> str:
     """Statements that fail unless `%op` is this dispatch's root."""
-    kind, op = dispatch.group.root.kind, with_source(op)
-    functions, diagnosis = _dumped(emit(op), target, tuple(flags), limits)
+    kind = dispatch.group.root.kind
+    functions, diagnosis = _dumped(source_of(op), hip_flags(op, target, flags), limits)
     only = f'sym_name = "{op.only}"' if isinstance(op, Program) and op.only else ""
     for root in (root for text in functions if only in text for root in _roots(text)):
         if _is_root_of(root, dispatch):
@@ -60,15 +61,13 @@ def matcher(op: Op, dispatch: Dispatch, target: str, flags: Sequence[str], limit
 
 
 @lru_cache(maxsize=1)  # a model's kernels share one
-def _dumped(
-    source: str, target: str, flags: tuple[str, ...], limits: Limits
-) -> tuple[list[str], str]:
+def _dumped(source: str, flags: Flags, limits: Limits) -> tuple[list[str], str]:
     """Each dispatch. The heuristics that can crash are off, since a spec may be meant for that."""
     with tempfile.TemporaryDirectory(prefix="iree-explorer-") as folder:
-        all_flags = (*hip_flags(target), *flags, *_DUMP, f"{_DUMP_TO}={folder}")
+        all_flags = (*flags, *_DUMP, f"{_DUMP_TO}={folder}")
         output = compiler.invoke(source, all_flags, "configs", limits)
         paths = sorted(Path(folder).rglob("*.mlir"))
-        return [path.read_text("utf-8") for path in paths], output.diagnosis
+        return [path.read_text() for path in paths], output.diagnosis
 
 
 def _roots(text: str) -> Iterator[Root]:

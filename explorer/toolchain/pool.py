@@ -5,13 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from threading import Event
-from typing import TypeVar
 
 from iree_explorer.ir.errors import InputError
 from iree_explorer.toolchain.process import available_cores, available_memory
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _POLL_S = 0.05
 _BYTES_PER_WORKER = 2**30

@@ -15,8 +15,9 @@ from typing import Any, Literal, NamedTuple
 import psutil
 
 from iree_explorer.ir.arithmetic import ceil_div
+from iree_explorer.ir.errors import InputError
 
-Status = Literal["ok", "error", "crash", "timeout", "out of memory", "cancelled"]
+type Status = Literal["ok", "error", "crash", "timeout", "out of memory", "cancelled"]
 
 TIMEOUT_S = 120.0
 
@@ -44,6 +45,12 @@ class Limits(NamedTuple):
 
     def memory_cap(self, held: int = 0) -> int:
         return self.memory_bytes or (held + available_memory()) * 3 // 4
+
+
+def limits_for(timeout_s: float, memory_bytes: int | None, cancel: Event | None) -> Limits:
+    if not timeout_s > 0 or (memory_bytes is not None and not memory_bytes > 0):
+        raise InputError("The time limit and the memory cap must be above zero.")
+    return Limits(timeout_s, memory_bytes, cancel)
 
 
 class Finished(NamedTuple):

@@ -4,8 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from iree_explorer.targets.known import TARGETS
-
 SELECT = "iree-llvmgpu-select-lowering-strategy"
 SEPARATOR = "// -----"
 
@@ -40,14 +38,6 @@ def joined(parts: Iterable[str]) -> str:
     return f"{SEPARATOR.join(parts)}\n// {SELECT}\n"
 
 
-def embedded_target(source: str) -> str | None:
-    """What dumped executables were made for."""
-    if "hal.executable.variant" not in source:
-        return None
-    names = (re.search(rf'\b{key} = "(\w+)"', source) for key in ("sku", "arch"))
-    return next((name[1] for name in names if name and name[1] in TARGETS), None)
-
-
 def functions(ir: str) -> dict[str, str]:
     """Each kernel's text, up to the next one's, by name. Host code is in util.func."""
     pieces = re.split(r"func\.func (?:\w+ )?@([\w$.]+)", ir)
@@ -56,6 +46,17 @@ def functions(ir: str) -> dict[str, str]:
 
 def launches(ir: str) -> list[str]:
     return _LAUNCH.findall(ir)
+
+
+def as_one_module(sources: Iterable[str]) -> str:
+    """Several problems' MLIR, with their functions named p0, p1 and so on."""
+    return "".join(text.replace("@main(", f"@p{i}(", 1) for i, text in enumerate(sources))
+
+
+def launches_by_problem(ir: str) -> dict[int, list[str]]:
+    """For a module from `as_one_module`, once compiled: the kernels that each problem launches."""
+    pieces = re.split(r"util\.func public @p(\d+)\(", ir)
+    return {int(i): launches(text) for i, text in zip(pieces[1::2], pieces[2::2])}
 
 
 def host_code(configured: str) -> str:

@@ -1,21 +1,18 @@
 """The latency model refitted to a user's own timings."""
 
-import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from random import Random
 
+from iree_explorer.inputs.flags import as_data
 from iree_explorer.ir.errors import InputError
-from iree_explorer.model.latency import Timing
 from iree_explorer.model.profile import PUBLIC, Band, Profile
-from iree_explorer.predict.predictor import predict
-from iree_explorer.present.markup.blocks import Block, Grid, Note, Title
+from iree_explorer.predict.prediction import predict
 from iree_explorer.runtime.measurement import Measurement
-from iree_explorer.support.result import Displayable
-from iree_explorer.support.words import counted
-from iree_explorer.tuning import fitting
-from iree_explorer.tuning.fitting import Sample
+from iree_explorer.support.result import Result
+lazy from iree_explorer.tuning import fitting
+lazy from iree_explorer.tuning.fitting import Sample
 
 LEAST_PROBLEMS = 10
 MOST_TIMINGS = 2000  # more would only slow the fit
@@ -23,7 +20,7 @@ _PULL = 0.1
 
 
 @dataclass(frozen=True, repr=False)
-class Calibration(Displayable):
+class Calibration(Result):
     """`before` is the public profile's error on the timings, and `after` is cross-validated."""
 
     profile: Profile
@@ -31,30 +28,9 @@ class Calibration(Displayable):
     after: Band
     left_out: Mapping[str, int]  # how many timings, by the reason
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        self.profile.save(path)
-
     def to_dict(self) -> dict[str, object]:
         errors = {"before": self.before._asdict(), "after": self.after._asdict()}
         return errors | {"timing": self.profile.timing._asdict(), "left_out": dict(self.left_out)}
-
-    def blocks(self) -> Iterator[Block]:
-        yield Title(f"Calibration on {self.after.gpu}", counted(self.after.timings, "timing"))
-        rows = [("Before", self.before), ("After, cross-validated", self.after)]
-        rows += [(f"  {band.kind}, {band.gpu}", band) for band in self.profile.bands]
-        yield Grid(
-            ("Error", "Timings", "Median", "90th percentile"),
-            [(name, f"{x.timings:,}", f"{x.median:.1%}", f"{x.p90:.1%}") for name, x in rows],
-        )
-        if self.after.median >= self.before.median:
-            yield Note("info", "The refit is no better than the public profile on these timings.")
-        for reason, count in self.left_out.items():
-            yield Note("warning", f"{counted(count, 'timing')} left out: {reason}")
-        constants = zip(Timing._fields, PUBLIC.timing, self.profile.timing)
-        yield Grid(
-            ("Constant", "Public", "Refitted"),
-            [(name, f"{old:g}", f"{new:g}") for name, old, new in constants],
-        )
 
 
 def calibrate(timings: Iterable[Measurement], name: str = "your timings") -> Calibration:
@@ -93,7 +69,9 @@ def _sample(timing: Measurement) -> Sample | str:
     if not timing.on_target:
         return f"the device was not the target's GPU, but {timing.device}."
     try:
-        prediction = predict(timing.op, timing.target, timing.flags, tile=timing.tile or None)
+        prediction = predict(
+            timing.op, timing.target, as_data(timing.flags), tile=timing.tile or None
+        )
     except InputError as error:
         return str(error)
     if not prediction.latency_us:

@@ -1,24 +1,22 @@
 """A tile of your own beside the heuristics' pick, with every rule that it breaks."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import NamedTuple, cast
+from typing import NamedTuple, Unpack, cast
 
-from iree_explorer.heuristics.policy import Patch
-from iree_explorer.inputs.lines import as_op
-from iree_explorer.ir.op import Op
-from iree_explorer.model.profile import GivenProfile
-from iree_explorer.predict.prediction import Kernel, Prediction
-from iree_explorer.predict.predictor import Predictor
-from iree_explorer.present.markup.blocks import Block, Caption, Grid, Note, Title
-from iree_explorer.support.result import Displayable
-from iree_explorer.support.words import duration
+from iree_explorer.inputs.commands import GivenFlags
+from iree_explorer.inputs.entries import Workload
+from iree_explorer.inputs.sources import GivenProblem
+from iree_explorer.predict.kernel import Kernel
+from iree_explorer.predict.outcome import Outcome
+from iree_explorer.predict.prediction import Prediction
+from iree_explorer.predict.setup import GivenTarget, Settings, settled_one
+from iree_explorer.support.result import Result
 from iree_explorer.tiles import legality, override
-from iree_explorer.tiles.space import WAVES, Space, space_of
+from iree_explorer.tiles.space import WAVES, Space
 from iree_explorer.tiles.tile import Tile, as_tile, sides_of
-
-_ESTIMATES = ("LDS, B*", "Registers*", "Waves a SIMD*", "Latency*")
+from iree_explorer.tuning.space import legal_tiles, space_of
 
 
 class Field(NamedTuple):
@@ -30,19 +28,19 @@ class Field(NamedTuple):
     choices: Sequence[str]
 
 
-def tile_of(prediction: Prediction) -> Tile | None:
+def tile_of(prediction: Outcome) -> Tile | None:
     """The tile that a prediction has, if it is on matrix instructions."""
     tiles = (Tile.of(kernel.work.dispatch, kernel.config) for kernel in prediction.dispatches)
     return next(filter(None, tiles), None)
 
 
-def tiled_kernel(prediction: Prediction) -> Kernel | None:
+def tiled_kernel(prediction: Outcome) -> Kernel | None:
     kernels = prediction.dispatches
     return next((x for x in kernels if override.tiled_nest(x.work.dispatch)), None)
 
 
 @dataclass(frozen=True, repr=False)
-class TileCheck(Displayable):
+class TileCheck(Result):
     tile: Tile
     default: Prediction  # with the heuristics' pick
     prediction: Prediction  # with the tile; it has no kernels if the tile can't be a config
@@ -96,56 +94,28 @@ class TileCheck(Displayable):
             "default": self.default.to_dict() | {"tile": self.pick and str(self.pick)},
         }
 
-    def blocks(self) -> Iterator[Block]:
-        default = self.default
-        yield Title(str(default.op), str(default.predictor))
-        yield from self.findings()
-
-    def findings(self) -> Iterator[Block]:
-        yield from (Note("error", text) for text in self.broken)
-        yield from (Note("warning", text) for text in self.cautions)
-        if self.legal:
-            yield Note("good", "The tile breaks no rule.")
-        pick = self.pick.words() if self.pick else {}
-        own = (tile_of(self.prediction) or self.tile).words()
-        rows = [(name, pick.get(name, "-"), own.get(name, "-")) for name in pick | own]
-        rows += zip(_ESTIMATES, _estimates(self.default), _estimates(self.prediction))
-        yield Grid(("", "IREE's pick", "This tile"), rows)
-        yield Caption(f"* Estimated for {self.default.predictor.estimated_for}.")
-        if self.default.failure:
-            yield Note("info", f"Without the tile, {self.default.failure}")
-
-
-def _estimates(prediction: Prediction) -> list[str]:
-    kernel, latency = tiled_kernel(prediction), prediction.latency_us
-    if kernel is None:
-        return ["-"] * len(_ESTIMATES)
-    registers = f"{kernel.vgprs}" + ", with spills" * kernel.estimate.likely_spills
-    time = duration(latency) if latency else "-"
-    return [f"{kernel.lds_bytes:,}", registers, str(kernel.waves_per_simd), time]
-
 
 def check_tile(
-    op: Op | str,
-    target: str,
+    op: GivenProblem | Workload,
+    target: GivenTarget = None,
     tile: Tile | str | None = None,
-    flags: Iterable[str] = (),
-    patches: Iterable[Patch] = (),
-    profile: GivenProfile = None,
+    flags: GivenFlags | None = None,
+    **settings: Unpack[Settings],
 ) -> TileCheck:
     """Nothing is compiled. Without a tile it starts from the heuristics', or a small legal one."""
-    op, predictor = as_op(op), Predictor(target, flags, patches, profile)
-    space, default = space_of(op, predictor), predictor(op, record=True)
+    problem, setup = settled_one(op, target, flags, settings)
+    default = Prediction.of(problem, setup)
+    problem, space = default.op, space_of(default.op, setup)
     if tile is None:
-        small = chain((x for x, _ in space.legal(predictor)), space.tiles())
+        small = chain((x for x, _ in legal_tiles(space, setup)), space.tiles())
         tile = (None if default.failure else tile_of(default)) or next(small)
     tile = as_tile(tile)
-    checked = prediction = predictor.with_tile(tile)(op, record=True)
+    checked = prediction = Prediction.of(problem, setup.with_tile(tile))
     broken = [str(step) for step in prediction.trace if step.rule in override.MALFORMED]
     lead = ""
     if broken and (last := prediction.trace[-1]).rule is override.ROUNDED:
         nearest = cast(Tile, last.values["tile"])
-        checked = predictor.with_tile(nearest)(op, record=False)
+        checked = Prediction.of(problem, setup.with_tile(nearest))
         changes = [f"{k}={v}" for k, v in nearest.words().items() if tile.words()[k] != v]
         lead = f"Rounded up to {' '.join(changes)}: "
     cautions = []

@@ -1,22 +1,18 @@
 """What a search for tiles found."""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from iree_explorer.compare.verification import Verification
-from iree_explorer.ir.errors import InputError
-from iree_explorer.ir.op import Op
-from iree_explorer.predict.prediction import Kernel, Prediction
-from iree_explorer.predict.predictor import Predictor
-from iree_explorer.present.describe import tuning as tuning_report
-from iree_explorer.present.markup.blocks import Block, Note
+from iree_explorer.ir.program import Problem
+from iree_explorer.predict.kernel import Kernel
+from iree_explorer.predict.outcome import Outcome
+from iree_explorer.predict.setup import Setup
 from iree_explorer.runtime.measurement import Measurement
-from iree_explorer.support.result import Displayable
+from iree_explorer.support.result import Note, Result
 from iree_explorer.support.words import counted
 from iree_explorer.tiles.override import STRATEGY
 from iree_explorer.tiles.tile import Tile
@@ -24,9 +20,8 @@ from iree_explorer.toolchain.dumps import CompiledKernel
 from iree_explorer.tuning.editor import tiled_kernel
 from iree_explorer.tuning.spec import Spec
 
-if TYPE_CHECKING:
-    from iree_explorer.present.plots.figure import Figure
-
+_ESTIMATES = ("latency_us", "waves_per_simd", "lds_bytes", "vgprs", "likely_spills")
+_MOST_EXPORTED = 50
 # A tile replaces IREE's pick only if it takes less than this share of the time.
 _WORTH_ESTIMATED, _WORTH_MEASURED = 0.95, 0.98
 
@@ -46,7 +41,7 @@ class Candidate(NamedTuple):
     measurement: Measurement | None = None
 
     @classmethod
-    def of(cls, tile: Tile | None, prediction: Prediction) -> Self:
+    def of(cls, tile: Tile | None, prediction: Outcome) -> Self:
         kernel = tiled_kernel(prediction)
         return cls.estimated(tile, kernel, prediction.latency_us) if kernel else cls(tile, True)
 
@@ -79,7 +74,7 @@ class Candidate(NamedTuple):
 class Search:
     """The first candidate is IREE's pick. The others are in the model's order."""
 
-    op: Op
+    op: Problem
     repeats: int
     candidates: Sequence[Candidate]
     given: bool = False  # there is no search: the last candidate is taken
@@ -117,12 +112,12 @@ def _failed_to_run(candidate: Candidate) -> bool:
 
 
 @dataclass(frozen=True, repr=False)
-class Tuning(Displayable):
+class Tuning(Result):
     """`spec` has each tile that beats IREE's pick, and `proofs` a compile of each with it."""
 
-    predictor: Predictor
+    setup: Setup
     searches: Sequence[Search] = ()
-    skipped: Sequence[tuple[Op, str]] = ()  # with the reason
+    skipped: Sequence[tuple[Problem, str]] = ()  # with the reason
     spec: Spec | None = None
     proofs: Sequence[Verification] = ()
     notes: Sequence[Note] = ()
@@ -138,25 +133,37 @@ class Tuning(Displayable):
         """Whether the spec applied to all its problems, and every problem has a kernel."""
         return all(x.ok for x in self.proofs) and not any(x.best.fault for x in self.searches)
 
-    def plot(self, problem: int = 0) -> Figure:
-        """Occupancy against latency, for the tiles of one problem."""
-        from iree_explorer.present.plots.change_figure import tiles_figure
-
-        return tiles_figure(self.searches[problem], self.predictor.gpu.name)
-
-    def blocks(self) -> Iterator[Block]:
-        return tuning_report.blocks(self)
+    def plot(self, problem: int = 0) -> Any:
+        """A figure of occupancy against latency, for the tiles of one problem."""
+        return Result.presenter().plot(replace(self, searches=[self.searches[problem]]))
 
     def to_dict(self) -> dict[str, object]:
-        return tuning_report.as_dict(self)
+        def candidate(x: Candidate) -> dict[str, object]:
+            return {
+                "tile": x.tile and str(x.tile),
+                "estimated": {name: getattr(x, name) for name in _ESTIMATES},
+                "compiled": x.kernel and x.kernel._asdict(),
+                "fault": x.fault or None,
+                "measured": x.measurement and x.measurement.to_dict(),
+            }
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the spec as .mlir, or the findings as a diff's are written."""
-        from iree_explorer.present.files.saving import save
-
-        if Path(path).suffix.lower() != ".mlir":
-            save(self, path)
-        elif self.spec and self.ok:
-            self.spec.save(path)
-        else:
-            raise InputError("There is no proved spec to write.")
+        return {
+            "format": "iree-explorer tuning",
+            "format_version": 1,
+            "target": self.setup.target.name,
+            "flags": self.setup.flags,
+            "complete": self.complete,
+            "problems": [
+                {
+                    "problem": str(x.op),
+                    "legal_tiles": len(x.candidates) - 1,
+                    "default": candidate(x.default),
+                    "best": candidate(x.best),
+                    "candidates": list(map(candidate, x.candidates[1 : 1 + _MOST_EXPORTED])),
+                }
+                for x in self.searches
+            ],
+            "skipped": [{"problem": str(op), "reason": reason} for op, reason in self.skipped],
+            "spec": self.spec and self.spec.text,
+            "applied": {str(proof.prediction.op): proof.ok for proof in self.proofs},
+        }

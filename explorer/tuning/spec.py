@@ -1,29 +1,26 @@
 """Tuning specs: tiles as a file that IREE applies, and the proof that it does."""
 
-import os
 import tempfile
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Event
-from typing import NamedTuple
+from typing import Any, NamedTuple, Unpack
 
-from iree_explorer.compare import compiling as actions
 from iree_explorer.compare.verification import Verification
-from iree_explorer.heuristics.flags import as_flags
+from iree_explorer.inputs.commands import GivenFlags
 from iree_explorer.ir import attributes
 from iree_explorer.ir.errors import InputError
-from iree_explorer.ir.op import Op
-from iree_explorer.predict.prediction import Kernel, Prediction
-from iree_explorer.predict.predictor import predict
-from iree_explorer.present.markup.blocks import Block, Code
-from iree_explorer.support.files import write_atomically
-from iree_explorer.support.result import Displayable
+from iree_explorer.predict.kernel import Kernel
+from iree_explorer.predict.prediction import Prediction, predict
+from iree_explorer.predict.setup import GivenTarget, Settings, Setup
+from iree_explorer.support.result import Result
 from iree_explorer.targets.known import IREE_VERSION
 from iree_explorer.tiles.override import STRATEGY
 from iree_explorer.tiles.tile import Tile, as_tile
+from iree_explorer.toolchain.compilation import compile_op
 from iree_explorer.toolchain.matchers import matcher
 from iree_explorer.toolchain.process import TIMEOUT_S, Limits
 
@@ -51,7 +48,7 @@ def given_kernel(prediction: Prediction) -> Kernel:
 
 
 @dataclass(frozen=True, repr=False)
-class Spec(Displayable):
+class Spec(Result):
     """`text` is the file to give to `--iree-codegen-tuning-spec-path`."""
 
     entries: Sequence[Entry]
@@ -62,15 +59,12 @@ class Spec(Displayable):
         ordered = sorted(self.entries, key=lambda entry: "?" in entry.matcher)
         return _module({f"tile_{number}": entry for number, entry in enumerate(ordered, 1)})
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        write_atomically(Path(path).expanduser(), self.text.encode())
-
     @contextmanager
     def flag(self) -> Iterator[str]:
         """IREE's flag for this spec, which names a temporary file."""
         with tempfile.TemporaryDirectory(prefix="iree-explorer-") as folder:
             path = Path(folder, "spec.mlir")
-            path.write_text(self.text, encoding="utf-8")
+            path.write_text(self.text)
             yield f"{FLAG}={path}"
 
     def prove(
@@ -82,38 +76,30 @@ class Spec(Displayable):
         """
         with self.flag() as flag:
             for _, prediction, _ in self.entries:
-                op, target, flags = prediction.op, prediction.target.name, prediction.flags
-                compiled = actions.compile(
-                    op,
-                    target,
-                    (*flags, flag),
-                    config_only=not full,
-                    timeout_s=timeout_s,
-                    cancel=cancel,
-                )
+                op, target, flags = prediction.op, prediction.target, prediction.setup.quiet_flags
+                limits = Limits(timeout_s, None, cancel)
+                compiled = compile_op(op, target, (*flags, flag), not full, limits)
                 yield Verification(
                     prediction, replace(compiled, flags=(*flags, f"{FLAG}=spec.mlir"))
                 )
 
-    def blocks(self) -> Iterator[Block]:
-        yield Code(f"Tuning spec, for {FLAG}", self.text)
-
 
 def tuning_spec(
-    tiles: Mapping[Op, Tile | str] | Mapping[str, Tile | str],
-    target: str,
-    flags: Iterable[str] = (),
+    tiles: Mapping[Any, Tile | str],
+    target: GivenTarget = None,
+    flags: GivenFlags | None = None,
     *,
     timeout_s: float = TIMEOUT_S,
     cancel: Event | None = None,
+    **settings: Unpack[Settings],
 ) -> Spec:
     """A spec that gives each problem its tile. It takes a short compile a problem."""
     entries: list[Entry] = []
-    flags, limits = as_flags(flags), Limits(timeout_s, None, cancel)
+    setup, limits = Setup.of(target, flags, **settings), Limits(timeout_s, None, cancel)
     for problem, tile in tiles.items():
-        prediction = predict(problem, target, flags, tile=tile)
+        prediction = predict(problem, setup, tile=tile)
         dispatch = given_kernel(prediction).work.dispatch
-        found = matcher(prediction.op, dispatch, prediction.target.name, prediction.flags, limits)
+        found = matcher(prediction.op, dispatch, setup.target.name, setup.quiet_flags, limits)
         if twins := [x for x in entries if x.matcher == found and x.tile != as_tile(tile)]:
             other = twins[0].prediction.op
             raise InputError(f"A spec can't tell {prediction.op} from {other}: give both one tile.")

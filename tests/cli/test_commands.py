@@ -81,7 +81,7 @@ def test_lab_keeps_the_users_edits(tmp_path):
 def test_a_saved_profile_reaches_each_command(tmp_path):
     line, profile = "matmul m=64 n=64 k=64", tmp_path / "profile.json"
     public = ix.predict(line, "mi300x")
-    timing = public.predictor.profile.timing
+    timing = public.setup.profile.timing
     ix.Profile("slow launches", timing._replace(launch_us=timing.launch_us + 20), ()).save(profile)
     assert ix.predict(line, "mi300x", profile=profile).latency_us == pytest.approx(
         public.latency_us + 20

@@ -83,7 +83,7 @@ def test_a_config_read_from_its_text_has_the_same_estimate(case):
         dispatch = kernel.work.dispatch
         read = read_attributes(kernel.translation_info, kernel.lowering_configs)
         config = bind(read, dispatch, prediction.target.arch)
-        assert estimate(work_of(dispatch, config), prediction.predictor.gpu) == kernel.estimate
+        assert estimate(work_of(dispatch, config), prediction.setup.gpu) == kernel.estimate
 
 
 def test_spelling_is_no_difference_and_a_new_attribute_is():

@@ -6,30 +6,30 @@ from pathlib import Path
 
 import click
 
-from iree_explorer.cli.inputs import check_outputs
-from iree_explorer.cli.options import json_option, print_result
+import iree_explorer as ix
+from iree_explorer.cli.job import print_json
+from iree_explorer.cli.options import FILE, json_option, output_option
+from iree_explorer.support.files import writing_to
+from iree_explorer.tuning.calibration import Calibration
 
 
 @click.command()
-@click.argument("files", nargs=-1, required=True, type=click.Path(dir_okay=False))
+@click.argument("files", nargs=-1, required=True, type=FILE)
 @click.option("--target", help="For rows that name none.")
-@click.option(
-    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="The profile, a .json."
-)
+@output_option(Calibration, "The profile, a .json.")
 @json_option
-def calibrate(files: Sequence[str], target: str | None, output: Path | None, as_json: bool) -> None:
+def calibrate(
+    files: Sequence[Path], target: str | None, outputs: Sequence[Path], as_json: bool
+) -> None:
     """Refit the latency model to timings from an AMD GPU: .jsonl results, or CSV with time_us."""
-    from iree_explorer.runtime.reading import read_timings
-    from iree_explorer.tuning import calibration
-
-    read = {file: read_timings(file, target) for file in files}
+    with writing_to(outputs):
+        read = {file: ix.read_timings(file, target) for file in files}
     for file, timings in read.items():
-        check_outputs(file, [output] if output else [])
         for row in timings.bad_rows:
             click.echo(f"{file}, {row}", err=True)
-    name = ", ".join(Path(file).name for file in read)
-    result = calibration.calibrate((x for timings in read.values() for x in timings), name)
-    if output:
-        result.save(output)
-    print_result(result, as_json)
+    name = ", ".join(file.name for file in read)
+    result = ix.calibrate((x for timings in read.values() for x in timings), name)
+    for path in outputs:
+        result.save(path)
+    (print_json if as_json else click.echo)(result)
     sys.exit(2 if any(timings.bad_rows for timings in read.values()) else 0)

@@ -6,16 +6,17 @@ from pathlib import Path
 import click
 
 import iree_explorer as ix
-from iree_explorer.cli.inputs import check_outputs, job_for
-from iree_explorer.cli.options import json_option, problem_command, timeout_option
+from iree_explorer.cli.job import Given
+from iree_explorer.cli.options import FILE, json_option, problem_command, timeout_option
 from iree_explorer.cli.spreading import executor_options
+from iree_explorer.support.files import ending_of
 
 
 @problem_command
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     help="One problem's .vmfb, or a .csv or .json of every kernel's figures.",
 )
 @click.option("--config-only", is_flag=True, help="Stop once the configs are chosen.")
@@ -23,9 +24,7 @@ from iree_explorer.cli.spreading import executor_options
 @timeout_option
 @json_option
 def compile(
-    problem: str,
-    target: str,
-    flags: list[str],
+    given: Given,
     output: Path | None,
     config_only: bool,
     executor: Executor | None,
@@ -33,31 +32,18 @@ def compile(
     as_json: bool,
 ) -> None:
     """Compile a problem, ranges or a file, and show the real configs, registers and LDS."""
-    from iree_explorer.compare.compiled_table import check_ending
-    from iree_explorer.support.files import write_atomically
-
-    check_outputs(problem, [output] if output else [])
-    job = job_for(problem, target, flags)
-    entries = job.workload.entries
-    if len(entries) > 1 or (output and output.suffix.lower() in (".csv", ".json")):
-        if output:
-            check_ending(output)
-        table = ix.compile_all(
-            entries,
-            job.target,
-            job.flags,
-            config_only=config_only,
-            executor=executor,
-            timeout_s=timeout,
-        )
+    ending = ending_of(output, ("vmfb", "csv", "json")) if output else None
+    job = given.job([output] if output else [])
+    if ending == "vmfb" and (config_only or len(job.workload) > 1):
+        raise ix.InputError("A .vmfb is of one problem, compiled without --config-only.")
+    if len(job.workload) > 1 or ending in ("csv", "json"):
+        table = ix.compile_all(*job, config_only=config_only, executor=executor, timeout_s=timeout)
         if output:
             table.save(output)
-        job.show(table, as_json)
-    if output and config_only:
-        raise ix.InputError("--config-only builds no binary to write.")
+        job.show(table, as_json, table.ok)
     result = ix.compile(
-        entries[0].op, job.target, job.flags, config_only=config_only, timeout_s=timeout
+        job.workload.entries[0].op, job.setup, config_only=config_only, timeout_s=timeout
     )
     if output and result.ok:
-        write_atomically(output, result.binary)
-    job.show(result, as_json)
+        result.save(output)
+    job.show(result, as_json, result.ok)

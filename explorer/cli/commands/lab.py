@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from iree_explorer.cli.jupyter import app_command, lab_command, place_notebook
 from iree_explorer.cli.options import PASS_THROUGH
 
 
@@ -21,8 +22,6 @@ from iree_explorer.cli.options import PASS_THROUGH
 @click.argument("arguments", nargs=-1, metavar="[JUPYTERLAB OR VOILA OPTION]...")
 def lab(folder: Path, examples: bool, app: bool, arguments: Sequence[str]) -> None:
     """Open the explorer in JupyterLab. An existing notebook is never overwritten."""
-    from iree_explorer.cli.jupyter import app_command, lab_command, place_notebook
-
     if app:
         command = app_command(arguments)
     else:

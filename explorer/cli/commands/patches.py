@@ -5,8 +5,9 @@ import click
 from iree_explorer.heuristics.knobs import KNOBS
 from iree_explorer.heuristics.patches import PATCHES
 from iree_explorer.heuristics.select import DEFAULT_POLICY
-from iree_explorer.present.markup.blocks import Facts, Note
+from iree_explorer.present.markup.blocks import Facts
 from iree_explorer.present.markup.text import to_text
+from iree_explorer.support.result import Note
 
 
 @click.command()

@@ -2,11 +2,12 @@
 
 import os
 from concurrent.futures import Executor
+from copy import replace
 
 import click
 
 import iree_explorer as ix
-from iree_explorer.cli.inputs import Job, job_for
+from iree_explorer.cli.job import Given, Job
 from iree_explorer.cli.options import json_option, problem_command, timeout_option
 from iree_explorer.cli.spreading import executor_options
 from iree_explorer.inputs.sources import as_workload
@@ -20,9 +21,7 @@ from iree_explorer.inputs.sources import as_workload
 @timeout_option
 @json_option
 def verify(
-    problem: str,
-    target: str,
-    flags: list[str],
+    given: Given,
     full: bool,
     count: int | None,
     seed: int | None,
@@ -34,16 +33,17 @@ def verify(
 
     With --random, PROBLEM lists the ops to draw from (default: all).
     """
-    from iree_explorer.compare.batches import Verifications, random_problems, verify_each
-    from iree_explorer.support.progress import progress
+    from iree_explorer.compare.batches import random_problems
 
     if count:
         seed = int.from_bytes(os.urandom(3)) if seed is None else seed
-        job = Job(as_workload(random_problems(problem.split(), count, seed, target)), target, flags)
+        [setup, *_] = ix.Setup.on_each(given.targets or None, given.flags, **given.settings)
+        families = " ".join(given.words).split()
+        job = Job(as_workload(random_problems(families, count, seed, setup.target.name)), setup)
     else:
-        job = job_for(problem, target, flags)
-    ops = [entry.op for entry in job.workload]
-    if len(ops) == 1 and not count:
-        job.show(ix.verify(ops[0], job.target, job.flags, full=full, timeout_s=timeout), as_json)
-    checks = verify_each(ops, job.target, job.flags, full, timeout, executor)
-    job.show(Verifications.of(progress(checks, len(ops)), seed), as_json)
+        job, seed = given.job(), None
+    if len(job.workload) == 1 and not count:
+        check = ix.verify(job.workload.entries[0].op, job.setup, full=full, timeout_s=timeout)
+        job.show(check, as_json, check.ok)
+    checks = ix.verify_all(*job, full=full, executor=executor, timeout_s=timeout)
+    job.show(replace(checks, seed=seed), as_json, checks.ok)

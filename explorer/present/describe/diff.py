@@ -3,32 +3,19 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import median
-from typing import TYPE_CHECKING
 
 from iree_explorer.compare.change_map import varied_sizes, where
+from iree_explorer.compare.diff import Diff
 from iree_explorer.compare.pairs import KINDS, Pair
 from iree_explorer.predict.rows import Row
-from iree_explorer.present.markup.blocks import (
-    Block,
-    Bullets,
-    Caption,
-    Code,
-    Grid,
-    Heading,
-    Note,
-    Title,
-)
+from iree_explorer.present.markup.blocks import Block, Bullets, Caption, Code, Grid, Heading, Title
+from iree_explorer.support.result import Note
 from iree_explorer.support.words import counted, duration, significant
 
-if TYPE_CHECKING:
-    from iree_explorer.compare.diff import Diff
-
 _MOST_GROUPS, _MOST_ROWS, _MOST_MAPS = 12, 8, 4
-_COLUMNS = ("status", "failure", "kernels", "pipeline", "intrinsic", "tile", "threads")
-_ESTIMATES = ("lds_bytes", "waves_per_simd", "latency_us")
 
 
-def blocks(diff: Diff) -> Iterator[Block]:
+def diff_blocks(diff: Diff) -> Iterator[Block]:
     targets = list(dict.fromkeys(pair.target for pair in diff.pairs))
     yield Title(diff.title, ", ".join(targets))
     yield Bullets([f"Before: {diff.before}", f"After: {diff.after}"])
@@ -135,40 +122,3 @@ def _named(row: Row) -> str:
 
 def _choice(row: Row) -> str:
     return row.tile or row.pipeline or ("no kernel" if row.status == "ok" else row.status)
-
-
-def as_dict(diff: Diff) -> dict[str, object]:
-    def side(row: Row) -> dict[str, object]:
-        estimated = {name: getattr(row, name) for name in _ESTIMATES}
-        return {name: getattr(row, name) for name in _COLUMNS} | {"estimated": estimated}
-
-    tally = Counter(pair.kind for pair in diff.pairs)
-    return {
-        "format": "iree-explorer diff",
-        "format_version": 1,
-        "before": diff.before,
-        "after": diff.after,
-        "notes": [note.text for note in diff.notes],
-        "complete": diff.complete,
-        "tolerance": diff.tolerance,
-        "problems": len(diff.pairs),
-        "not_compared": sum(not pair.compared for pair in diff.pairs),
-        "changed": len(diff.changes),
-        "regressions": len(diff.regressions),
-        "kinds": {kind: tally[kind] for kind in KINDS},
-        "pairs": [
-            {
-                "problem": pair.before.problem,
-                "tag": pair.before.tag,
-                "target": pair.target,
-                "kind": pair.kind,
-                "transition": pair.transition,
-                "rule": pair.rule,
-                "cause": pair.cause,
-                "before": side(pair.before),
-                "after": side(pair.after),
-            }
-            for pair in diff.pairs
-            if pair.kind != "same"
-        ],
-    }

@@ -1,32 +1,32 @@
 """What a study shows, in sentences."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from iree_explorer.model.latency import TERM_NAMES
-from iree_explorer.predict.rows import Row
-from iree_explorer.present.describe.tables import span
+from iree_explorer.predict.rows import Row, kind_of
+from iree_explorer.present.describe.tables import span, total_of
 from iree_explorer.present.markup.blocks import Block, Bullets, Heading, Title
-from iree_explorer.present.markup.palette import kind_of
 from iree_explorer.studies.results import Results
 from iree_explorer.studies.series import Series
-from iree_explorer.support.words import counted, duration, significant
+from iree_explorer.support.words import counted, significant
 
 _MOST_NAMED = 5
 _MOST_CLIFFS = 4
 
 
-def summary(results: Results) -> Iterator[Block]:
+def results_blocks(results: Results) -> Iterator[Block]:
     yield Title(results.title, settings_of(results))
     yield from findings(results)
+    yield from results.tables[0].remarks
 
 
 def settings_of(results: Results) -> str:
     table = results.tables[0]
     targets = ", ".join(dict.fromkeys(table.target.name for table in results.tables))
     problems = [f"{results.problems} on"] * (results.title != results.problems)
-    return " ".join([*problems, targets, *table.flags, *(x.name for x in table.predictor.patches)])
+    return " ".join([*problems, targets, *table.flags, *(x.name for x in table.setup.patches)])
 
 
 def findings(results: Results) -> Iterator[Block]:
@@ -52,9 +52,12 @@ def _sentences(series: Series) -> Iterator[str]:
         rate = significant(best.tflops or 0)
         yield f"The best estimated rate is {rate} TFLOP/s, at {_name(series, best)}."
     else:
-        total, top = series.table.total_us, max(sound, key=lambda row: row.total_us)
-        share = f"{_name(series, top)} takes {top.total_us / (total or 1):.0%} of that"
-        yield f"The estimated time is {duration(total)} in all; {share}."
+        times = defaultdict[str, float](float)
+        for row in sound:
+            times[_name(series, row)] += row.total_us
+        top, time = max(times.items(), key=lambda item: item[1])
+        share = f"{top} takes {time / (series.table.total_us or 1):.0%} of that"
+        yield f"The estimated time is {total_of(series.table)}; {share}."
     limits = (row.limiter if row.limiter != "none" else "nothing" for row in sound)
     yield f"Estimated occupancy is limited by {_shares(limits)}."
     bounds = (TERM_NAMES[row.bound or ""] for row in sound)

@@ -1,27 +1,29 @@
-"""A prediction put into words, and into plain data."""
+"""A prediction put into words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from iree_explorer.ir.arithmetic import round_up
-from iree_explorer.ir.trace import Step
+from iree_explorer.ir.program import Program
 from iree_explorer.model.latency import TERM_NAMES, Terms
 from iree_explorer.model.occupancy import NextStep, Occupancy
-from iree_explorer.model.registers import registers_by_use
-from iree_explorer.predict.prediction import Kernel, Prediction
-from iree_explorer.present.markup.blocks import Bars, Block, Code, Facts, Note, Steps, Title
+from iree_explorer.predict.kernel import Kernel
+from iree_explorer.predict.prediction import Prediction
+from iree_explorer.present.markup.blocks import Bars, Block, Code, Facts, Steps, Title
+from iree_explorer.support.result import Note
 from iree_explorer.support.words import counted, duration, significant
 from iree_explorer.targets.hardware import WAVES_PER_SIMD, Gpu
-from iree_explorer.targets.known import IREE_VERSION
 
 
-def as_blocks(prediction: Prediction) -> Iterator[Block]:
+def prediction_blocks(prediction: Prediction) -> Iterator[Block]:
     kernels = prediction.dispatches
-    yield Title(str(prediction.op), str(prediction.predictor))
+    yield Title(str(prediction.op), str(prediction.setup))
     for advice in prediction.warnings:
         yield Note("error" if advice.id == "failure" else "warning", str(advice))
-    if len(kernels) > 1 and prediction.latency_us:
-        total = f"{duration(prediction.latency_us)} for {len(kernels)} kernels"
-        yield Facts(prediction.predictor.estimated_for, "estimated", [("Latency", total)])
+    program = prediction.op if isinstance(prediction.op, Program) and prediction.parts else None
+    launches = sum(x.launches for x in program.kernels) if program else len(kernels)
+    if launches > 1 and prediction.latency_us:
+        total = f"{duration(prediction.latency_us)} for {launches:,} launches"
+        yield Facts(prediction.setup.estimated_for, "estimated", [("Latency", total)])
     steps = prediction.trace
     for number, kernel in sorted(enumerate(kernels, 1), key=lambda x: x[1] is not prediction.main):
         heading = (
@@ -37,6 +39,16 @@ def as_blocks(prediction: Prediction) -> Iterator[Block]:
         steps = ()
     if steps:
         yield Steps("Why", steps)
+    yield from not_ported_blocks(prediction)
+    notes = prediction.op.notes if isinstance(prediction.op, Program) else ()
+    yield from (Note("info", note) for note in (*prediction.notes, *notes))
+
+
+def not_ported_blocks(prediction: Prediction) -> Iterator[Block]:
+    for kernel in prediction.not_ported:
+        yield Note("warning", f"{kernel.name} is not ported: {kernel.reason}.")
+        if kernel.compiled:
+            yield Code("The compiler's answer, not the port's", "\n".join(kernel.compiled))
 
 
 def decision_facts(kernel: Kernel, heading: str = "Decision") -> Facts:
@@ -44,9 +56,13 @@ def decision_facts(kernel: Kernel, heading: str = "Decision") -> Facts:
 
 
 def estimate_facts(prediction: Prediction, kernel: Kernel) -> Facts:
-    target, gpu = prediction.target, prediction.predictor.gpu
-    where = prediction.predictor.estimated_for + f", assumed for {target}" * (not target.chip)
-    flops = prediction.op.flops if len(prediction.dispatches) == 1 else None
+    target, gpu = prediction.target, prediction.setup.gpu
+    where = prediction.setup.estimated_for + f", assumed for {target}" * (
+        not (target.chip or prediction.setup.gpu_name)
+    )
+    flops = (
+        (prediction.parts or [prediction])[0].op.flops if len(prediction.dispatches) == 1 else None
+    )
     return Facts(f"On {where}", "estimated", list(_estimate(kernel, gpu, flops)))
 
 
@@ -81,11 +97,11 @@ def _estimate(kernel: Kernel, gpu: Gpu, flops: int | None) -> Iterator[tuple[str
 def occupancy_rows(occupancy: Occupancy, step: NextStep | None) -> Iterator[tuple[str, str]]:
     waves, limiter, resident, filled = occupancy
     limit = "" if limiter == "none" else f", limited by {limiter}"
-    yield "Occupancy", f"{waves} of {WAVES_PER_SIMD} waves a SIMD{limit}"
+    yield "Occupancy", f"{waves} of {WAVES_PER_SIMD} waves per SIMD{limit}"
     if step:
         yield "Next step", str(step)
     room = f"room for {counted(resident, 'workgroup')} a CU"
-    yield "Fill", f"{room}; the grid fills {filled:.1f} waves a SIMD"
+    yield "Fill", f"{room}; the grid fills {filled:.1f} waves per SIMD"
 
 
 def latency_rows(
@@ -114,73 +130,3 @@ def bars_of(terms: Terms) -> Bars:
     ordered = sorted(zip(TERM_NAMES.values(), terms), key=lambda term: -term[1])
     rows = [(name, us, duration(us)) for name, us in ordered if us >= 0.01]
     return Bars("Estimated terms, which partly overlap", rows)
-
-
-def as_dict(prediction: Prediction) -> dict[str, object]:
-    failure = prediction.failure
-    return {
-        "problem": str(prediction.op),
-        "target": prediction.target.name,
-        "flags": list(prediction.flags),
-        "patches": [patch.name for patch in prediction.predictor.patches],
-        "iree_version": IREE_VERSION,
-        "failure": failure._asdict() if failure else None,
-        "warnings": [
-            {"id": x.id, "text": str(x), "problem": x.problem and str(x.problem), "flag": x.flag}
-            for x in prediction.warnings
-        ],
-        "estimated": {
-            "gpu": prediction.predictor.gpu.name,
-            "profile": prediction.predictor.profile.name,
-            "latency_us": prediction.latency_us,
-        },
-        "trace": _steps(prediction.trace),
-        "dispatches": [_kernel(kernel) for kernel in prediction.dispatches],
-    }
-
-
-def _kernel(kernel: Kernel) -> dict[str, object]:
-    config, estimate = kernel.config, kernel.estimate
-    return {
-        "name": kernel.name,
-        "ported": {
-            "strategy": kernel.strategy,
-            "pipeline": config.pipeline,
-            "intrinsic": config.intrinsic and config.intrinsic.name,
-            "tile": kernel.tile,
-            "workgroup_size": list(config.workgroup_size),
-            "grid": list(kernel.grid),
-            "translation_info": kernel.translation_info,
-            "lowering_configs": kernel.lowering_configs,
-        },
-        "estimated": {
-            "lds_bytes": estimate.lds_bytes,
-            "lds_buffers": [buffer._asdict() for buffer in estimate.lds_buffers],
-            "vgprs": estimate.vgprs,
-            "registers_by_use": registers_by_use(kernel.work),
-            "likely_spills": estimate.likely_spills,
-            **estimate.occupancy._asdict(),
-            "latency_us": estimate.latency_us,
-            "next_step": step._asdict() if (step := kernel.next_step) else None,
-            "error_band": band._asdict() if (band := kernel.band) else None,
-            "bound": estimate.terms.bound,
-            "terms_us": estimate.terms._asdict(),
-        },
-        "trace": _steps(kernel.trace),
-    }
-
-
-def _steps(steps: Sequence[Step]) -> list[dict[str, object]]:
-    return [
-        {
-            "rule": step.rule.id,
-            "upstream": step.rule.upstream,
-            "outcome": step.rule.outcome,
-            "values": {
-                name: value if isinstance(value, int | float | tuple | list) else str(value)
-                for name, value in step.values.items()
-            },
-            "text": str(step),
-        }
-        for step in steps
-    ]

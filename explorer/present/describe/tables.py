@@ -2,18 +2,50 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from heapq import nlargest
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from iree_explorer.inputs.entries import Workload
 from iree_explorer.ir.program import Program
 from iree_explorer.predict.advice import warning_ids
-from iree_explorer.predict.predictor import Predictor
-from iree_explorer.predict.rows import Row
-from iree_explorer.present.markup.blocks import Amount, Block, Caption, Grid, Swatched
-from iree_explorer.present.markup.palette import FAILS, colour_of, kind_of
+from iree_explorer.predict.outcome import outcome_of
+from iree_explorer.predict.rows import FAILS, Row, kind_of
+from iree_explorer.predict.setup import Setup
+from iree_explorer.predict.table import Table
+from iree_explorer.present.markup.blocks import Amount, Block, Caption, Grid, Swatched, Title
+from iree_explorer.present.markup.palette import colour_of
 from iree_explorer.support.words import counted, duration, significant
 
-if TYPE_CHECKING:
-    from iree_explorer.predict.table import Table
+_MOST_ROWS = 40
+
+
+def table_blocks(table: Table) -> Iterator[Block]:
+    if table.schema.labelled:
+        yield Title(table.title, str(table.setup))
+        yield from time_grid(table, _MOST_ROWS)
+    else:
+        counts = f"{counted(len(table), 'problem')} in {counted(len(table.regimes), 'regime')}"
+        yield Title(table.title, f"{table.setup}, {counts}")
+        yield from regime_grid(table, _MOST_ROWS)
+    yield from table.remarks
+
+
+def workload_blocks(workload: Workload) -> Iterator[Block]:
+    yield Title(workload.name, counted(len(workload), "problem"))
+    rows = [(str(op), tag, f"{repeats:,}") for op, tag, repeats in workload.entries[:_MOST_ROWS]]
+    yield Grid(("Problem", "Tag", "Count"), rows)
+    yield from workload.remarks()
+
+
+def total_of(table: Table) -> str:
+    """The estimated total in words, which says itself what it lacks."""
+    missing = sum(row.latency_us is None for row in table)
+    bad = sum(note.level == "error" for note in table.remarks)
+    lacks = [f"{counted(missing, 'row')} with no estimate"] * bool(missing)
+    lacks += ["the rows that could not be read"] * bool(bad)
+    if missing == len(table):
+        return "no total, since no row has an estimate"
+    total = duration(table.total_us)
+    return f"{total} without {' and '.join(lacks)}" if lacks else f"{total} in all"
 
 
 def pipeline_cell(row: Row) -> str:
@@ -58,7 +90,7 @@ def regime_grid(
     header = ("Pipeline", "Tile", "MFMA", "Threads", "LDS, B*", "Waves*", "Latency*")
     yield Grid((size or "From", *header), cells, [str(x.start) for x in regimes if picks])
     notes = [
-        f"* Estimated for {table.predictor.estimated_for}; waves are for a SIMD.",
+        f"* Estimated for {table.setup.estimated_for}; waves are per SIMD.",
         "The rest is ported.",
     ]
     if any((row.kernels or 0) > 1 for row in table):
@@ -71,7 +103,7 @@ def regime_grid(
 def time_grid(table: Table, most: int, picks: bool = False) -> Iterator[Block]:
     """The rows that take longest, repeats counted, after those that have no estimate. With
     `picks`, a click on a row gives its index."""
-    total, predict = table.total_us, table.predictor
+    total, setup = table.total_us, table.setup
     shown = nlargest(most, enumerate(table), lambda x: (x[1].latency_us is None, x[1].total_us))
     header = ("Share*", "Count", "Latency*", "TFLOP/s*", "Pipeline", "Tile", "Warnings")
     # A tag leads, and the long problem line then comes last. An imported kernel's tag says it all.
@@ -79,20 +111,18 @@ def time_grid(table: Table, most: int, picks: bool = False) -> Iterator[Block]:
     trailing = tagged and not all(isinstance(row.op, Program) for _, row in shown)
     names = ("Tag" if tagged else "Problem", *header, *["Problem"] * trailing)
     cells = [
-        [row.tag if tagged else row.problem, *_time_cells(row, total, predict), row.problem]
+        [row.tag if tagged else row.problem, *_time_cells(row, total, setup), row.problem]
         for _, row in shown
     ]
     cells = [line[: len(names)] for line in cells]
     yield Grid(names, cells, [str(index) for index, _ in shown if picks])
-    lacking = sum(row.latency_us is None for row in table)
-    without = f", without {counted(lacking, 'row')} with no estimate" if lacking else ""
-    notes = [f"* Estimated for {table.predictor.estimated_for}: {duration(total)} in all{without}."]
+    notes = [f"* Estimated for {table.setup.estimated_for}: {total_of(table)}."]
     if (more := len(table) - most) > 0:
         notes.append(f"{counted(more, 'more row')}: export the table to see them all.")
     yield Caption(" ".join(notes))
 
 
-def _time_cells(row: Row, total: float, predict: Predictor) -> list[str]:
+def _time_cells(row: Row, total: float, setup: Setup) -> list[str]:
     count = Amount(f"{row.repeats:,}", row.repeats)
     if not (row.latency_us and row.tflops):
         return [
@@ -112,5 +142,5 @@ def _time_cells(row: Row, total: float, predict: Predictor) -> list[str]:
         Amount(significant(row.tflops), row.tflops),
         pipeline_cell(row),
         row.tile or "",
-        ", ".join(warning_ids(predict(row.op, True))),
+        ", ".join(warning_ids(outcome_of(row.op, setup, True))),
     ]

@@ -6,8 +6,9 @@ from iree_explorer.ir.arithmetic import ceil_div
 from iree_explorer.ir.config import LoweringConfig
 from iree_explorer.ir.nest import Loops
 from iree_explorer.model.work import Work
+from iree_explorer.predict.rows import kind_of_kernel
 from iree_explorer.present.markup.blocks import Picture, Side
-from iree_explorer.present.markup.palette import colour_of, kind
+from iree_explorer.present.markup.palette import colour_of
 from iree_explorer.targets.known import LANES
 
 _LONGEST_NAME = 14
@@ -37,7 +38,7 @@ def picture_of(work: Work) -> Picture | None:
         across,
         "input" if on_input else "output",
         "instruction" if config.intrinsic else "thread" if tiling.thread else "",
-        colour_of(kind(config.pipeline, config.intrinsic)),
+        colour_of(kind_of_kernel(config.pipeline, config.intrinsic)),
     )
 
 

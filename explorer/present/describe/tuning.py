@@ -1,23 +1,21 @@
 """A search for tiles put into words, and into plain data."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from iree_explorer.present.markup.blocks import Block, Caption, Grid, Note, Title
+from iree_explorer.present.describe.compiled import verification_blocks
+from iree_explorer.present.markup.blocks import Block, Caption, Grid, Title
+from iree_explorer.support.result import Note
 from iree_explorer.support.words import counted, duration
 from iree_explorer.toolchain.compiler import version_warning
+from iree_explorer.tuning.results import Candidate, Search, Tuning
 from iree_explorer.tuning.spec import FLAG
 
-if TYPE_CHECKING:
-    from iree_explorer.tuning.results import Candidate, Search, Tuning
-
-_MOST_ROWS, _MOST_SKIPPED, _MOST_EXPORTED = 10, 5, 50
-_ESTIMATES = ("latency_us", "waves_per_simd", "lds_bytes", "vgprs", "likely_spills")
+_MOST_ROWS, _MOST_SKIPPED = 10, 5
 
 
-def blocks(tuning: Tuning) -> Iterator[Block]:
-    searches, predictor = tuning.searches, tuning.predictor
-    where = " ".join([predictor.target.name, *predictor.flags])
+def tuning_blocks(tuning: Tuning) -> Iterator[Block]:
+    searches, setup = tuning.searches, tuning.setup
+    where = str(setup)
     compiled = any(x.default.kernel or x.default.fault for x in searches)
     timed = any(x.default.measurement for x in searches)
     if len(searches) == 1:
@@ -27,8 +25,8 @@ def blocks(tuning: Tuning) -> Iterator[Block]:
     else:
         yield Title(tuning.title, where)
         yield from _problems(tuning, timed)
-    evidence = "" if timed else f" Nothing was timed: that needs an {predictor.gpu.name}."
-    yield Caption(f"* Estimated for {predictor.estimated_for}.{evidence}")
+    evidence = "" if timed else f" Nothing was timed: that needs an {setup.gpu.name}."
+    yield Caption(f"* Estimated for {setup.estimated_for}.{evidence}")
     yield from tuning.notes
     for op, reason in tuning.skipped[:_MOST_SKIPPED]:
         yield Note("info", f"Left out {op}: {reason}")
@@ -113,41 +111,9 @@ def _outcome(tuning: Tuning) -> Iterator[Block]:
     for proof in tuning.proofs:
         if not proof.ok:
             yield Note("error", f"The spec did not apply as asked to {proof.prediction.op}.")
-            yield from proof.blocks()
+            yield from verification_blocks(proof)
     if not any(x.improved for x in tuning.searches):
         yield Note("info", "No tile clearly beats IREE's pick, so there is no spec to write.")
     elif tuning.proofs and all(proof.ok for proof in tuning.proofs):
         problems = counted(len(tuning.proofs), "problem")
         yield Note("good", f"Compiled with {FLAG}, the spec applies to {problems}.")
-
-
-def as_dict(tuning: Tuning) -> dict[str, object]:
-    def candidate(x: Candidate) -> dict[str, object]:
-        return {
-            "tile": x.tile and str(x.tile),
-            "estimated": {name: getattr(x, name) for name in _ESTIMATES},
-            "compiled": x.kernel and x.kernel._asdict(),
-            "fault": x.fault or None,
-            "measured": x.measurement and x.measurement.to_dict(),
-        }
-
-    return {
-        "format": "iree-explorer tuning",
-        "format_version": 1,
-        "target": tuning.predictor.target.name,
-        "flags": tuning.predictor.flags,
-        "complete": tuning.complete,
-        "problems": [
-            {
-                "problem": str(x.op),
-                "legal_tiles": len(x.candidates) - 1,
-                "default": candidate(x.default),
-                "best": candidate(x.best),
-                "candidates": list(map(candidate, x.candidates[1 : 1 + _MOST_EXPORTED])),
-            }
-            for x in tuning.searches
-        ],
-        "skipped": [{"problem": str(op), "reason": reason} for op, reason in tuning.skipped],
-        "spec": tuning.spec and tuning.spec.text,
-        "applied": {str(proof.prediction.op): proof.ok for proof in tuning.proofs},
-    }

@@ -3,11 +3,13 @@
 import csv
 import io
 import json
+import shlex
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import batched
 from typing import Any
 
 from iree_explorer.inputs.entries import FORMULA_STARTS
+from iree_explorer.inputs.flags import Flags
 from iree_explorer.inputs.records import EXPORT_VERSION
 from iree_explorer.predict.rows import SOURCES, Row, Schema
 from iree_explorer.predict.table import Table
@@ -23,25 +25,23 @@ def as_cell(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
 
 
-def _pieces(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    remaining = iter(rows)
-    return iter(lambda: list(islice(remaining, _ROWS_A_PIECE)), [])
+def flags_cell(flags: Flags) -> str:
+    """With a space first, since a spreadsheet would take a leading dash for a formula."""
+    return f" {shlex.join(flags)}".rstrip()
 
 
 def csv_pieces(schema: Schema, rows: Iterable[Row]) -> Iterator[bytes]:
     """The columns after `estimated_for` are estimates; those before it are given or ported."""
-    gpu = schema.predictor.estimated_for
+    gpu = schema.setup.estimated_for
     readers: dict[str, Any] = {}
     for name in schema.columns:
         if SOURCES.get(name) == "estimated":
             readers.setdefault("estimated_for", lambda _: gpu)
         readers[name] = schema.reader(name)
-    flags = "".join(
-        f" {flag}" for flag in schema.predictor.flags
-    )  # a leading dash would be a formula
+    flags = flags_cell(schema.setup.flags)
     readers["flags"] = lambda _: flags
     yield f"{','.join(readers)}\n".encode()
-    for piece in _pieces(rows):
+    for piece in batched(rows, _ROWS_A_PIECE, strict=False):
         text = io.StringIO()
         columns = (map(as_cell, map(read, piece)) for read in readers.values())
         csv.writer(text, lineterminator="\n").writerows(zip(*columns))
@@ -54,15 +54,16 @@ def json_pieces(schema: Schema, rows: Iterable[Row]) -> Iterator[bytes]:
         "format": "iree-explorer sweep",
         "format_version": EXPORT_VERSION,
         "iree_version": IREE_VERSION,
-        "target": schema.predictor.target.name,
-        "flags": schema.predictor.flags,
-        "patches": [patch.name for patch in schema.predictor.patches],
-        "estimated_for": schema.predictor.estimated_for,
+        "target": schema.setup.target.name,
+        **({"gpu": schema.setup.gpu_name} if schema.setup.gpu_name else {}),
+        "flags": schema.setup.flags,
+        "patches": [patch.name for patch in schema.setup.patches],
+        "estimated_for": schema.setup.estimated_for,
         "sources": SOURCES,
         "rows": [],
     }
     yield json.dumps(document).removesuffix("]}").encode()
-    for number, piece in enumerate(_pieces(rows)):
+    for number, piece in enumerate(batched(rows, _ROWS_A_PIECE, strict=False)):
         objects = [{name: read(row) for name, read in readers.items()} for row in piece]
         yield (", " * bool(number) + json.dumps(objects)[1:-1]).encode()
     yield b"]}\n"

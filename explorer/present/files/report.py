@@ -19,14 +19,15 @@ from iree_explorer.present.markup.blocks import (
     Code,
     Grid,
     Heading,
-    Note,
     Title,
 )
+from iree_explorer.present.plots.any_figure import plot
 from iree_explorer.present.plots.map_figure import MOST_CELLS, map_figure
 from iree_explorer.present.plots.roofline_figure import roofline_figure
-from iree_explorer.present.plots.sweep_figure import plot
 from iree_explorer.studies.results import Results
 from iree_explorer.studies.series import Series
+from iree_explorer.studies.study import Study
+from iree_explorer.support.result import Note
 from iree_explorer.support.words import counted, duration
 from iree_explorer.targets.known import IREE_VERSION
 
@@ -42,7 +43,7 @@ def to_page(results: Results) -> bytes:
 
 def _parts(results: Results) -> Iterator[Part]:
     yield Title(results.title, settings_of(results))
-    for patch in results.tables[0].predictor.patches:
+    for patch in results.tables[0].setup.patches:
         yield Note("info", f"Patched with {patch.name}, so not IREE's own choices. {patch.summary}")
     yield from results.tables[0].remarks
     yield Section("Findings")
@@ -111,7 +112,7 @@ def _time(microseconds: float | None) -> str:
 
 def _sources(results: Results) -> Iterator[Block]:
     seen = [x for series in results.series for x in results.seen(series)]
-    gpus = ", ".join(dict.fromkeys(table.predictor.estimated_for for table in results.tables))
+    gpus = ", ".join(dict.fromkeys(table.setup.estimated_for for table in results.tables))
     devices = "; ".join(dict.fromkeys(x.device for x in seen if x.device))
     compiled = any(x.source == "compiled" for x in seen)
     yield Grid(
@@ -155,7 +156,7 @@ def _errors(results: Results) -> Iterator[str]:
 
 
 def _reproduction(results: Results) -> Iterator[Part]:
-    study = results.study
+    study = Study.of(results.plan, results.name)
     if study is None:
         yield Caption("These kernels were imported. Give the same file to iree-explorer report.")
     else:
@@ -166,7 +167,7 @@ def _reproduction(results: Results) -> Iterator[Part]:
             as_patches(study.patches)
         except InputError:
             yield Caption("A patch here is the author's own code: give its file to --patch.")
-        if results.tables[0].predictor.profile != PUBLIC:
+        if results.tables[0].setup.profile != PUBLIC:
             yield Caption("For the calibrated estimates, add --profile with its file.")
         if any(x.source == "measured" for x in results.observed):
             yield Caption("For the measured points, add --timings with their file.")

@@ -1,9 +1,10 @@
 """The few shapes that a result is shown in. All strings are plain text."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from iree_explorer.ir.trace import Step
+from iree_explorer.support.result import Note
 
 
 class Title(NamedTuple):
@@ -30,19 +31,6 @@ class Headlines(NamedTuple):
     """The few figures to read first, each as a value and what it is."""
 
     figures: Sequence[tuple[str, str]]
-
-
-class Action(NamedTuple):
-    """A button. The panel that shows it is told `value` when it is pressed."""
-
-    label: str
-    value: str
-
-
-class Note(NamedTuple):
-    level: Literal["good", "info", "warning", "error"]
-    text: str
-    action: Action | None = None
 
 
 class Heading(NamedTuple):
@@ -117,6 +105,6 @@ class Picture(NamedTuple):
     colour: str
 
 
-Block = (Title | Heading | Caption | Note | Bullets | Steps | Code) | (
+type Block = (Title | Heading | Caption | Note | Bullets | Steps | Code) | (
     Headlines | Facts | Bars | Grid | Picture
 )

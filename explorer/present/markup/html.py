@@ -8,13 +8,14 @@ from itertools import zip_longest
 
 from iree_explorer.present.markup import blocks as b
 from iree_explorer.present.markup.picture import to_svg
+from iree_explorer.support.result import Note
 
 _LONGEST_LINE = 36  # a cell with more characters may wrap
 
 
 @cache
 def asset(name: str, package: str = "present.markup") -> str:
-    return resources.files(f"iree_explorer.{package}").joinpath(name).read_text("utf-8")
+    return resources.files(f"iree_explorer.{package}").joinpath(name).read_text()
 
 
 def stylesheet() -> str:
@@ -68,7 +69,7 @@ def _element(block: b.Block) -> str:
             )
             head = _tag("div", heading, "heading")
             return f'<section class="ix-bars">{head}<dl>{body}</dl></section>'
-        case b.Note(level, text, action):
+        case Note(level, text, action):
             button = _button(*action) if action else ""
             role = ' role="alert"' if level == "error" else ""
             return f'<div class="ix-note ix-{level}"{role}>{_tag("span", text)}{button}</div>'

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from iree_explorer.present.markup import blocks as b
 from iree_explorer.present.markup.text import to_text
+from iree_explorer.support.result import Note
 
 _LEADS = {"good": "", "info": "", "warning": "**Warning:** ", "error": "**Error:** "}
 
@@ -36,7 +37,7 @@ def _block(block: b.Block) -> str:
             return f"#### {_plain(text)}"
         case b.Caption(text):
             return f"<sub>{_plain(text)}</sub>"
-        case b.Note(level, text):
+        case Note(level, text):
             return _LEADS[level] + _plain(text)
         case b.Bullets(items):
             return "\n".join(f"- {_plain(item)}" for item in items)

@@ -1,9 +1,8 @@
 """Colours that read on light and dark pages, and for colour-blind readers."""
 
-from typing import Protocol
+from iree_explorer.predict.rows import FAILS
 
 GREY = "#8a8f98"
-FAILS = "IREE fails"
 
 # Okabe and Ito's palette. A kind of kernel has one colour everywhere.
 _KINDS = {
@@ -17,25 +16,6 @@ _KINDS = {
 SOURCES = {"compiled": "#009e73", "measured": "#cc79a7"}
 # After Paul Tol's, for what is not a kind of kernel: targets, types, limiters, rules.
 _OTHERS = ("#6f63d2", "#44aa99", "#cc6677", "#b5a642", "#aa4499", "#7fb8d8", "#2f8a4b", "#96613d")
-
-
-class _Choice(Protocol):
-    @property
-    def status(self) -> str: ...
-    @property
-    def pipeline(self) -> str | None: ...
-    @property
-    def intrinsic(self) -> str | None: ...
-
-
-def kind(pipeline: str | None, mfma: object) -> str:
-    return f"{pipeline}, MFMA" if mfma else pipeline or "no kernel"
-
-
-def kind_of(row: _Choice) -> str:
-    if row.status == "ok":
-        return kind(row.pipeline, row.intrinsic)
-    return row.status if row.status == "not ported" else FAILS
 
 
 def colour_of(kind: str) -> str:

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterable
 
 from iree_explorer.present.markup import blocks as b
+from iree_explorer.support.result import Note
 
 _WIDTH = 100
 _STEP_MARKS = {"noted": "-", "rejected": "x", "chosen": ">"}
@@ -42,7 +43,7 @@ def _lines(block: b.Block) -> list[str]:
             return [f"{heading} [{source}]", *(_hanging(f"  {k:{width}}  ", v) for k, v in rows)]
         case b.Bars(heading, rows):
             return [_hanging("", f"{heading}: {', '.join(f'{k} {text}' for k, _, text in rows)}")]
-        case b.Note(level, text):
+        case Note(level, text):
             first, *rest = text.splitlines()
             mark = _NOTE_MARKS[level]
             return [_hanging(mark, first), *(_hanging(" " * len(mark), line) for line in rest)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from textwrap import shorten
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from iree_explorer.compare.change_map import ChangeMap
 from iree_explorer.compare.pairs import KINDS
@@ -12,9 +12,7 @@ from iree_explorer.present.plots.figure import Figure
 from iree_explorer.present.plots.style import axis, frame, log_scale, plain
 from iree_explorer.support.words import duration
 from iree_explorer.targets.hardware import WAVES_PER_SIMD
-
-if TYPE_CHECKING:
-    from iree_explorer.tuning.results import Candidate, Search
+from iree_explorer.tuning.results import Candidate, Search
 
 _RED, _ORANGE, _BLUE, _GREEN = "#d55e00", "#e69f00", "#1f7fc2", "#009e73"
 _WORSE = ("#661100", _RED, "#aa4499", "#cc79a7", _ORANGE)
@@ -89,7 +87,7 @@ def tiles_figure(search: Search, gpu: str) -> Figure:
         if points
     ]
     layout = frame(440, f"{search.op} {gpu}") | {
-        "xaxis": axis("estimated waves a SIMD", range=[0.5, WAVES_PER_SIMD + 0.5], dtick=1),
+        "xaxis": axis("estimated waves per SIMD", range=[0.5, WAVES_PER_SIMD + 0.5], dtick=1),
         "yaxis": axis(f"estimated µs on {gpu}", **log_scale([x.latency_us or 1 for x in others])),
     }
     return Figure(data, layout, plain(f"Tiles for {search.op}"))

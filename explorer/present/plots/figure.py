@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from importlib import resources
 from typing import Any
 
-from iree_explorer.ir.op import Op
+from iree_explorer.ir.program import Problem
 
 # Plotly's toolbar would otherwise offer to upload the chart, and shapes are often confidential.
 CONFIG = {
@@ -34,7 +34,7 @@ class Figure:
     title: str = ""  # as plotly's markup; it is drawn only where the figure stands alone
     # By a trace's index, what each of its points stands for. A heatmap's go row by row.
     subjects: Mapping[int, Sequence[Any]] = field(default_factory=dict)
-    marks: Callable[[Op], list[Shape]] = lambda _: []  # what points a problem out
+    marks: Callable[[Problem], list[Shape]] = lambda _: []  # what points a problem out
     # For a first trace that leaves its hover texts out: that of a point, by its index.
     hover_text: Callable[[int], str] | None = None
 

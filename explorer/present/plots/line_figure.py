@@ -1,6 +1,6 @@
 """Latency, rate and occupancy over one size, with regimes, cliffs and what was observed."""
 
-from iree_explorer.ir.op import Op
+from iree_explorer.ir.program import Problem
 from iree_explorer.present.markup.palette import GREY
 from iree_explorer.present.plots import line_traces, size_axis
 from iree_explorer.present.plots.figure import Figure, Shape, Trace
@@ -47,14 +47,14 @@ def line_figure(results: Results) -> Figure:
             shapes += size_axis.shading(bands, domains["y4"][0])
     data += observed_traces(results, {x: f"y{5 + i}" for i, x in enumerate(devices)})
 
-    def marks(op: Op) -> list[Shape]:
+    def marks(op: Problem) -> list[Shape]:
         size = op.sizes[results.series[0].sizes[0]]
         line: Shape = {"line": {"color": GREY, "width": 1.5, "dash": "dot"}, "x0": size, "x1": size}
         line |= {"type": "line", "yref": "paper", "y0": 0, "y1": domains["y4"][0]}
         return [line] if scale.low <= size <= scale.high else []
 
     times = [row.latency_us for _, row in everything if row.latency_us]
-    gpus = {series.predictor.gpu.name for series in results.series}
+    gpus = {series.setup.gpu.name for series in results.series}
     where = f" on {gpus.pop()}" if len(gpus) == 1 else ""
     lanes = [plain(series.label[:24]) for series in results.series]
     axes = {

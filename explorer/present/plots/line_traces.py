@@ -91,7 +91,7 @@ def hover_line(results: Results, series: Series, points: Sequence[Point]) -> Tra
     for op, remark in remarks:
         if op.sizes[name] in places:
             texts[places[op.sizes[name]]] += f"<br>{remark}"
-    line = points[0][1].op.line_with(dict.fromkeys(series.axes[0].split("="), "\0"))
+    line = series.line(dict.fromkeys(series.axes[0].split("="), "\0"))
     heading = plain(f"{line} on {series.table.target}").replace("\0", "%{x:d}")
     floor = min((row.latency_us for _, row in points if row.latency_us), default=1)
     return {

@@ -2,15 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from copy import replace
 from typing import Any
 
 from iree_explorer.ir.errors import InputError, unknown
-from iree_explorer.ir.op import Op
+from iree_explorer.ir.program import Problem
 from iree_explorer.model.latency import TERM_NAMES
 from iree_explorer.predict.cliffs import deciding_step
+from iree_explorer.predict.outcome import outcome_of
 from iree_explorer.predict.roofline import place_of
-from iree_explorer.predict.rows import Row
-from iree_explorer.present.markup.palette import FAILS, GREY, colour_of, kind_of, nth_colour
+from iree_explorer.predict.rows import FAILS, Row, kind_of
+from iree_explorer.present.markup.palette import GREY, colour_of, nth_colour
 from iree_explorer.present.plots.figure import Figure, Shape, Trace
 from iree_explorer.present.plots.style import axis, frame, hover, legend_entry, plain, title_of
 from iree_explorer.studies.results import Results
@@ -23,12 +25,12 @@ _LIMITERS = ("LDS", "registers", "workgroup size")
 
 
 def _rule(row: Row, series: Series) -> str:
-    step = deciding_step(series.predictor(row.op, True))
+    step = deciding_step(outcome_of(row.op, series.setup, True))
     return step.rule.id if step else "none"
 
 
 def _efficiency(row: Row, series: Series) -> float:
-    place = place_of(series.predictor(row.op, False))
+    place = place_of(outcome_of(row.op, series.setup))
     return 100 * place.efficiency if place else 0
 
 
@@ -40,7 +42,7 @@ _CLASSES: Mapping[str, Callable[[Row, Series], str]] = {
     "bound": lambda row, _: TERM_NAMES.get(row.bound or "", "none"),
 }
 _AMOUNTS: Mapping[str, tuple[str, int, Callable[[Row, Series], float | None]]] = {
-    "occupancy": ("estimated waves a SIMD", WAVES_PER_SIMD, lambda row, _: row.waves_per_simd),
+    "occupancy": ("estimated waves per SIMD", WAVES_PER_SIMD, lambda row, _: row.waves_per_simd),
     "efficiency": (
         "estimated % of the roofline",
         100,
@@ -58,7 +60,7 @@ def check_cells(count: int) -> None:
 class Cells:
     """Problems on a grid of two sizes. Each value gets an equal share of its axis."""
 
-    def __init__(self, ops: Sequence[Op], axes: Sequence[str]) -> None:
+    def __init__(self, ops: Sequence[Problem], axes: Sequence[str]) -> None:
         self.ops, self._axes = ops, axes
         self._sizes = [axis.partition("=")[0] for axis in axes]
         self.points = points = [self._point(op) for op in ops]
@@ -67,7 +69,7 @@ class Cells:
         self._index = index = {point: i for i, point in enumerate(points)}
         self._places = [[index.get((x, y)) for x in self._across] for y in self._down]
 
-    def _point(self, op: Op) -> tuple[int, int]:
+    def _point(self, op: Problem) -> tuple[int, int]:
         sizes = op.sizes
         return sizes[self._sizes[0]], sizes[self._sizes[1]]
 
@@ -117,7 +119,7 @@ class Cells:
 
         return Figure(data, layout, title, subjects, self._marks, None if hovers else cell_text)
 
-    def _marks(self, op: Op) -> list[Shape]:
+    def _marks(self, op: Problem) -> list[Shape]:
         if (point := self._point(op)) not in self._index:
             return []
         x, y = self._across.index(point[0]), self._down.index(point[1])
@@ -152,13 +154,13 @@ def map_figure(
             data.append(cells.heatmap(failed, colorscale=[[x, colour_of(FAILS)] for x in (0, 1)]))
             data.append(legend_entry(FAILS, colour_of(FAILS)))
     marks = {size: f"{{{i}}}" for i, axis in enumerate(series.axes) for size in axis.split("=")}
-    heading = f"<b>{plain(rows[0].op.line_with(marks))}</b><br>"
+    heading = f"<b>{plain(series.line(marks))}</b><br>"
 
     def text(index: int) -> str:
         rule = f"<br>rule: {labels[index]}" if colour == "rule" else ""
         return heading.format(*cells.points[index]) + hover(rows[index]) + rule
 
-    title = title_of(Results([series], name=results.name))
+    title = title_of(replace(results, series=[series]))
     return cells.figure(data, text, f"{title}: {plain(colour)}", hovers)
 
 

@@ -65,4 +65,4 @@ def observed_text(seen: Observation) -> str:
     time = f" {duration(seen.latency_us)}" if seen.latency_us else ""
     if seen.source == "measured":
         return plain(f"measured on {seen.device}:{time}")
-    return f"compiled: {seen.waves_per_simd} waves a SIMD{time and ', refined estimate'}{time}"
+    return f"compiled: {seen.waves_per_simd} waves per SIMD{time and ', refined estimate'}{time}"

@@ -3,7 +3,7 @@
 from typing import Any
 
 from iree_explorer.model.occupancy import Curve
-from iree_explorer.predict.prediction import Kernel
+from iree_explorer.predict.kernel import Kernel
 from iree_explorer.present.markup.palette import GREY, SOURCES, nth_colour
 from iree_explorer.present.plots.figure import Figure, Trace
 from iree_explorer.present.plots.style import axis, frame, make_room_for_legend, plain
@@ -30,7 +30,7 @@ def occupancy_figure(kernel: Kernel, compiled: CompiledKernel | None = None) -> 
 
     layout = frame(300, "occupancy")
     layout["margin"] |= {"l": 48}
-    layout["yaxis"] = axis("waves a SIMD", range=[0, WAVES_PER_SIMD + 0.5], dtick=1)
+    layout["yaxis"] = axis("waves per SIMD", range=[0, WAVES_PER_SIMD + 0.5], dtick=1)
     data: list[Trace] = []
     listed: set[str] = set()
     for index, curve in enumerate(curves):

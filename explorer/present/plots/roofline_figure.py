@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from math import log10
 
-from iree_explorer.predict.prediction import Prediction
+from iree_explorer.predict.outcome import Outcome, outcome_of
 from iree_explorer.predict.roofline import Place, Roof, place_of
-from iree_explorer.predict.rows import Row, row_of
-from iree_explorer.present.markup.palette import GREY, colour_of, kind_of, nth_colour
+from iree_explorer.predict.rows import Row, kind_of, row_of
+from iree_explorer.present.markup.palette import GREY, colour_of, nth_colour
 from iree_explorer.present.plots.figure import Figure, Trace
 from iree_explorer.present.plots.style import (
     CLEAR,
@@ -25,13 +25,13 @@ _MOST_POINTS = 600  # of a series
 Placed = tuple[Row, Place]
 
 
-def roofline_figure(results: Results, mark: Prediction | None = None) -> Figure:
+def roofline_figure(results: Results, mark: Outcome | None = None) -> Figure:
     """`mark` is ringed."""
     groups: dict[tuple[str, str], list[Placed]] = {}
     for index, series in enumerate(results.series):
         rows = series.table.rows
         for row in rows[:: 1 + len(rows) // _MOST_POINTS]:
-            if place := place_of(series.predictor(row.op, False)):
+            if place := place_of(outcome_of(row.op, series.setup)):
                 style = kind_of(row), colour_of(kind_of(row))
                 style = style if len(results.series) == 1 else (series.label, nth_colour(index))
                 groups.setdefault(style, []).append((row, place))

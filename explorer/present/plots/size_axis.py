@@ -5,8 +5,8 @@ from itertools import groupby, pairwise
 from math import log10
 from typing import Any, NamedTuple
 
-from iree_explorer.predict.rows import Row
-from iree_explorer.present.markup.palette import FAILS, GREY, colour_of, kind_of
+from iree_explorer.predict.rows import FAILS, Row, kind_of
+from iree_explorer.present.markup.palette import GREY, colour_of
 from iree_explorer.present.plots.figure import Trace
 from iree_explorer.present.plots.style import axis, faded
 

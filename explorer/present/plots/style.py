@@ -107,7 +107,7 @@ def hover(row: Row) -> str:
         f"estimated: <b>{duration(row.latency_us)}</b>, {significant(row.tflops)} TFLOP/s,"
         f" bound: {TERM_NAMES[row.bound or '']}<br>"
         f"{row.lds_bytes:,} B of LDS, {row.vgprs} registers,"
-        f" {row.waves_per_simd} waves a SIMD (limiter: {row.limiter})"
+        f" {row.waves_per_simd} waves per SIMD (limiter: {row.limiter})"
     )
 
 

@@ -2,8 +2,8 @@
 
 from heapq import nlargest
 
-from iree_explorer.predict.rows import Row
-from iree_explorer.present.markup.palette import colour_of, kind_of, nth_colour
+from iree_explorer.predict.rows import Row, kind_of
+from iree_explorer.present.markup.palette import colour_of, nth_colour
 from iree_explorer.present.plots.figure import Figure
 from iree_explorer.present.plots.style import (
     axis,

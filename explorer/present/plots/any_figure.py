@@ -1,26 +1,32 @@
-"""The figure that suits a study."""
+"""The figure that suits a result."""
 
 from collections.abc import Iterable
 
 from iree_explorer.ir.errors import InputError, unknown
 from iree_explorer.model.profile import GivenProfile
+from iree_explorer.predict.table import Table
 from iree_explorer.present.plots.figure import Figure
 from iree_explorer.present.plots.line_figure import line_figure
 from iree_explorer.present.plots.map_figure import COLOURINGS, map_figure
 from iree_explorer.present.plots.roofline_figure import roofline_figure
 from iree_explorer.present.plots.workload_figure import workload_figure
-from iree_explorer.runtime.measurement import Measurement
-from iree_explorer.studies.results import Subject, results_of
+from iree_explorer.studies.results import Results
+from iree_explorer.studies.study import Study, Subject, results_of
+lazy from iree_explorer.compare.diff import Diff
+lazy from iree_explorer.compare.refinement import Refinement
+lazy from iree_explorer.present.plots import change_figure
+lazy from iree_explorer.runtime.measurement import Measurement
+lazy from iree_explorer.tuning.results import Tuning
 
 KINDS = ("auto", "roofline", *COLOURINGS)
 
 
 def plot(
-    subject: Subject,
+    subject: Subject | Diff | Tuning,
     kind: str = "auto",
     *,
     timings: Iterable[Measurement] = (),
-    compiled: Iterable[object] = (),
+    compiled: Iterable[Refinement] = (),
     profile: GivenProfile = None,
 ) -> Figure:
     """Lines over one size, a map over two, or else bars of where the time goes.
@@ -31,6 +37,11 @@ def plot(
     """
     if kind not in KINDS:
         raise unknown("kind of plot", kind, KINDS)
+    if not isinstance(subject, Study | Table | Results):
+        if isinstance(subject, Diff):
+            return change_figure.map_figure(subject.maps, subject.title)
+        if isinstance(subject, Tuning):
+            return change_figure.tiles_figure(subject.searches[0], subject.setup.gpu.name)
     results = results_of(subject, timings, compiled, profile)
     if kind == "roofline":
         return roofline_figure(results)

@@ -1,0 +1,89 @@
+"""A prediction as plain data, for JSON."""
+
+from collections.abc import Iterable, Sequence
+
+from iree_explorer.ir.program import Program
+from iree_explorer.ir.trace import Step
+from iree_explorer.model.registers import registers_by_use
+from iree_explorer.predict.advice import Advice
+from iree_explorer.predict.kernel import Kernel
+from iree_explorer.predict.outcome import Outcome
+from iree_explorer.targets.known import IREE_VERSION
+
+
+def as_dict(prediction: Outcome, warnings: Iterable[Advice]) -> dict[str, object]:
+    failure = prediction.failure
+    return {
+        "problem": str(prediction.op),
+        "target": prediction.target.name,
+        "flags": list(prediction.flags),
+        "patches": [patch.name for patch in prediction.setup.patches],
+        "iree_version": IREE_VERSION,
+        "failure": failure._asdict() if failure else None,
+        "warnings": [
+            {"id": x.id, "text": str(x), "problem": x.problem and str(x.problem), "flag": x.flag}
+            for x in warnings
+        ],
+        "estimated": {
+            "gpu": prediction.setup.gpu.name,
+            "profile": prediction.setup.profile.name,
+            "latency_us": prediction.latency_us,
+        },
+        "trace": _steps(prediction.trace),
+        "dispatches": [_kernel(kernel) for kernel in prediction.dispatches],
+    } | ({"kernels": _imported(prediction.op)} if isinstance(prediction.op, Program) else {})
+
+
+def _imported(program: Program) -> list[dict[str, object]]:
+    return [
+        {"name": x.name, "launches": x.launches, "not_ported": x.reason or None}
+        | ({"compiled": x.compiled} if x.reason else {})
+        for x in program.kernels
+    ]
+
+
+def _kernel(kernel: Kernel) -> dict[str, object]:
+    config, estimate = kernel.config, kernel.estimate
+    return {
+        "name": kernel.name,
+        "ported": {
+            "strategy": kernel.strategy,
+            "pipeline": config.pipeline,
+            "intrinsic": config.intrinsic and config.intrinsic.name,
+            "tile": kernel.tile,
+            "workgroup_size": list(config.workgroup_size),
+            "grid": list(kernel.grid),
+            "translation_info": kernel.translation_info,
+            "lowering_configs": kernel.lowering_configs,
+        },
+        "estimated": {
+            "lds_bytes": estimate.lds_bytes,
+            "lds_buffers": [buffer._asdict() for buffer in estimate.lds_buffers],
+            "vgprs": estimate.vgprs,
+            "registers_by_use": registers_by_use(kernel.work),
+            "likely_spills": estimate.likely_spills,
+            **estimate.occupancy._asdict(),
+            "latency_us": estimate.latency_us,
+            "next_step": step._asdict() if (step := kernel.next_step) else None,
+            "error_band": band._asdict() if (band := kernel.band) else None,
+            "bound": estimate.terms.bound,
+            "terms_us": estimate.terms._asdict(),
+        },
+        "trace": _steps(kernel.trace),
+    }
+
+
+def _steps(steps: Sequence[Step]) -> list[dict[str, object]]:
+    return [
+        {
+            "rule": step.rule.id,
+            "upstream": step.rule.upstream,
+            "outcome": step.rule.outcome,
+            "values": {
+                name: value if isinstance(value, int | float | tuple | list) else str(value)
+                for name, value in step.values.items()
+            },
+            "text": str(step),
+        }
+        for step in steps
+    ]

@@ -1,0 +1,41 @@
+"""The tiles that a problem can take under a setup."""
+
+from collections.abc import Iterator
+
+from iree_explorer.ir.errors import CompilerFault, InputError
+from iree_explorer.ir.program import Problem
+from iree_explorer.ir.trace import SILENT
+from iree_explorer.predict.dispatches import dispatches_of
+from iree_explorer.predict.kernel import Kernel
+from iree_explorer.predict.outcome import checked
+from iree_explorer.predict.setup import Setup
+from iree_explorer.tiles.override import NO_TILE, STRATEGY, configure, tiled_nest
+from iree_explorer.tiles.space import Space
+from iree_explorer.tiles.tile import Tile
+
+
+def legal_tiles(space: Space, setup: Setup) -> Iterator[tuple[Tile, Kernel]]:
+    """Those that break no rule, and whose DMA is used if they ask for it."""
+    for tile in space.tiles():
+        if config := configure(tile, space.dispatch, space.target, setup.policy, SILENT):
+            kernel, failure = checked(STRATEGY, space.dispatch, config, setup)
+            if not failure and tile.dma == kernel.work.dma:
+                yield tile, kernel
+
+
+def space_of(op: Problem, setup: Setup) -> Space:
+    try:
+        dispatches, not_ported = dispatches_of(op, setup)
+    except CompilerFault as fault:
+        raise InputError(f"No tile can help. {fault.failure}") from None
+    if not_ported and not dispatches:
+        raise InputError(f"This kernel is not ported: {not_ported[0].reason}.")
+    spaces = [Space(x, nest, setup.target) for x in dispatches if (nest := tiled_nest(x))]
+    if len(spaces) > 1:
+        raise InputError(f"{len(spaces)} kernels here take a tile. Choose one with kernel=NAME.")
+    if not spaces:
+        raise InputError(NO_TILE)
+    if not spaces[0].instructions:
+        a, b, *_, c = (operand.dtype for operand in spaces[0].nest.operands)
+        raise InputError(f"{setup.target} has no matrix instruction for {a} by {b} into {c}.")
+    return spaces[0]
