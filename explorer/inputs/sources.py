@@ -15,7 +15,7 @@ from iree_explorer.support.files import read_text
 lazy from iree_explorer.inputs.shape_list import parse_line, parse_workload
 
 type GivenProblem = Problem | str | os.PathLike[str]
-type Problems = GivenProblem | Iterable[Entry | GivenProblem]
+type Problems = GivenProblem | Iterable[Entry | GivenProblem | Workload]
 
 
 def read_workload(path: str | os.PathLike[str]) -> Workload:

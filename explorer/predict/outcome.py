@@ -115,7 +115,7 @@ def checked(
 ) -> tuple[Kernel, Failure | None]:
     """A config with its estimate, and how IREE will fail on it, whoever chose it."""
     work, arch = work_of(dispatch, config), setup.target.arch
-    estimated = estimate(work, setup.gpu, setup.profile)
+    estimated = estimate(work, setup.gpu, setup.profile, waves_per_eu=setup.waves_per_eu)
     lds, given = estimated.lds_bytes, strategy == override.STRATEGY
     failure = (legality.failure(work, lds, arch) if given else None) or foresee(work, lds, arch)
     return Kernel(strategy, work, estimated, steps), failure
