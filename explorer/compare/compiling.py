@@ -9,7 +9,7 @@ from iree_explorer.heuristics.flags import is_ported
 from iree_explorer.inputs.commands import GivenFlags
 from iree_explorer.inputs.entries import Workload
 from iree_explorer.inputs.flags import Flags
-from iree_explorer.inputs.outdated import refuse_unknown
+from iree_explorer.inputs.outdated import refuse_outdated
 from iree_explorer.inputs.sources import GivenProblem, Problems, parse
 from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.program import Problem, Program
@@ -32,7 +32,7 @@ def compiler_flags(setup: Setup, side_effects: bool = False) -> Flags:
     """What the compiler gets. Flags that dump or print are passed on only with `side_effects`."""
     if setup.patches:
         raise InputError("The compiler knows nothing of patches, so they can't be built.")
-    refuse_unknown(setup.flags)
+    refuse_outdated(setup.flags)
     return setup.flags if side_effects else setup.quiet_flags
 
 

@@ -67,7 +67,7 @@ class Verification(Result):
         compilation, parts = self.compilation, self.prediction.parts or (self.prediction,)
         ported, compiled = self.prediction.dispatches, self.compiled
         if compilation.config_only:  # which can't show a failure that comes after the configs
-            parts = tuple(x for x in parts if not x.dispatches)
+            parts = tuple(x for x in parts if not (x.dispatches or x.not_ported))
         foreseen = next((part.failure.kind for part in parts if part.failure), "ok")
         found = []
         slow = foreseen == "hang" and compilation.ok and compilation.seconds > _QUICK_S

@@ -19,22 +19,30 @@ _RESPELLED = frozendict(
 _GONE = ("iree-codegen-gpu-native-math-precision", "iree-hip-legacy-sync", "iree-rocm-link-bc")
 
 
+def refuse_outdated(flags: Iterable[str]) -> None:
+    """For a compile, where a flag that is merely unknown may be a newer compiler's."""
+    refuse_unknown(flag for flag in flags if _outdated(flag))
+
+
 def refuse_unknown(flags: Iterable[str]) -> None:
     """One message covers all the flags of a command, so that it can be mended in one go."""
-    if fixes := [_fix(flag) for flag in flags if name_of(flag) not in known_flags()]:
+    unknown = (flag for flag in flags if name_of(flag) not in known_flags())
+    if fixes := [_outdated(flag) or _misspelt(flag) for flag in unknown]:
         raise InputError(f"IREE {IREE_VERSION} doesn't take these flags. {' '.join(fixes)}")
 
 
-def _fix(flag: str) -> str:
-    name, value, known = name_of(flag), value_of(flag), known_flags()
-    written = f"--{name[:100]}"
+def _outdated(flag: str) -> str | None:
+    name, value = name_of(flag), value_of(flag)
     if name == "iree-llvmgpu-enable-prefetch":
         stages = 2 if SWITCH_VALUES.get(value) else 0
-        return f"{written} is now --iree-llvmgpu-prefetch-num-stages={stages}."
+        return f"--{name} is now --iree-llvmgpu-prefetch-num-stages={stages}."
     moved = name.replace("iree-hip-", "iree-rocm-").replace("iree-flow-", "iree-dispatch-creation-")
-    if (today := _RESPELLED.get(moved, moved)) in known:
-        return f"{written} is now --{today}{value and '='}{value[:100]}."
-    if name in _GONE:
-        return f"{written} is gone: leave it out."
-    close = difflib.get_close_matches(name[:100], known, n=1, cutoff=0.85)
-    return f"{written} is unknown: " + (f"did you mean --{close[0]}?" if close else "leave it out.")
+    if (today := _RESPELLED.get(moved, moved)) != name and today in known_flags():
+        return f"--{name} is now --{today}{value and '='}{value[:100]}."
+    return f"--{name} is gone: leave it out." if name in _GONE else None
+
+
+def _misspelt(flag: str) -> str:
+    name = name_of(flag)[:100]
+    close = difflib.get_close_matches(name, known_flags(), n=1, cutoff=0.85)
+    return f"--{name} is unknown: " + (f"did you mean --{close[0]}?" if close else "leave it out.")

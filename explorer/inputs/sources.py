@@ -75,7 +75,9 @@ def one_problem(given: GivenProblem | Workload) -> Workload:
     if workload.bad_rows:
         raise InputError(f"{workload.name}, {workload.bad_rows[0]}")
     if len(workload) != 1:
-        raise InputError(f"That is {len(workload):,} problems, and only a sweep takes several.")
+        raise InputError(
+            f"That is {len(workload):,} problems, and only a sweep takes a range or a list."
+        )
     return workload
 
 

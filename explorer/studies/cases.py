@@ -35,5 +35,5 @@ def cases_of(
         plan = Plan(tuple(workload), (setup,))
     if plan.size > MOST_CASES:
         raise InputError(f"Up to {MOST_CASES:,} problems can be measured at once.")
-    ops = dict.fromkeys(runnable(x.op) for group in plan.groups().values() for x in group)
+    ops = dict.fromkeys(map(runnable, plan.ops()))
     return [Case(op, setup) for setup in plan.setups for op in ops]

@@ -9,6 +9,7 @@ from iree_explorer.inputs.entries import Entry, Workload
 from iree_explorer.inputs.lines import check_count
 from iree_explorer.inputs.sources import as_op
 from iree_explorer.ir.op import Op
+from iree_explorer.ir.program import Problem
 from iree_explorer.predict.setup import Setup
 from iree_explorer.predict.table import Table
 from iree_explorer.studies.axes import Axis, parse_axes, swept, typed
@@ -59,6 +60,10 @@ class Plan(NamedTuple):
         check_count(self.size)
         axes = parse_axes(self.axes)
         return self._swept(axes) if axes else self._typed()
+
+    def ops(self) -> list[Problem]:
+        """Every problem, at every type and every point of the axes."""
+        return [entry.op for group in self.groups().values() for entry in group]
 
     def series(self) -> Iterator[Series]:
         """One for each group on each target."""

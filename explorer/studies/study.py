@@ -14,7 +14,7 @@ from iree_explorer.inputs.shape_list import parse_line
 from iree_explorer.inputs.sources import as_workload
 from iree_explorer.ir.errors import InputError, shorten, unknown
 from iree_explorer.ir.op import Op
-from iree_explorer.ir.program import Program
+from iree_explorer.ir.program import Problem, Program
 from iree_explorer.model.profile import GivenProfile
 from iree_explorer.predict.setup import GivenTargets, Settings, Setup
 from iree_explorer.predict.table import Table
@@ -98,6 +98,10 @@ class Study:
         targets = targets or read_command(flags).target or self.targets
         setups = Setup.on_each(targets, flags, **settings)
         return Plan(tuple(self.entries()), tuple(setups), tuple(self.axes), tuple(self.dtypes))
+
+    def ops(self) -> list[Problem]:
+        """Every problem of the study. They are the same for each target."""
+        return self.plan().ops()
 
     @classmethod
     def of(cls, plan: Plan, title: str = "") -> Self | None:

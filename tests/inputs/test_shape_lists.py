@@ -184,7 +184,7 @@ def test_exports_and_entry_lines_read_back(tmp_path_factory, drawn):
     ix.sweep_to_file(entries, target, paths, flags)
     for path in paths:
         back = ix.read_workload(path)
-        assert (back.entries, back.target, back.flags) == (entries, target, " ".join(flags) or None)
+        assert (back.entries, ix.Setup.of(problems=back)) == (entries, ix.Setup.of(target, flags))
     cells = [cell for row in csv.reader(paths[0].read_text().splitlines()) for cell in row]
     assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
     assert ix.parse_workload("\n".join(map(str, entries))).entries == entries
@@ -194,7 +194,7 @@ def test_a_files_target_holds_unless_one_is_given(tmp_path):
     (path := tmp_path / "in.csv").write_text("m,n,k,target\n64,64,64,MI355X")
     assert "mi355x" in cli("sweep", path).stdout
     assert "gfx942" in cli("sweep", path, "--target", "gfx942").stdout
-    path.write_text("m,n,k,flags\n64,64,64,--iree-hal-dump-executable-files-to=x")
+    path.write_text("m,n,k,flags\n64,64,64,--iree-hal-preprocess-executables-with=x")
     assert cli("sweep", path).exit_code == 2
 
 

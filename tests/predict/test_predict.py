@@ -61,8 +61,8 @@ def test_every_prediction_can_be_shown_and_ends_in_a_choice(case):
 
 
 def test_flags_that_are_not_ported_are_refused_by_name():
-    with pytest.raises(ix.InputError, match="--iree-opt-data-tiling"):
-        ix.predict(LLAMA, "mi300x", ["--iree-opt-data-tiling"])
+    with pytest.raises(ix.InputError, match="--iree-codegen-llvmgpu-vectorize-pipeline"):
+        ix.predict(LLAMA, "mi300x", ["--iree-codegen-llvmgpu-vectorize-pipeline"])
     with pytest.raises(ix.InputError, match="true or false"):
         ix.predict(LLAMA, "mi300x", ["--iree-llvmgpu-use-direct-load=no"])
     assert ix.predict(LLAMA, "MI300X", ["--iree-hal-dump-executable-files-to=out"]).dispatches

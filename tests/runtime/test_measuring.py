@@ -49,7 +49,7 @@ def test_a_cancelled_sweep_resumes_from_its_file(tmp_path):
 
 
 def test_another_file_is_never_written_over(tmp_path):
-    (file := tmp_path / "notes.txt").write_text("mine")
+    (file := tmp_path / "notes.jsonl").write_text("mine")
     with pytest.raises(ix.InputError, match="not a file of timings"):
         measure(SWEEP, file=file)
     assert file.read_text() == "mine"

@@ -108,7 +108,7 @@ def test_hip_is_preferred_to_cuda_and_cuda_to_the_cpu():
     ],
 )
 def test_the_compiler_accepts_each_gpus_flags(device, flag):
-    flags = runner.device_flags(device, ix.TARGETS["mi300x"])
+    flags = runner.device_flags(ix.parse("matmul m=64 n=64 k=64"), device, ix.TARGETS["mi300x"])
     assert flag in flags
     built = compiler.invoke(ix.to_mlir("matmul m=64 n=64 k=64"), flags, "binary", Limits())
     assert built.status == "ok", built.diagnosis

@@ -46,7 +46,7 @@ def test_json_and_python_give_the_study_back(title, targets):
         ({"target": "mi300x"}, "Did you mean targets"),
         ({"problems": [7]}, "problems must be given as text"),
         ({"patches": {"a": "b"}}, "patches must be given as text"),
-        ({"targets": []}, "at least one"),
+        ({"problems": []}, "at least one"),
         ({"axes": ["1..9"]}, "An axis is written"),
     ],
 )

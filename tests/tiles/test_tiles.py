@@ -160,7 +160,7 @@ def test_a_config_written_into_mlir_is_checked(tile, reduction, threads, finding
     program = ix.from_mlir(ix.to_mlir(LLAMA).replace("ins(%a", info), "mi300x")
     warnings = list(map(str, ix.predict(program, "mi300x").warnings))
     assert finding in warnings[0] if finding else not warnings
-    assert ix.verify(program, "mi300x").ok
+    assert not ix.verify(program, "mi300x").differences
 
 
 def test_a_spec_tells_a_models_kernels_apart():

@@ -11,9 +11,9 @@ from iree_explorer.cli import main
 from iree_explorer.runtime.devices import Device
 from iree_explorer.runtime.measurement import Measurement
 from iree_explorer.toolchain.dumps import CompiledKernel
+from iree_explorer.tuning import tune as tuner
 from iree_explorer.tuning.results import Candidate, Search
 from iree_explorer.tuning.spec import FLAG
-from iree_explorer.whatif import tune as tuner
 
 SMALL = "matmul m=64 n=64 k=64"
 CRASHING = "matmul m=8 n=256 k=256 layout=nt"
