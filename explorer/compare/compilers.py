@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from iree_explorer.compare.sides import Answer, Port
 from iree_explorer.heuristics.flags import is_ported
+from iree_explorer.heuristics.given import bind, instruction_name
 from iree_explorer.inputs.entries import Entry
 from iree_explorer.inputs.flags import Flags, known_flags, name_of, role_of
 from iree_explorer.ir.attribute_reader import KernelAttributes, read_attributes
@@ -19,7 +20,6 @@ from iree_explorer.predict.dispatches import dispatches_of, imported
 from iree_explorer.predict.outcome import Outcome, checked
 from iree_explorer.predict.rows import Row, row_of
 from iree_explorer.predict.setup import Setup
-from iree_explorer.tiles.given import bind, instruction_name
 from iree_explorer.toolchain import compiler
 from iree_explorer.toolchain.command_lines import Goal, hip_flags
 from iree_explorer.toolchain.dumps import CompiledKernel

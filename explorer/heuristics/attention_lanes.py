@@ -7,7 +7,7 @@ from math import gcd, prod
 from iree_explorer.heuristics.attention_mma import attention_config, products
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.ir.arithmetic import ceil_div, power_of_two_above
-from iree_explorer.ir.config import Basis, Config, LoweringConfig, Sizes
+from iree_explorer.ir.config import Basis, Config, LoweringConfig
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.nest import Dispatch, Loops, Nest
 from iree_explorer.ir.trace import Rule, Trace
@@ -52,7 +52,7 @@ def unless_tiny(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
     nest, sizes = dispatch.group.root, dispatch.sizes
     if nest.kind != "attention":
         return None
-    _, _, [n], [k1], k2 = nest.attention_roles
+    _, _, [*_, n], [*_, k1], k2 = nest.attention_roles
     vector = LOAD_BITS // BITS[nest.inputs[0].dtype]
     share, keys = vector * policy.decode.value_loads, sizes[k2[-1]] if k2 else 1
     if sizes[k1] % vector:
@@ -70,64 +70,62 @@ def across_lanes(dispatch: Dispatch, target: Target, policy: Policy, trace: Trac
     nest, sizes = dispatch.group.root, dispatch.sizes
     if nest.kind != "attention":
         return None
-    _, _, [n], [k1], k2 = nest.attention_roles
-    vector = LOAD_BITS // BITS[nest.inputs[0].dtype]
-    head_loads, value_loads = ceil_div(sizes[k1], vector), ceil_div(sizes[n], vector)
-    seeds = policy.decode
-    head_lanes = min(LANES, power_of_two_above(ceil_div(head_loads, seeds.key_loads)))
+    _, _, n, k1, k2 = nest.attention_roles
+    vectors = LOAD_BITS // BITS[nest.inputs[1].dtype], LOAD_BITS // BITS[nest.inputs[2].dtype]
+    head, values = _loads(k1, sizes, vectors[0]), _loads(n, sizes, vectors[1])
+    head_loads, seeds = prod(head.values()), policy.decode
+    sharing = min(LANES, power_of_two_above(ceil_div(head_loads, seeds.key_loads)))
 
     keys = {loop: 0 if loop in dispatch.unknown else sizes[loop] for loop in k2}
-    lanes, waves = _dealt(LANES // head_lanes, keys), _dealt(seeds.waves, keys)
-    value_lanes = gcd(head_lanes, value_loads)
-    trace(
-        LANE_SPLIT,
-        vectors=head_loads,
-        most=seeds.key_loads,
-        lanes=LANES // head_lanes,
-        used=prod(lanes.values()),
-    )
-    width, count = value_lanes * seeds.value_loads * vector, prod(waves.values())
-    trace(CHOSEN, n=width, k2=prod(lanes.values()) * count, waves=count)
-    over_keys = tuple(lanes.values()), tuple(waves.values())
-    return _config(nest, vector, width, gcd(head_lanes, head_loads), value_lanes, *over_keys)
+    key_lanes, waves = _dealt(LANES // sharing, keys), _dealt(seeds.waves, keys)
+    used, count = prod(key_lanes.values()), prod(waves.values())
+    trace(LANE_SPLIT, vectors=head_loads, most=seeds.key_loads, lanes=LANES // sharing, used=used)
+    value_lanes, per_lane = _dealt(sharing, values), seeds.value_loads * vectors[1]
+    trace(CHOSEN, n=prod(value_lanes.values()) * per_lane, k2=used * count, waves=count)
+    lanes = frozendict(key_lanes | _dealt(sharing, head) | value_lanes)
+    return _config(nest, vectors, per_lane, lanes, frozendict(waves))
+
+
+def _loads(loops: Loops, sizes: Mapping[str, int], vector: int) -> dict[str, int]:
+    """The size of each loop, with the innermost counted in vectors."""
+    return {loop: ceil_div(sizes[loop], vector if loop == loops[-1] else 1) for loop in loops}
 
 
 @lru_cache(maxsize=4096)
 def _config(
     nest: Nest,
-    vector: int,
-    width: int,
-    head_lanes: int,
-    value_lanes: int,
-    key_lanes: Sizes,
-    key_waves: Sizes,
+    vectors: tuple[int, int],
+    values_per_lane: int,
+    lanes: frozendict[str, int],
+    waves: frozendict[str, int],
 ) -> Config:
-    """The lanes and waves over the key loops come innermost first."""
-    batch, m, [n], [k1], k2 = nest.attention_roles
-    lanes, waves = dict(zip(k2[::-1], key_lanes)), dict(zip(k2[::-1], key_waves))
+    """`vectors` are the elements in one load of K and of V."""
+    batch, m, n, k1, k2 = nest.attention_roles
 
-    def inner(product: Nest, own: str, count: int, other: str) -> LoweringConfig:
+    def inner(product: Nest, vector: int, own: Loops, other: Loops) -> LoweringConfig:
+        counts = {loop: lanes[loop] for loop in own + k2}
         return LoweringConfig(
             product,
-            thread=product.per_loop({own: vector}),
-            lane_basis=_basis(product, (*m, *batch, other, own, *k2), lanes | {own: count}),
-            subgroup_basis=_basis(product, (*batch, *m, k1, n, *k2), waves),
+            thread=product.per_loop({own[-1]: vector}),
+            lane_basis=_basis(product, m + batch + other + own + k2, counts),
+            subgroup_basis=_basis(product, batch + m + k1 + n + k2, waves),
         )
 
+    width = {loop: lanes[loop] for loop in n} | {n[-1]: lanes[n[-1]] * values_per_lane}
     outer = LoweringConfig(
         nest,
-        workgroup=nest.per_loop(dict.fromkeys(nest.parallel, 1) | {n: width}),
+        workgroup=nest.per_loop(dict.fromkeys(nest.parallel, 1) | width),
         partial_reduction=nest.per_loop({loop: lanes[loop] * waves[loop] for loop in k2}),
     )
     qk, pv = products(nest)
-    lowering_configs = outer, inner(qk, k1, head_lanes, n), inner(pv, n, value_lanes, k1)
-    return attention_config(prod(key_waves), lowering_configs)
+    lowering_configs = outer, inner(qk, vectors[0], k1, n), inner(pv, vectors[1], n, k1)
+    return attention_config(prod(waves.values()), lowering_configs)
 
 
 def _dealt(count: int, left: dict[str, int]) -> dict[str, int]:
-    """Deal lanes or waves over the key loops, innermost first, using up their sizes in `left`.
+    """Deal lanes or waves over some loops, innermost first, using up their sizes in `left`.
 
-    An unknown size is given as 0, which everything divides. With one key there is no loop.
+    An unknown size is given as 0, which everything divides.
     """
     dealt: dict[str, int] = {}
     for loop in reversed(left):

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cache, lru_cache
-from math import gcd, prod
+from math import prod
 
 from iree_explorer.heuristics.attention_pairs import Pair, best_pair
 from iree_explorer.heuristics.fit import fit, flaw
@@ -138,13 +138,12 @@ def _pv_schedule(pv: Gemm, intrinsic: Intrinsic, seeds: AttentionSeeds, trace: T
 
     Upstream: getOptimalAttentionPVSchedule.
     """
-    [n_count] = instruction_counts(pv.n, intrinsic.n)
-    n_tiles = gcd(n_count, seeds.tiles)
+    n_waves, n_tiles = over_loops(instruction_counts(pv.n, intrinsic.n), 1, seeds.tiles)
     waves, tiles = over_loops(
-        instruction_counts(pv.m, intrinsic.m), seeds.waves, seeds.tiles // n_tiles
+        instruction_counts(pv.m, intrinsic.m), seeds.waves, seeds.tiles // prod(n_tiles)
     )
     return Schedule(
-        intrinsic, tiles, (n_tiles,), k_step(pv, intrinsic, seeds.k_tiles, trace), waves, (1,)
+        intrinsic, tiles, n_tiles, k_step(pv, intrinsic, seeds.k_tiles, trace), waves, n_waves
     )
 
 

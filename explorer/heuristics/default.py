@@ -69,7 +69,7 @@ def default(
     nest = dispatch.group.root
     elementwise = nest.kind in ("copy", "generic")
     shared = [loop for loop in nest.parallel if not (elementwise and dispatch.is_unit(loop))]
-    if not shared:
+    if not shared or (nest.kind == "scatter" and nest.sequential):
         trace(SERIAL)
         return Config("Distribute", (1, 1, 1), None, None, (LoweringConfig(nest, tile_sizes=()),))
 

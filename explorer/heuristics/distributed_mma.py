@@ -1,5 +1,8 @@
-"""The older way onto matrix instructions, in VectorDistribute. It never pads, and is reached when
-the accumulator is narrower than the instruction's, or a flag turns the TileAndFuse way off."""
+"""The older way onto matrix instructions, in VectorDistribute, which never pads.
+
+It gets what TileAndFuse declines: contractions fused side by side, two kinds of f8, an accumulator
+that is narrower than the instruction's, and everything when a flag turns TileAndFuse off.
+"""
 
 from iree_explorer.heuristics.fit import fit, flaw
 from iree_explorer.heuristics.gemm import Gemm, Schedule
@@ -18,6 +21,13 @@ CHOSEN = Rule(
     "chosen",
     "VectorDistribute with {intrinsic} on a tile of {tile}; waves: {waves}.",
 )
+SIDE_BY_SIDE = Rule(
+    "distributed-mma.side-by-side",
+    "setMatmulVectorDistributionConfig",
+    "noted",
+    "{products} contractions share the kernel, so the seed of {before} instructions per wave"
+    " becomes {after} for each.",
+)
 
 _SMALL_OUTPUT = 512 * 512
 
@@ -31,18 +41,21 @@ def matmul_or_convolution(
         return None
     m, n, k = (dispatch.sizes[loop] for loop in loops)
 
-    lhs, rhs = nest.inputs
+    lhs, rhs, *_ = nest.inputs
+    products = len(nest.inputs) - 1
     gemm = Gemm((m,), (n,), (k,), (), lhs.dtype)
-    is_matmul = nest.kind == "contraction"
+    is_matmul = nest.kind != "convolution"
     given, wanted = nest.output.dtype, accumulator(lhs.dtype)
     upcast = not is_integer(given) and not is_integer(wanted) and BITS[given] < BITS[wanted]
-    if lhs.dtype != rhs.dtype or not (given == wanted or upcast):
+    if not (given == wanted or upcast):
         return None
     if upcast and is_matmul:  # only on this second try is IREE told the layouts
         transposed = lhs.axes[-1] != loops[2], rhs.axes[-1] != loops[1]
         gemm = Gemm((m,), (n,), (k,), (), lhs.dtype, *transposed)
-    seeds = (8, 2) if not is_matmul else (4, 8) if m * n <= _SMALL_OUTPUT else (8, 4)
-    schedule = _schedule(gemm, seeds, target, trace)
+    tiles, k_tiles = (8, 2) if not is_matmul else (4, 8) if m * n <= _SMALL_OUTPUT else (8, 4)
+    if products > 1:
+        trace(SIDE_BY_SIDE, products=products, before=tiles, after=tiles // products)
+    schedule = _schedule(gemm, rhs.dtype, products, (tiles // products, k_tiles), target, trace)
     if schedule is None:
         return None
 
@@ -54,8 +67,8 @@ def matmul_or_convolution(
         workgroup=nest.per_loop(workgroup),
         reduction=nest.per_loop(dict.fromkeys(nest.reduced, 1) | {loops[2]: tile_k}),
         intrinsic=schedule.intrinsic,
-        promote_operands=(0, 1),
-        promotion_types=(Copy(), Copy()) if is_matmul else None,
+        promote_operands=tuple(range(len(nest.inputs))),
+        promotion_types=(Copy(),) * len(nest.inputs) if is_matmul else None,
         subgroup_basis=Basis(nest.per_loop(waves, 1), tuple(range(len(nest.loops)))),
     )
     trace(CHOSEN, intrinsic=schedule.intrinsic, tile=tiling.elements(), waves=schedule.waves)
@@ -68,7 +81,7 @@ def _tiled_loops(nest: Nest) -> Loops:
 
     Upstream, for convolutions: setConvolutionVectorDistributionConfig.
     """
-    if nest.kind not in ("contraction", "convolution"):
+    if nest.kind not in ("contraction", "horizontal", "convolution"):
         return ()
     batch, m, n, k = nest.roles
     if nest.kind == "convolution":
@@ -80,16 +93,25 @@ def _tiled_loops(nest: Nest) -> Loops:
     return (m[-1], n[-1], k[-1]) if m and n and k else ()
 
 
-def _schedule(gemm: Gemm, seeds: tuple[int, int], target: Target, trace: Trace) -> Schedule | None:
-    listed = target.arch.intrinsics.get(gemm.dtype, ())
-    candidates = dividing(tuple([x for x in listed if not x.virtual and x.batch == 1]), gemm)
+def _schedule(
+    gemm: Gemm, rhs_dtype: str, products: int, seeds: tuple[int, int], target: Target, trace: Trace
+) -> Schedule | None:
+    """`seeds` are the instructions that a wave should have over M and N, and over K."""
+    plain = (x for x in target.arch.all_intrinsics if not x.virtual and x.batch == 1)
+    typed = [x for x in plain if (x.dtype, x.other_dtype or x.dtype) == (gemm.dtype, rhs_dtype)]
+    candidates = dividing(tuple(typed), gemm)
     if not candidates:
         return None
+
+    def lds_bytes(schedule: Schedule) -> int:
+        m, n, k = schedule.tile()
+        return (m + products * n) * k * BITS[gemm.dtype] // 8
+
     intrinsic = best(trace, candidates, Shape.of(gemm), False)
     return fit(
         first_schedule(gemm, intrinsic, 4, *seeds, trace),
         lambda schedule: flaw(gemm, schedule, aligned=True),
-        Schedule.operand_bytes,
+        lds_bytes,
         target.arch.lds_bytes,
         trace,
     )

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.ir.config import Config, LoweringConfig
-from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.nest import Dispatch, Group, Loops, Nest
+from iree_explorer.ir.dtypes import BITS, NOT_SCALARS
+from iree_explorer.ir.nest import LINALG, Dispatch, Group, Loops, Nest
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import LANES, LOAD_BITS, Target
 
@@ -40,7 +40,6 @@ CHOSEN = Rule(
 
 _STEPS = (4, 2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 1)
 _MOST_UNROLLED = 32
-_NOT_LINALG = ("attention", "argmax", "scan", "copy")  # on tensors, that is
 
 
 class _Layout(NamedTuple):
@@ -53,7 +52,7 @@ def outer_reduction(
     dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
 ) -> Config | None:
     nest = dispatch.group.root
-    for operand in nest.inputs if nest.parallel and nest.kind not in _NOT_LINALG else ():
+    for operand in nest.inputs if nest.parallel and nest.kind in LINALG else ():
         if nest.spans(operand) and operand.axes[0] in nest.reduced:
             trace(OUTER, operand=operand.name)
             return over_outputs(dispatch, target, policy, trace)
@@ -74,7 +73,7 @@ def only_reductions(
 def over_outputs(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
     nest = dispatch.group.root
     loops = _shared_loops(dispatch.group)
-    if not loops or nest.kind in _NOT_LINALG:
+    if not loops or not (nest.kind in LINALG or nest.kind == "relayout"):
         return None
     if dispatch.unknown and not dispatch.known_sizes(loops):
         single = dict.fromkeys(loops, 1)
@@ -109,7 +108,7 @@ def _shared_loops(group: Group) -> Loops:
     Upstream: getSupportedPartitionableLoops.
     """
     makers = group.makers
-    storing = [makers[name] for name in group.also_stored]
+    storing = [makers[name] for name in group.also_stored if makers[name].kind in LINALG]
     fed = [x for x in group.root.inputs if makers.get(x.name) in storing]
     return tuple(loop for loop in group.root.parallel if all(loop in x.axes for x in fed))
 
@@ -123,7 +122,8 @@ def _granularity(nest: Nest) -> tuple[int, int]:
     """
     whole = [x for x in nest.inputs if nest.spans(x)] or nest.operands[len(nest.inputs) :]
     bits = max(BITS[x.dtype] for x in whole)
-    vector = max(4, LOAD_BITS // bits) if all(x.regular for x in nest.operands) else 1
+    vectorizes = all(x.regular and x.dtype not in NOT_SCALARS for x in nest.operands)
+    vector = max(4, LOAD_BITS // bits) if vectorizes else 1
     return vector, max(1, 8 // min(BITS[x.dtype] for x in nest.operands))
 
 

@@ -1,17 +1,22 @@
 """The strategies in IREE's order: the first that accepts a dispatch configures it."""
 
 from iree_explorer.heuristics import (
-    argmax,
     attention_lanes,
     attention_mma,
+    data_tiled,
     default,
     distributed_mma,
     generic,
+    given,
     igemm,
     mma,
     reduction,
+    rows,
+    scatter,
     simt,
+    transforms,
     transpose,
+    ukernels,
 )
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.ir.config import Config
@@ -23,7 +28,10 @@ from iree_explorer.targets.known import Target
 # Upstream: setRootConfig.
 DEFAULT_POLICY = Policy(
     strategies={
+        "given": given.as_dictated,
+        "tensor-ukernel": ukernels.tensor_ukernel,
         "scalar": default.scalar,
+        "data-tiled": data_tiled.matmul,
         "mma": mma.matmul,
         "implicit-gemm": igemm.convolution,
         "distributed-mma": distributed_mma.matmul_or_convolution,
@@ -33,9 +41,14 @@ DEFAULT_POLICY = Policy(
         "outer-reduction": generic.outer_reduction,
         "reduction": reduction.across_lanes,
         "transpose": transpose.through_lds,
+        "argmax-ukernel": ukernels.argmax,
         "generic": generic.over_outputs,
         "argmax-lanes": reduction.argmax_across_lanes,
-        "argmax": argmax.thread_per_row,
+        "argmax": rows.argmax,
+        "sort": rows.sort,
+        "scatter": scatter.over_updates,
+        "fft": transforms.fft,
+        "winograd": transforms.winograd,
         "default": default.default,
     }
 )

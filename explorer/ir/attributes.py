@@ -17,6 +17,8 @@ _LISTS = (
 
 
 def translation_info(config: Config) -> str:
+    if config.written:
+        return config.written
     text = f"pipeline = #iree_gpu.pipeline<{config.pipeline}>"
     text += f" workgroup_size = {list(config.workgroup_size)}"
     if config.subgroup_size:
@@ -25,15 +27,23 @@ def translation_info(config: Config) -> str:
     if config.flushes_denormals:
         mode = '#iree_codegen.denormal_fp_math<"preserve-sign">'
         entries.append(f"iree_codegen.denormal_fp_math_f32 = {mode}")
+    if config.waves_per_eu:
+        entries.append(f'llvm_func_attrs = {{"amdgpu-waves-per-eu" = "{config.waves_per_eu}"}}')
     if entries:
         text += f", {{{', '.join(entries)}}}"
     return f"#iree_codegen.translation_info<{text}>"
 
 
 def lowering_config(tiling: LoweringConfig) -> str:
+    if tiling.written:
+        return tiling.written
     if tiling.tile_sizes is not None:
-        return f"#iree_codegen.lowering_config<tile_sizes = [{list(tiling.tile_sizes)}]>"
-    entries = {key: str(list(sizes)) for key in _LISTS if (sizes := getattr(tiling, key))}
+        levels = [list(x) for x in (tiling.tile_sizes, tiling.thread_tile_sizes) if x is not None]
+        return f"#iree_codegen.lowering_config<tile_sizes = {levels}>"
+    entries = {key: str(list(x)) for key in _LISTS if (x := getattr(tiling, key)) is not None}
+    if tiling.reordering:
+        order = "#iree_gpu.conditional_transpose<{}, {}>".format(*tiling.reordering)
+        entries["workgroup_reordering_strategy"] = order
     for key in ("lane_basis", "subgroup_basis"):
         if basis := getattr(tiling, key):
             entries[key] = str([list(basis.counts), list(basis.mapping)])

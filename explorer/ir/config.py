@@ -42,6 +42,11 @@ class LoweringConfig(NamedTuple):
     tile_sizes: Sizes | None = None  # the one list of the pipelines that predate the others
     padding_conv: Sizes | None = None  # for each loop of the convolution that `nest` stands for
     column_major: bool = False
+    thread_tile_sizes: Sizes | None = None  # a second list after `tile_sizes`
+    reordering: tuple[int, int] | None = None  # workgroups are dealt to so many XCDs of so many CUs
+    # The attribute's text, if it says less than these fields do: a ukernel or a packed layout
+    # settles the rest. Or if it was given, and may say more.
+    written: str | None = None
 
     @property
     def uses_dma(self) -> bool:
@@ -67,7 +72,7 @@ class LoweringConfig(NamedTuple):
 class PipelineOptions(NamedTuple):
     prefetch_stages: int = 0
     pads_lds_rows: bool = True  # against bank conflicts
-    implicit_gemm: bool = False
+    implicit_gemm: bool | None = False  # None leaves it unsaid
 
 
 class Config(NamedTuple):
@@ -79,6 +84,9 @@ class Config(NamedTuple):
     options: PipelineOptions | None = None
     lowering_configs: tuple[LoweringConfig, ...] = ()
     flushes_denormals: bool = False
+    waves_per_eu: int = 0  # LLVM is asked to leave registers for this many waves per SIMD
+    ukernel: str | None = None  # the hand-written code that replaces the root
+    written: str | None = None  # the translation info's text, if it was given
 
     @property
     def threads(self) -> int:

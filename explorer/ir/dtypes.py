@@ -9,7 +9,10 @@ F4 = "f4E2M1FN"
 MX_SCALE = "f8E8M0FNU"
 
 BITS = {"f16": 16, "bf16": 16, "f32": 32, "f64": 64, "i1": 8, "i8": 8, "i32": 32, F4: 4}
-BITS |= dict.fromkeys((*F8, MX_SCALE), 8) | {"i4": 4, "i16": 16, "i64": 64}
+BITS |= dict.fromkeys((*F8, MX_SCALE), 8) | {"i4": 4, "i16": 16, "i64": 64, "i2": 2}
+# IREE vectorises neither these nor any op that has one among its operands.
+NOT_SCALARS = {"index": 64, "complex<f16>": 32, "complex<f32>": 64, "complex<f64>": 128}
+BITS |= NOT_SCALARS
 
 _SPELLINGS = {name.lower(): name for name in BITS} | {
     "fp16": "f16",

@@ -20,6 +20,7 @@ class Intrinsic:
     batch: int = 1  # a block instruction multiplies this many small matrices at once
     block: int = 1  # a scaled instruction has one scale for this many elements of K
     interleaved: bool = False  # a lane's K elements come in runs of four
+    other_dtype: str | None = None  # B's type, if it is the other kind of f8 than A's
     size: str = field(init=False)  # MxNxK
     k_shape: tuple[int, ...] = field(init=False)  # what it covers of the innermost K loops
 

@@ -20,6 +20,7 @@ class Window(NamedTuple):
     within: str  # the reduction
     dense: bool  # no stride and no dilation
     overshot: bool  # the axis goes on past the last window
+    dilated: bool = False  # the reduction steps by more than one element
 
 
 class Operand(NamedTuple):
@@ -76,18 +77,38 @@ class AttentionRoles(NamedTuple):
     k2: Loops
 
 
-# A "copy" works on buffers, not tensors. "softmax" marks the nests that one such op expands to.
 Kind = Literal[
     "generic",
     "contraction",
-    "scaled",
+    "scaled",  # a contraction of MX formats, with their scales
+    "horizontal",  # several contractions that share their first input
+    "data_tiled",  # a contraction whose operands were packed in tiles: `inner_tiled`
     "convolution",
     "attention",
-    "softmax",
+    "softmax",  # one of the nests that a softmax op expands to
     "argmax",
     "scan",
-    "copy",
+    "sort",
+    "topk",
+    "gather",
+    "scatter",
+    "pad",
+    "relayout",  # moves each element to another place: `map_store`
+    "fft",  # one stage
+    "winograd",  # the transform of the input or the output; its last two loops are within a tile
+    "winograd_filter",
+    "copy",  # works on buffers, not tensors
 ]
+# The kinds that are linalg ops on tensors, which is all that several of IREE's rules accept.
+LINALG = frozenset({"generic", "contraction", "scaled", "horizontal", "convolution", "softmax"})
+
+
+class TileLayout(NamedTuple):
+    """The tile in which data tiling packed a contraction's operands. Counts are for M, N and K."""
+
+    intrinsic: str
+    intrinsics: tuple[int, int, int]  # in each subgroup
+    subgroups: tuple[int, int, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,18 +122,23 @@ class Nest:
     output: Operand
     accumulates: bool = False  # starts from a tensor in memory, not from a constant
     cost: int = 1  # vector instructions a point, for the model
-    scanned: str | None = None  # a scan's loop: sequential, though the output has it
+    sequential: Loops = ()  # can't run in parallel, though the output has them, as in a scan
     partial: bool = False  # one piece of a split reduction
     more_outputs: tuple[Operand, ...] = ()
     one_combiner: bool = True  # if it reduces: into one result, by one operation
     widens: bool = False  # it only makes its first input's elements wider
+    start: Operand | None = None  # what a product adds to, unless zeros or it `accumulates`
+    lookups: tuple[Operand, ...] = ()  # read by its body, one element for each point
+    finds_argmax: bool = False  # a generic nest that IREE recognises as an argmax
+    butterfly: int = 0  # in a stage of an FFT, how many adjacent elements are combined
+    layout: TileLayout | None = None  # of a data-tiled nest
     parallel: Loops = field(init=False, repr=False)
     reduced: Loops = field(init=False, repr=False)
     operands: tuple[Operand, ...] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        kept, derive = self.output.axes, object.__setattr__
-        derive(self, "parallel", tuple([x for x in self.loops if x in kept and x != self.scanned]))
+        kept, serial, derive = self.output.axes, self.sequential, object.__setattr__
+        derive(self, "parallel", tuple([x for x in self.loops if x in kept and x not in serial]))
         derive(self, "reduced", tuple([x for x in self.loops if x not in self.parallel]))
         derive(self, "operands", (*self.inputs, self.output, *self.more_outputs))
 
@@ -152,13 +178,16 @@ class Group:
     computes_input: bool = False  # an input of its contraction comes from another nest
     returns: bool = False  # its results are returned and not stored, as in IREE's own tests
     scalar: bool | None = None  # formed as one workgroup; None if that follows from its sizes
-    root: Nest = field(init=False, repr=False)
+    root_index: int | None = None  # None if the root is the last reduction, or else the last nest
+    root: Nest = field(init=False, repr=False)  # the nest for which IREE chooses the config
     loops: frozenset[str] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        """The root is the last reduction, or else the last nest. Upstream: initGPULaunchConfig."""
-        roots = [nest for nest in self.nests if nest.reduced] or self.nests
-        object.__setattr__(self, "root", roots[-1])
+        if self.root_index is None:
+            root = ([nest for nest in self.nests if nest.reduced] or self.nests)[-1]
+        else:
+            root = self.nests[self.root_index]
+        object.__setattr__(self, "root", root)
         object.__setattr__(self, "loops", frozenset().union(*[x.loops for x in self.nests]))
 
     @cached_property
@@ -167,14 +196,15 @@ class Group:
         return {x.name: nest for nest in self.nests for x in (nest.output, *nest.more_outputs)}
 
     @cached_property
-    def used(self) -> frozenset[str]:
-        return frozenset(x.name for nest in self.nests for x in nest.inputs)
+    def used(self) -> Mapping[str, Operand]:
+        """Every tensor that some nest reads, by its name."""
+        return {x.name: x for n in self.nests for x in (*n.inputs, n.start, *n.lookups) if x}
 
     @cached_property
     def loads(self) -> tuple[Operand, ...]:
         """What the kernel reads from memory."""
-        read = {x.name: x for n in self.nests for x in n.inputs if x.name not in self.makers}
-        return (*read.values(), *(nest.output for nest in self.nests if nest.accumulates))
+        read = (x for name, x in self.used.items() if name not in self.makers)
+        return (*read, *(nest.output for nest in self.nests if nest.accumulates))
 
     @cached_property
     def stores(self) -> tuple[Operand, ...]:
@@ -211,6 +241,24 @@ class LoopSizes(dict[str, int]):
         )
 
 
+class DynamicLoop(NamedTuple):
+    """What the compiler knows of a size that the host passes to a kernel at run time."""
+
+    loop: str
+    block: str | None  # if the size was split: `loop` counts blocks, and this runs within one
+    least: int
+    most: int
+    multiple: int
+
+
+class GivenConfig(NamedTuple):
+    """A config that the input or a tuning spec dictates, as the text of its attributes."""
+
+    translation_info: str
+    lowering_configs: tuple[str, ...]
+    ukernel: str | None = None
+
+
 class Dispatch(NamedTuple):
     """One kernel before any choice is made."""
 
@@ -218,9 +266,15 @@ class Dispatch(NamedTuple):
     sizes: LoopSizes
     unknown: Loops = ()  # those whose size the compiler isn't told
     splits: int = 1  # the reduction is cut into this many pieces; `sizes` are one piece's
-    multiple: int = 1  # what the compiler knows to divide the dynamic size
+    dynamic: tuple[DynamicLoop, ...] = ()  # of the unknown loops whose size the host passes
     cut: Loops = ()  # those of which a split leaves only a piece
     borders: tuple[tuple[int, ...], ...] = ()  # a pad's slabs of zeros, each with a loop of its own
+    given: GivenConfig | None = None
+
+    @property
+    def multiple(self) -> int:
+        """What the compiler knows to divide a dynamic size that it has not split into blocks."""
+        return max([x.multiple for x in self.dynamic if not x.block], default=1)
 
     def knows(self, loops: Loops) -> bool:
         return not self.unknown or not any(loop in self.unknown for loop in loops)
@@ -235,3 +289,7 @@ class Dispatch(NamedTuple):
     def is_unit(self, loop: str) -> bool:
         """Whether the compiler knows the loop to run once."""
         return self.sizes[loop] == 1 and loop not in self.unknown
+
+    def size_of(self, dynamic: DynamicLoop) -> int:
+        """The size that the host passes, whether or not it was split into blocks."""
+        return self.sizes[dynamic.loop] * (self.sizes[dynamic.block] if dynamic.block else 1)

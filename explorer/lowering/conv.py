@@ -95,8 +95,11 @@ def _image(op: Conv2d, axes: Loops, windows: list[_Axis], sizes: Mapping[str, in
         one, two = sizes[first], sizes[second]
         if one > 1 and two > 1:
             reach = (one - 1) * first_step + (two - 1) * second_step
-            pair = (second, first) if op.direction == "backward_weight" else (first, second)
-            sliding.append(Window(*pair, first_step == second_step == 1, reach + 1 < size))
+            swaps = op.direction == "backward_weight"
+            pair, step = ((second, first), first_step) if swaps else ((first, second), second_step)
+            sliding.append(
+                Window(*pair, first_step == second_step == 1, reach + 1 < size, step > 1)
+            )
         elif one == two:
             irregular = irregular or size > 1
         elif (first_step if one > 1 else second_step) > 1:

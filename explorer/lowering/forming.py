@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import permutations
 
-from iree_explorer.ir.fields import Dynamic
-from iree_explorer.ir.nest import Dispatch, Group, Loops, LoopSizes, Nest
+from iree_explorer.ir.fields import MAX_SIZE, Dynamic
+from iree_explorer.ir.nest import Dispatch, DynamicLoop, Group, LoopSizes, Nest
 from iree_explorer.ir.trace import Rule, Trace
+from iree_explorer.lowering.blocking import blocked
 from iree_explorer.lowering.merging import Pairs, merge_loops
 from iree_explorer.lowering.options import LoweringOptions
-from iree_explorer.lowering.rewrites import fused, renamed, reordered
+from iree_explorer.lowering.rewrites import fused, reordered
 from iree_explorer.lowering.split import split_reduction
 
 MERGED = Rule(
@@ -17,12 +18,6 @@ MERGED = Rule(
     "CollapseDimensionsPass",
     "noted",
     "Loops that are adjacent in every tensor are merged: {loops}.",
-)
-BLOCKED = Rule(
-    "lowering.blocked",
-    "BlockDynamicDimensionsPass",
-    "noted",
-    "{loop} is a multiple of {multiple}, so it becomes an unknown number of blocks of that size.",
 )
 
 _NEVER_MERGED = ("softmax", "argmax", "scan", "copy")
@@ -60,7 +55,9 @@ def form(
         if merged.loops != group.loops:
             trace(MERGED, loops=sorted(merged.loops - group.loops))
         dispatch = Dispatch(merged, sizes)
-        dispatches.append(_blocked(dispatch, dynamic, trace) if dynamic and unknown else dispatch)
+        if dynamic and unknown:
+            dispatch = _with_dynamic(dispatch, dynamic, trace)
+        dispatches.append(dispatch)
     return dispatches
 
 
@@ -86,22 +83,14 @@ def _merged(group: Group, only: Pairs | None = None) -> Group:
     return group if nests == group.nests and not group.computes_input else Group(nests)
 
 
-def _blocked(dispatch: Dispatch, dynamic: Dynamic, trace: Trace) -> Dispatch:
+def _with_dynamic(dispatch: Dispatch, dynamic: Dynamic, trace: Trace) -> Dispatch:
     """Whatever was merged with a dynamic size is a known factor of it too."""
     group, sizes, *_ = dispatch
     [loop] = (loop for loop in group.loops if dynamic.size in loop.split("*"))
-    blocks = sizes[dynamic.size] // dynamic.multiple
-    multiple = sizes[loop] // blocks
-    # Blocking starts at a parallel loop of a contraction or an elementwise nest, and spreads.
-    starts = (x for x in group.nests if x.kind == "contraction" or not x.reduced)
-    if multiple == 1 or group.updates_in_place or not any(loop in x.parallel for x in starts):
-        return Dispatch(group, sizes, (loop,), multiple=multiple)
-    trace(BLOCKED, loop=loop, multiple=multiple)
-    outer, inner = f"{dynamic.size} blocks", f"{dynamic.size} in block"
-    sizes = sizes.changed({outer: blocks, inner: multiple})
-    return Dispatch(_with_loops(group, loop, (outer, inner)), sizes, (outer,))
-
-
-@cache
-def _with_loops(group: Group, old: str, new: Loops) -> Group:
-    return Group(tuple(renamed(nest, {old: new}) for nest in group.nests))
+    factor = sizes[loop] // sizes[dynamic.size]
+    multiple, most = (
+        dynamic.multiple * factor,
+        MAX_SIZE // dynamic.multiple * dynamic.multiple * factor,
+    )
+    known = DynamicLoop(loop, None, multiple, most, multiple)
+    return blocked(Dispatch(group, sizes, (loop,), dynamic=(known,)), trace)

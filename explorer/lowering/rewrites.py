@@ -32,12 +32,17 @@ def renamed(nest: Nest, names: Mapping[str, Loops]) -> Nest:
         return nest
 
     def reindexed(operand: Operand) -> Operand:
-        name, dtype, axes, windows, sliced, irregular = operand
-        return Operand(name, dtype, swapped(axes, names), windows, sliced, irregular)
+        return operand._replace(axes=swapped(operand.axes, names))
 
-    inputs = tuple(map(reindexed, nest.inputs))
     return replace(
-        nest, loops=swapped(nest.loops, names), inputs=inputs, output=reindexed(nest.output)
+        nest,
+        loops=swapped(nest.loops, names),
+        inputs=tuple(map(reindexed, nest.inputs)),
+        output=reindexed(nest.output),
+        more_outputs=tuple(map(reindexed, nest.more_outputs)),
+        sequential=swapped(nest.sequential, names),
+        lookups=tuple(map(reindexed, nest.lookups)),
+        start=nest.start and reindexed(nest.start),
     )
 
 

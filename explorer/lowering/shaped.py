@@ -152,6 +152,5 @@ def lower_scan(op: Scan, options: LoweringOptions, trace: Trace) -> list[Dispatc
 @cache
 def _scan(rank: int, axis: int, dtype: str) -> Group:
     x = Operand("x", dtype, _loops(rank))
-    return Group(
-        (Nest("scan", "scan", x.axes, (x,), x._replace(name="result"), scanned=x.axes[axis]),)
-    )
+    result = x._replace(name="result")
+    return Group((Nest("scan", "scan", x.axes, (x,), result, sequential=(x.axes[axis],)),))

@@ -43,7 +43,7 @@ def _attention(work: Work) -> Failure | None:
     if intrinsic and intrinsic.sparse:
         cause = "the queries are a multiple of 8 but not of 16, so it picks a sparse instruction"
         return Failure("error", f"{cause} that it can't lower for attention.", "")
-    _, _, [values], [head], keys = work.root.attention_roles
+    _, _, [*_, values], [*_, head], keys = work.root.attention_roles
     if dispatch.knows(keys) or dispatch.multiple % work.tile[keys[0]] == 0:
         return None
     cause = "a KV length that isn't known to fill its last step is padded, which"

@@ -104,7 +104,7 @@ def volume(loops: Loops, extents: Mapping[str, int]) -> int:
 def tensor_bytes(operand: Operand, sizes: Mapping[str, int]) -> int:
     """Each element once, however many windows it is in."""
     size = operand_bytes(operand, sizes)
-    for position, within, _, _ in operand.windows:
+    for position, within, *_ in operand.windows:
         size //= min(sizes[position], sizes[within])
     return size
 

@@ -20,8 +20,8 @@ from iree_explorer.predict.setup import Setup
 from iree_explorer.targets.known import Target
 from iree_explorer.tiles import legality, override
 from iree_explorer.tiles.tile import Tile
+lazy from iree_explorer.heuristics.given import bind
 lazy from iree_explorer.ir.attribute_reader import read_attributes
-lazy from iree_explorer.tiles.given import bind
 
 
 @dataclass(frozen=True, repr=False)

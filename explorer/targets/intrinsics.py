@@ -46,7 +46,7 @@ def _f8(types: tuple[str, ...], side: int, k: int) -> Iterator[Intrinsic]:
         yield (plain := _mfma(dtype, side, k))
         if dtype == FNUZ_F8[0]:
             yield _virtual(dtype, side)
-        yield replace(plain, name=f"{plain.name}_{other.upper()}", dtype=f"{dtype}*{other}")
+        yield replace(plain, name=f"{plain.name}_{other.upper()}", other_dtype=other)
 
 
 def _third_generation(f8_types: tuple[str, ...]) -> tuple[Intrinsic, ...]:
@@ -64,7 +64,9 @@ def _third_generation(f8_types: tuple[str, ...]) -> tuple[Intrinsic, ...]:
 
 
 def by_type(intrinsics: tuple[Intrinsic, ...]) -> Intrinsics:
-    return {x.dtype: tuple(y for y in intrinsics if y.dtype == x.dtype) for x in intrinsics}
+    """Those that multiply two operands of one type."""
+    alike = [x for x in intrinsics if not x.other_dtype]
+    return {x.dtype: tuple(y for y in alike if y.dtype == x.dtype) for x in alike}
 
 
 CDNA3 = _third_generation(FNUZ_F8)

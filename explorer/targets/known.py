@@ -30,6 +30,11 @@ class Arch:
         """By input type."""
         return by_type(self.all_intrinsics)
 
+    def intrinsic_named(self, name: str, dtype: str) -> Intrinsic | None:
+        """`dtype` tells the scaled instructions apart, which share their names."""
+        known = (*self.all_intrinsics, *self.scaled_intrinsics.get(dtype, ()))
+        return next((x for x in known if x.name == name), None)
+
     @property
     def f8_types(self) -> tuple[str, ...]:
         return tuple(dtype for dtype in F8 if dtype in self.intrinsics)

@@ -10,11 +10,11 @@ from strategies import cases
 
 import iree_explorer as ix
 from iree_explorer.cli import main
+from iree_explorer.heuristics.given import bind
 from iree_explorer.inputs.entries import Entry
 from iree_explorer.ir.attribute_reader import differences, read_attributes
 from iree_explorer.model.estimate import estimate
 from iree_explorer.model.work import work_of
-from iree_explorer.tiles.given import bind
 from iree_explorer.toolchain import compiler
 
 DECODE = "attention batch=1 heads=8 q_len=1 kv_len=4,4096 head_dim=64,72,128"

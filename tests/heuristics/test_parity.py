@@ -11,6 +11,9 @@ from iree_explorer.heuristics.select import DEFAULT_POLICY
 
 LINES = (Path(__file__).parents[1] / "corpus" / "decisions.jsonl").read_text().splitlines()
 CORPUS = [json.loads(line) for line in LINES]
+# No problem line reaches these. test_kernel_kinds.py does.
+STRATEGIES_OF_PROGRAMS = {"given", "data-tiled", "sort", "scatter", "fft", "winograd"}
+STRATEGIES_OF_PROGRAMS |= {"argmax-ukernel", "tensor-ukernel"}
 
 
 @pytest.mark.parametrize("entry", CORPUS, ids=lambda e: f"{e['problem']} @{e['target']}")
@@ -25,7 +28,7 @@ def test_recorded_decision(entry):
 def test_corpus_reaches_every_strategy():
     predictions = [ix.predict(e["problem"], e["target"], e["flags"]) for e in CORPUS]
     reached = {kernel.strategy for p in predictions for kernel in p.dispatches}
-    assert reached == set(DEFAULT_POLICY.strategies)
+    assert reached == set(DEFAULT_POLICY.strategies) - STRATEGIES_OF_PROGRAMS
 
 
 @pytest.mark.parametrize(("target", "preset"), [("mi300x", "default"), ("mi355x", "BOO")])

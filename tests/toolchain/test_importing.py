@@ -16,15 +16,18 @@ from iree_explorer.compare.batches import random_problems
 
 LLAMA = "matmul m=512 n=8192 k=28672 layout=nt"
 CRASHES = "matmul m=8 n=8192 k=28672 layout=nt"
-SORT = """
-func.func @order(%x: tensor<64x32xf32>) -> tensor<64x32xf32> {
-  %e = tensor.empty() : tensor<64x32xf32>
-  %y = iree_linalg_ext.sort dimension(1) ins(%x : tensor<64x32xf32>) outs(%e : tensor<64x32xf32>) {
-  ^body(%a: f32, %b: f32):
-    %less = arith.cmpf olt, %a, %b : f32
-    iree_linalg_ext.yield %less : i1
-  } -> tensor<64x32xf32>
-  return %y : tensor<64x32xf32>
+LOOP = """
+!t = tensor<64x32xf32>
+func.func @squares(%x: !t, %n: index) -> !t {
+  %y = flow.dispatch.region -> (!t) {
+    %one = arith.constant 1 : index
+    %last = scf.for %i = %one to %n step %one iter_args(%a = %x) -> !t {
+      %b = arith.mulf %a, %a : !t
+      scf.yield %b : !t
+    }
+    flow.return %last : !t
+  }
+  return %y : !t
 }
 """
 STABLEHLO = """
@@ -95,12 +98,14 @@ def test_unknown_sizes_are_assumed_and_said():
 
 
 def test_a_model_is_a_table_of_kernels_and_nothing_is_guessed(tmp_path):
-    (path := tmp_path / "model.mlir").write_text(module(LLAMA, "softmax shape=8x64", LLAMA) + SORT)
+    (path := tmp_path / "model.mlir").write_text(
+        module(LLAMA, "softmax shape=8x64", LLAMA) + LOOP
+    )
     table = ix.sweep(path, "mi300x")
     assert [(row.status, row.repeats) for row in table] == [("ok", 2), ("ok", 1), ("not ported", 1)]
     assert ix.predict(path, "mi300x").latency_us is None
     text = " ".join(cli("explain", path).stdout.split())
-    assert "not ported: it has iree_linalg_ext.sort" in text
+    assert "not ported: it has scf.for" in text
     assert "The compiler's answer for mi300x, not the port's #iree_codegen.translation_info" in text
     assert "64x128x128" in cli("explain", path, f"kernel={table.rows[0].tag}").stdout
     assert "2 of 3 kernels compared" in cli("verify", path).stdout
@@ -122,14 +127,6 @@ def test_other_flags_form_other_dispatches():
         len(ix.predict(program, "mi300x", ix.PRESETS[x]).dispatches) for x in ("default", "O3")
     ]
     assert counts == [2, 1]
-
-
-def test_data_tiling_is_not_ported():
-    flags = ["--iree-opt-data-tiling=false", "--iree-dispatch-creation-data-tiling"]
-    prediction = ix.predict(ix.to_mlir(LLAMA), "mi300x", flags)
-    assert any("data tiling" in kernel.reason for kernel in prediction.not_ported)
-    with pytest.raises(ix.InputError, match="not ported"):
-        ix.predict(LLAMA, "mi300x", flags)
 
 
 def test_dumped_executables_bring_their_target(tmp_path):
@@ -175,6 +172,6 @@ def test_bad_mlir_names_its_line(tmp_path):
 
 
 def test_a_pasted_list_opens_no_file(tmp_path):
-    (path := tmp_path / "secret.mlir").write_text(SORT)
+    (path := tmp_path / "secret.mlir").write_text(LOOP)
     with pytest.raises(ix.InputError, match="can't name files"):
         ix.parse_workload(str(path))

@@ -7,48 +7,55 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 from iree.compiler import ir
 from iree.compiler.dialects import iree_codegen
 
 from iree_explorer.ir.arithmetic import ceil_div
-from iree_explorer.ir.dtypes import F8
 from iree_explorer.ir.nest import Dispatch, Group, LoopSizes, Nest
+from iree_explorer.toolchain.importing.data_tiling import INNER_TILED, in_elements, read_inner_tiled
+from iree_explorer.toolchain.importing.extension_ops import READERS
 from iree_explorer.toolchain.importing.naming import named
-from iree_explorer.toolchain.importing.ops import ARGMAX, ATTENTION, SCAN, NotPorted, Read, read_op
+from iree_explorer.toolchain.importing.ops import ATTENTION, read_structured
+from iree_explorer.toolchain.importing.roots import FILL, GENERIC, MAP_STORE, PAD, root_among
+from iree_explorer.toolchain.importing.sizes import dynamic_loops
+from iree_explorer.toolchain.importing.values import Extent, NotPorted, Read, maker
 
-_FILL, _GENERIC, _MAP_STORE = "linalg.fill", "linalg.generic", "iree_linalg_ext.map_store"
+_READERS = READERS | {ATTENTION: read_structured, INNER_TILED: read_inner_tiled}
 _LOADS = ("iree_codegen.load_from_buffer", "iree_tensor_ext.dispatch.tensor.load")
 _STORES = ("iree_codegen.store_to_buffer", "iree_tensor_ext.dispatch.tensor.store")
 _RESHAPES = ("tensor.expand_shape", "tensor.collapse_shape")
 # Ops that the choice of a config passes over.
 _PLUMBING = re.compile(
-    r"(arith|affine|math|util|hal|amdgpu|memref|func|iree_tensor_ext|index)\.|scf\.forall"
+    r"(arith|affine|math|complex|util|hal|amdgpu|memref|func|iree_tensor_ext|index)\.|scf\.forall"
     r"|iree_codegen\.(load_from|store_to)_buffer|tensor\.(?!pad|concat|generate)"
 )
-_DATA_TILING = re.compile(r"iree_encoding\.|\.(un)?pack$|inner_tiled|mmt4d")
 
 
-def is_dictated(function: Any) -> bool:
-    text = function.get_asm(use_local_scope=True, large_elements_limit=1)
-    return bool(re.search(r"\b(translation_info|lowering_config|compilation_info) = ", text))
+class KernelFunction(NamedTuple):
+    dispatch: Dispatch
+    extents: dict[str, Extent]  # of each loop whose size is unknown
 
 
-def read_function(function: Any, scalar: bool, assumed: int) -> Dispatch:
+def read_function(function: Any, scalar: bool, assumed: int) -> KernelFunction:
     """`scalar` is whether it was formed as one workgroup; `assumed` is each unknown size."""
-    text = function.get_asm(use_local_scope=True, large_elements_limit=1)
-    if "iree_codegen.target_info" in text:
+    target = function.attributes.get("hal.executable.target")
+    if target is not None and "iree_codegen.target_info" in str(target):
         raise NotPorted("it describes a target of its own")
     ops = list(_ops(function))
-    reads = [read_op(op) for op in _compute_ops(ops)]
-    root = _root(reads, ops)
-    nests, sizes = named(reads, root)
+    root_op = root_among(computing := [op for op in ops if _computes(op)])
+    # A fill, a pad or a store through an index map shapes nothing, unless it is the root.
+    kept = [op for op in computing if op == root_op or op.name not in (FILL, PAD, MAP_STORE)]
+    reads = list(in_elements([_READERS.get(op.name, read_structured)(op) for op in kept]))
+    root = reads[kept.index(root_op)]
+    nests, extents = named(reads, root)
     splits = _splits(ops, reads)
-    nests = [
-        replace(nest, accumulates=_is_in_place(read), partial=splits is not None)
-        for nest, read in zip(nests, reads)
-    ]
+    for index, read in enumerate(reads):
+        if _is_in_place(read):
+            nests[index] = replace(nests[index], accumulates=True, start=None)
+        if splits is not None:
+            nests[index] = replace(nests[index], partial=True)
     stored = frozenset(
         operand.name
         for nest, read in zip(nests, reads)
@@ -62,12 +69,20 @@ def read_function(function: Any, scalar: bool, assumed: int) -> Dispatch:
         computes_input=_is_computed(root.inputs),
         returns=all(op.name not in _STORES for op in ops),
         scalar=scalar,
+        root_index=kept.index(root_op),
     )
+    sizes = {loop: extent.size for loop, extent in extents.items()}
     _check(group, root, sizes)
-    multiple = max(map(int, re.findall(r"udiv = (\d+)", text)), default=1)
-    known = LoopSizes({loop: size or assumed for loop, size in sizes.items()})
-    unknown = tuple(loop for loop, size in sizes.items() if size is None)
-    return Dispatch(group, known, unknown, splits or 1, multiple)
+    unknown = {loop: extents[loop] for loop, size in sizes.items() if size is None}
+    dispatch = Dispatch(
+        group,
+        LoopSizes({loop: size or assumed for loop, size in sizes.items()}),
+        tuple(unknown),
+        splits or 1,
+        tuple(dynamic_loops(group, extents)),
+        borders=tuple(_borders(ops)),
+    )
+    return KernelFunction(dispatch, unknown)
 
 
 def _ops(parent: Any) -> Iterator[Any]:
@@ -77,72 +92,62 @@ def _ops(parent: Any) -> Iterator[Any]:
         raise NotPorted("it has branches")
     for view in blocks[0].operations:
         yield (op := view.operation)
-        if op.name == "scf.forall":
+        if op.name == "scf.forall" and not _is_border(op):
             yield from _ops(op)
 
 
-def _compute_ops(ops: Sequence[Any]) -> list[Any]:
-    """Fills, pads and stores through an index map shape nothing, unless they are all there is."""
-    found = []
-    for op in ops:
-        if _DATA_TILING.search(op.name):
-            raise NotPorted(f"it has {op.name}, from data tiling")
-        if op.name.startswith("linalg.") or op.name in (ARGMAX, ATTENTION, SCAN):
-            found.append(op)
-        elif not _PLUMBING.match(op.name) and op.name not in (_MAP_STORE, "tensor.pad"):
-            raise NotPorted(f"it has {op.name}")
-    if real := [op for op in found if op.name != _FILL]:
-        return real
-    if moves := [op.name for op in ops if op.name in (_MAP_STORE, "tensor.pad")]:
-        raise NotPorted(f"it is only a {moves[0]}")
-    if not found:
-        raise NotPorted("it has no compute op")
-    return found[-1:]
+def _computes(op: Any) -> bool:
+    if op.name.startswith("linalg.") or op.name in _READERS:
+        return True
+    if not _PLUMBING.match(op.name):
+        raise NotPorted(f"it has {op.name}")
+    return False
 
 
-def _root(reads: Sequence[Read], ops: Sequence[Any]) -> Read:
-    """Upstream, in initGPULaunchConfig, any named op outranks the generic ones before it."""
-    root = next((read for read in reversed(reads) if read.nest.reduced), reads[-1])
-    start = ops.index(root.op) + 1 if root.nest.reduced else 0
-    for op in ops[start:]:
-        outranks = op.name == "tensor.pad" or any(op == x.op and x is not root for x in reads)
-        if outranks and op.name != _GENERIC:
-            raise NotPorted(f"its main op is a fused {op.name}")
-    nest = root.nest
-    transposes = any(nest.spans(x) and x.axes[-1:] != nest.loops[-1:] for x in nest.operands)
-    if transposes and root.op.name != _GENERIC and not nest.reduced:
-        raise NotPorted(f"its main op is {root.op.name}, which is usually generalised first")
-    return root
+def _mapping(loop: Any) -> str:
+    return str(loop.attributes.get("mapping", ""))
+
+
+def _bounds(loop: Any) -> list[list[int]]:
+    """A dynamic one is negative."""
+    return [list(loop.attributes[f"static{x}"]) for x in ("LowerBound", "UpperBound", "Step")]
+
+
+def _is_border(op: Any) -> bool:
+    """Whether it is a loop that IREE added to write one slab of padding."""
+    return op.name == "scf.forall" and not op.results and "workgroup_mapping" in _mapping(op)
+
+
+def _borders(ops: Sequence[Any]) -> Iterator[tuple[int, ...]]:
+    for lower, upper, _ in map(_bounds, filter(_is_border, ops)):
+        if min(lower + upper) >= 0:
+            yield tuple(end - start for start, end in zip(lower, upper))
 
 
 def _splits(ops: Sequence[Any], reads: Sequence[Read]) -> int | None:
     """Upstream: getSplitReductionTripCount."""
-    loops = [op for op in ops if op.name == "scf.forall"]
+    loops = [op for op in ops if op.name == "scf.forall" and not _is_border(op)]
     if not loops:
         return None
     [loop, *others] = loops
-    bounds = [list(loop.attributes[f"static{x}"]) for x in ("LowerBound", "UpperBound", "Step")]
-    mapping = str(loop.attributes["mapping"]) if "mapping" in loop.attributes else ""
+    bounds = _bounds(loop)
     outside = any(read.op.parent != loop for read in reads)
-    if others or outside or "split_reduction" not in mapping or min(map(min, bounds)) < 0:
+    if others or outside or "split_reduction" not in _mapping(loop) or min(map(min, bounds)) < 0:
         raise NotPorted("it has loops of its own, other than a split reduction's")
     return prod(ceil_div(upper - lower, step) for lower, upper, step in zip(*bounds))
 
 
 def _is_computed(values: Iterable[Any]) -> bool:
     """Whether a linalg op leads up to any of them. Upstream: hasFusedLeadingOp."""
-    makers = (x.owner for x in values if isinstance(x.type, ir.RankedTensorType))
-    ops = (maker for maker in makers if not isinstance(maker, ir.Block))
-    return any(op.name.startswith("linalg.") or _is_computed(op.operands) for op in ops)
+    makers = (maker(x) for x in values if isinstance(x.type, ir.RankedTensorType))
+    return any(op.name.startswith("linalg.") or _is_computed(op.operands) for op in makers if op)
 
 
 def _is_in_place(read: Read) -> bool:
     """Upstream: isValidInPlaceAccumulatingOp."""
-    load = getattr(getattr(read.init, "owner", None), "operation", None)
+    load = maker(read.init, *_LOADS) if read.nest.reduced and read.init is not None else None
     users = [use.owner for use in read.outputs[0].uses]
-    if not read.nest.reduced or load is None or load.name not in _LOADS or len(users) != 1:
-        return False
-    if users[0].name != _STORES[_LOADS.index(load.name)]:
+    if load is None or len(users) != 1 or users[0].name != _STORES[_LOADS.index(load.name)]:
         return False
     source = load.operands[0]
     return bool(source == users[0].operands[1]) or "<readwrite:" in str(source.type)
@@ -157,10 +162,9 @@ def _check(group: Group, read: Read, sizes: dict[str, int | None]) -> None:
         _check_attention(root, read, sizes)
     elif any(x.dtype == "i1" for x in root.operands):
         raise NotPorted("it computes on i1")
-    if root.kind in ("contraction", "convolution"):
-        types = {x.dtype for x in root.inputs}
-        if len(types) > 1 and types <= set(F8):
-            raise NotPorted("it multiplies two kinds of f8")
+    transposes = any(root.spans(x) and x.axes[-1:] != root.loops[-1:] for x in root.operands)
+    if transposes and root.kind == "generic" and read.op.name != GENERIC and not root.reduced:
+        raise NotPorted(f"its main op is {read.op.name}, which is usually generalised first")
     if root.kind == "convolution" and not root.inputs[0].windows:
         raise NotPorted("it is a convolution without a window")
     if root.kind == "scaled":
@@ -171,8 +175,8 @@ def _check(group: Group, read: Read, sizes: dict[str, int | None]) -> None:
 
 def _check_attention(root: Nest, read: Read, sizes: dict[str, int | None]) -> None:
     roles, (q, k, v, *_) = root.attention_roles, root.inputs
-    if len(roles.n) != 1 or len(roles.k1) != 1 or None in (sizes[x] for x in roles.n + roles.k1):
-        raise NotPorted("its attention's head or values are not one loop of a known size")
+    if not (roles.n and roles.k1) or None in (sizes[x] for x in roles.n + roles.k1):
+        raise NotPorted("its attention's head or values have no loop, or one of unknown size")
     if not q.dtype == k.dtype == v.dtype:
         raise NotPorted("its attention's Q, K and V differ in type")
     maps = [x.value for x in read.op.attributes["indexing_maps"]]

@@ -1,26 +1,33 @@
 """The kernels of a compiled module, read into dispatches."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from iree.compiler import ir
 
+from iree_explorer.heuristics.given import dictated_config
 from iree_explorer.ir.imported import ImportedKernel
+from iree_explorer.ir.nest import Dispatch, GivenConfig
+from iree_explorer.targets.known import GFX942, GFX950
 from iree_explorer.toolchain import sources
-from iree_explorer.toolchain.dumps import CompiledKernel
-from iree_explorer.toolchain.importing.functions import is_dictated, read_function
-from iree_explorer.toolchain.importing.ops import NotPorted
+from iree_explorer.toolchain.dumps import CompiledKernel, configured_kernels
+from iree_explorer.toolchain.importing.functions import read_function
+from iree_explorer.toolchain.importing.values import NotPorted
 
 
 def read_kernels(
-    modules: Iterable[str], configured: str, answers: dict[str, CompiledKernel], assumed: int
+    source: str,
+    modules: Iterable[str],
+    configured: str,
+    answers: dict[str, CompiledKernel],
+    assumed: int,
 ) -> Iterator[ImportedKernel]:
     """Each kernel in `modules`, the IR from just before its config was chosen."""
     launches = Counter(sources.launches(sources.host_code(configured)))
     anywhere = set(sources.launches(configured))
-    texts = sources.functions(configured)
-    order = {name: place for place, name in enumerate(texts)}
+    order = {name: place for place, name in enumerate(sources.functions(configured))}
     found = {}
     with ir.Context():
         for text in modules:
@@ -32,19 +39,28 @@ def read_kernels(
                     continue
                 name = op.attributes["sym_name"].value
                 count = launches[name] if name in anywhere else 1
-                dispatch = None
                 try:
-                    if "iree_codegen.ukernel" in texts.get(name, ""):
-                        raise NotPorted("it is handed to a ukernel")
-                    dispatch = read_function(op, name in scalar, assumed)
-                    if is_dictated(op):
-                        raise NotPorted("its config is given, by the input or a tuning spec")
-                    found[name] = ImportedKernel(name, count, dispatch)
+                    dispatch = read_function(op, name in scalar, assumed).dispatch
+                    found[name] = ImportedKernel(name, count, _with_given(dispatch, op, source))
                 except NotPorted as reason:
                     answer = answers.get(name)
                     compiled = (answer.translation_info, *answer.lowering_configs) if answer else ()
-                    found[name] = ImportedKernel(name, count, None, str(reason), compiled, dispatch)
+                    found[name] = ImportedKernel(name, count, None, str(reason), compiled)
     return iter(sorted(found.values(), key=lambda x: order.get(x.name, len(order))))
+
+
+def _with_given(dispatch: Dispatch, function: Any, source: str) -> Dispatch:
+    """With the config that the input or a tuning spec has put on the function, if one has."""
+    text = function.get_asm(use_local_scope=True, large_elements_limit=1)
+    [kernel] = configured_kernels(text)
+    ukernel = re.search(r'ukernel_descriptor<"(\w+)"', text)
+    name = ukernel[1] if ukernel else None
+    if not kernel.translation_info or (name and name not in source):  # the port picks ukernels
+        return dispatch
+    given = GivenConfig(kernel.translation_info, kernel.lowering_configs, name)
+    if not any(dictated_config(given, dispatch, arch) for arch in (GFX942, GFX950)):
+        raise NotPorted("its config is given, and is of a form that the model doesn't know")
+    return dispatch._replace(given=given)
 
 
 def _symbols(parent: Any) -> Iterator[Any]:

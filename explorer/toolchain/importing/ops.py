@@ -1,110 +1,81 @@
-"""One compute op, read through IREE's Python bindings into a nest whose loops are only numbered."""
+"""A linalg op or an attention, read into a nest whose loops are only numbered."""
 
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from iree.compiler import ir
 from iree.compiler.dialects import iree_codegen, linalg
 
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.nest import Kind, Loops, Nest, Operand, Window
-
-ATTENTION, ARGMAX, SCAN = (
-    f"iree_linalg_ext.{x}" for x in ("online_attention", "arg_compare", "scan")
+from iree_explorer.toolchain.importing import bodies
+from iree_explorer.toolchain.importing.values import (
+    NotPorted,
+    Read,
+    element_type,
+    extents_of,
+    maker,
+    shape_of,
 )
+
+ATTENTION = "iree_linalg_ext.online_attention"
 _TERM = r"(d\d+)(?: \* (\d+))?"
-_SLOW_COST, _SOFTMAX_COST = 8, 12  # vector instructions, as lowering counts them
-_FREE = ("linalg.yield", "linalg.index", "arith.constant")
-_NAMES = {"contraction": "matmul", "scaled": "matmul", "convolution": "conv"}
+_PRODUCTS = {
+    "contraction": "matmul",
+    "scaled": "matmul",
+    "horizontal": "matmuls",
+    "convolution": "conv",
+}
 
 
-class NotPorted(Exception):
-    """The message says what about the dispatch the port doesn't cover."""
-
-
-class Read(NamedTuple):
-    """The nest's loops are d0, d1 and so on, and its operands have no names yet."""
-
-    op: Any
-    nest: Nest
-    sizes: dict[str, int | None]
-    inputs: list[Any]  # the MLIR values
-    outputs: list[Any]  # the results, or the buffers that are written
-    init: Any
-
-
-def read_op(op: Any) -> Read:
+def read_structured(op: Any) -> Read:
     values = list(op.operands)
     count = len(op.results) or 1
-    if op.name in (ARGMAX, SCAN):
-        return _read_along_axis(op, values[0])
     maps = op.attributes["indexing_maps"] if op.name == ATTENTION else linalg.get_indexing_maps(op)
     if maps is None:
         raise NotPorted(f"it has {op.name}")
-    indices = [_indices(x.value) for x in maps]
+    indices = [[str(result) for result in x.value.results] for x in maps]
     loops = tuple(f"d{i}" for i in range(maps[0].value.n_dims))
     if op.name == ATTENTION:
         del values[3], indices[3]  # the scale
-    sizes: dict[str, int | None] = {}
-    for value, index in zip(values, indices):
-        for text, size in zip(index, _shape(value)):
-            if text in loops:
-                sizes[text] = sizes.get(text) or size
-    if len(sizes) < len(loops) or any(0 in _shape(value) for value in values):
-        raise NotPorted("a loop has no size")
+    extents = extents_of(loops, zip(values, indices))
+    sizes = {loop: extent.size for loop, extent in extents.items()}
     reduced = [loop for loop in loops if loop not in indices[-count]]
     operands = [_operand(*pair, reduced, sizes) for pair in zip(values, indices)]
     inputs, outputs = operands[:-count], operands[-count:]
     _check_outputs(op, outputs, loops, reduced)
-    kind = _kind(op, inputs, reduced)
-    name = _NAMES.get(kind) or (kind if kind != "generic" else "reduce" if reduced else "map")
-    body = op.regions[0].blocks[0]
+    kind = _kind(op, inputs, outputs, reduced)
+    name = _PRODUCTS.get(kind) or (kind if kind != "generic" else "reduce" if reduced else "map")
+    body, init = op.regions[0].blocks[0], values[-count]
+    lookups = bodies.lookups(body)
     nest = Nest(
         name,
         kind,
         loops,
         tuple(inputs),
         outputs[0],
-        cost=_SOFTMAX_COST if kind == "attention" else 1 if kind in _NAMES else _cost(body),
+        cost=bodies.cost(kind, body),
         more_outputs=tuple(outputs[1:]),
-        one_combiner=kind == "attention" or _has_one_combiner(body, outputs, loops),
+        one_combiner=kind == "attention" or bodies.has_one_combiner(body, outputs, loops),
         widens=_widens(op, inputs, outputs, reduced),
+        start=_start(init, outputs[0]) if kind in _PRODUCTS else None,
+        lookups=tuple(Operand("", element_type(x), loops, irregular=True) for x in lookups),
+        finds_argmax=len(reduced) == 1
+        and [x.axes for x in inputs] == [loops]
+        and count == 2
+        and bodies.is_argmax(body, init, loops.index(reduced[0])),
     )
-    return Read(op, nest, sizes, values[:-count], list(op.results) or values[-1:], values[-count])
+    return Read(op, nest, extents, values[:-count], list(op.results) or values[-1:], init, lookups)
 
 
-def _read_along_axis(op: Any, source: Any) -> Read:
-    shape = _shape(source)
-    loops = tuple(f"d{i}" for i in range(len(shape)))
-    along = loops[op.attributes["dimension"].value]
-    x = Operand("", _element(source), loops)
-    if op.name == SCAN:
-        nest = Nest("scan", "scan", loops, (x,), x, scanned=along)
-    else:
-        kept = tuple(loop for loop in loops if loop != along)
-        best, index = (Operand("", _element(value), kept) for value in op.results)
-        nest = Nest("argmax", "argmax", loops, (x,), best, more_outputs=(index,))
-    results = list(op.results)[: 1 + len(nest.more_outputs)]
-    return Read(op, nest, dict(zip(loops, shape)), [source], results, None)
-
-
-def _indices(affine_map: Any) -> list[str]:
-    return [str(result) for result in affine_map.results]
-
-
-def _shape(value: Any) -> list[int | None]:
-    return [size if size >= 0 else None for size in getattr(value.type, "shape", ())]
-
-
-def _element(value: Any) -> str:
-    kind = value.type
-    if getattr(kind, "encoding", None):
-        raise NotPorted("a tensor has an encoding, from data tiling")
-    name = str(getattr(kind, "element_type", kind))
-    if name not in BITS:
-        raise NotPorted(f"it computes on {name}")
-    return name
+def _start(init: Any, output: Operand) -> Operand | None:
+    fill = maker(init, "linalg.fill")
+    if fill is None:
+        return output
+    constant = maker(fill.operands[0], "arith.constant")
+    is_zero = constant is not None and getattr(constant.attributes["value"], "value", None) == 0
+    return None if is_zero else output._replace(axes=())
 
 
 def _operand(
@@ -112,21 +83,22 @@ def _operand(
 ) -> Operand:
     axes: list[str] = []
     windows, irregular = [], False
-    for text, size in zip(indices, _shape(value)):
+    for text, size in zip(indices, shape_of(value)):
         pair = re.fullmatch(f"{_TERM} \\+ {_TERM}", text)
         if pair and (pair[1] in reduced) != (pair[3] in reduced):
             steps = {pair[1]: int(pair[2] or 1), pair[3]: int(pair[4] or 1)}
             position, within = sorted(steps, key=reduced.__contains__)
             reach = sum(((sizes[loop] or 1) - 1) * step for loop, step in steps.items())
             overshot = size is not None and reach + 1 < size
-            windows.append(Window(position, within, max(steps.values()) == 1, overshot))
+            dense = max(steps.values()) == 1
+            windows.append(Window(position, within, dense, overshot, steps[within] > 1))
             axes += position, within
         else:
             irregular |= text not in sizes
             axes += re.findall(r"d\d+", text)
     distinct = tuple(dict.fromkeys(axes))
     irregular |= len(distinct) < len(axes)
-    return Operand("", _element(value), distinct, tuple(windows), irregular=irregular)
+    return Operand("", element_type(value), distinct, tuple(windows), irregular=irregular)
 
 
 def _check_outputs(op: Any, outputs: list[Operand], loops: Loops, reduced: list[str]) -> None:
@@ -138,7 +110,7 @@ def _check_outputs(op: Any, outputs: list[Operand], loops: Loops, reduced: list[
             raise NotPorted("its reductions are not the loops that its result lacks")
 
 
-def _kind(op: Any, inputs: list[Operand], reduced: list[str]) -> Kind:
+def _kind(op: Any, inputs: list[Operand], outputs: list[Operand], reduced: list[str]) -> Kind:
     if op.name == ATTENTION:
         return "attention"
     if not op.results:
@@ -153,29 +125,13 @@ def _kind(op: Any, inputs: list[Operand], reduced: list[str]) -> Kind:
         return "convolution"
     if iree_codegen.isa_scaled_contraction_op(op):
         return "scaled"
-    if 2 < len(inputs) == len(op.results) + 1:
-        raise NotPorted("it may be several contractions fused side by side")
+    operands = inputs + outputs
+    if 2 < len(inputs) == len(outputs) + 1 and all(x.regular for x in operands):
+        loops = {loop for x in operands for loop in x.axes}
+        broadcast = all(len(x.axes) < len(loops) for x in operands)
+        if broadcast and bodies.multiplies_side_by_side(op.regions[0].blocks[0]):
+            return "horizontal"
     return "generic"
-
-
-def _cost(body: Any) -> int:
-    names = [x.operation.name for x in body.operations if x.operation.name not in _FREE]
-    slow = ("math.", "arith.div", "arith.rem")
-    return max(1, sum(_SLOW_COST if name.startswith(slow) else 1 for name in names))
-
-
-def _has_one_combiner(body: Any, outputs: list[Operand], loops: Loops) -> bool:
-    """Upstream: checkSingleCombiner."""
-    yielded = body.operations[len(body.operations) - 1].operands
-    combined = 0
-    for argument, result, output in zip(list(body.arguments)[-len(outputs) :], yielded, outputs):
-        users = [use.owner for use in argument.uses]
-        binary = len(users) == 1 and len(users[0].operands) == 2
-        if binary and list(users[0].results) == [result] and len(list(result.uses)) == 1:
-            combined += 1
-        elif output.axes != loops:
-            return False
-    return combined == 1
 
 
 def _widens(op: Any, inputs: list[Operand], outputs: list[Operand], reduced: list[str]) -> bool:
