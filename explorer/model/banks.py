@@ -116,13 +116,13 @@ def access(instruction: str, width: int, addresses: Sequence[int], banks: int) -
 
 @cache
 def _phases(instruction: str, width: int, banks: int, active: int) -> tuple[Sizes, ...]:
-    """Adjacent lanes, 128 B at a time, but for the two reads that can use all of gfx950's banks."""
+    """A phase has up to 32 lanes: enough to read all the banks, or to write 32 of them."""
     groups: dict[int, list[int]] = {}
     for lane in range(min(active, LANES)):
         if instruction == "ds_read_b128":  # fours of lanes, from both quarters of a half wave
             two, three, four, five = (lane >> bit & 1 for bit in (2, 3, 4, 5))
             phase = five + 2 * (two ^ three ^ four if banks > 32 else (two ^ four) + 2 * three)
         else:
-            phase = lane // (32 if "_tr_" in instruction else 128 // max(width, WORD))
+            phase = lane // min(32, (banks if "read" in instruction else 32) * WORD // width)
         groups.setdefault(phase, []).append(lane)
     return tuple([tuple(groups[phase]) for phase in sorted(groups)])
