@@ -21,6 +21,9 @@ from iree_explorer.lowering.options import LoweringOptions
 _PREFETCH = "iree-llvmgpu-prefetch-num-stages"
 _GENERALIZE = "iree-opt-generalize-matmul"
 _PAD_CONVOLUTION = "iree-codegen-llvmgpu-igemm-pad-convolution"
+_UKERNELS = "iree-rocm-enable-ukernels"
+_TENSOR_UKERNELS = "iree-rocm-enable-tensor-ukernels"
+SPECIALIZE = "iree-rocm-specialize-dispatches"
 WAVES_PER_EU = "iree-rocm-waves-per-eu"
 
 # The strategies that each of these switches turns off.
@@ -39,8 +42,8 @@ _STRATEGIES = {
 
 # The flags whose effect on a problem line the port computes itself.
 PORTED = frozenset(
-    {OPT_LEVEL, SPLIT_REDUCTION, FUSE_PADDING, DIRECT_LOAD, WAVES_PER_EU}
-    | {_GENERALIZE, _PREFETCH, _PAD_CONVOLUTION, *_STRATEGIES}
+    {OPT_LEVEL, SPLIT_REDUCTION, FUSE_PADDING, DIRECT_LOAD, WAVES_PER_EU, SPECIALIZE}
+    | {_GENERALIZE, _PREFETCH, _PAD_CONVOLUTION, _UKERNELS, _TENSOR_UKERNELS, *_STRATEGIES}
 )
 
 
@@ -72,6 +75,7 @@ def policy_for(flags: Flags) -> Policy:
     if level not in ("O0", "O1", "O2", "O3"):
         raise InputError(f"--{OPT_LEVEL} takes O0, O1, O2 or O3, not {shorten(level)}.")
     off = [name for flag, names in _STRATEGIES.items() if not switch(flag, True) for name in names]
+    ukernels = given.get(_UKERNELS, "").split(",")
     return replace(
         DEFAULT_POLICY,
         disabled=frozenset(off),
@@ -84,4 +88,9 @@ def policy_for(flags: Flags) -> Policy:
         ),
         direct_load=switch(DIRECT_LOAD, True),
         prefetch_stages=given.number(_PREFETCH),
+        tensor_ukernels=switch(_TENSOR_UKERNELS, False),
+        ukernels=frozenset(
+            x for x in ("argmax", "multi_mma") if ukernels == ["all"] or x in ukernels
+        ),
+        specialize=switch(SPECIALIZE, False),
     )

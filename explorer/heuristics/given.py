@@ -11,7 +11,12 @@ from iree_explorer.heuristics.attention_mma import products
 from iree_explorer.heuristics.data_tiled import in_elements
 from iree_explorer.heuristics.igemm import as_gemm
 from iree_explorer.heuristics.policy import Policy
-from iree_explorer.ir.attribute_reader import Entries, KernelAttributes, read_attributes
+from iree_explorer.ir.attribute_reader import (
+    Entries,
+    KernelAttributes,
+    parameters_of,
+    read_attributes,
+)
 from iree_explorer.ir.config import Basis, Config, Copy, LoweringConfig, PipelineOptions
 from iree_explorer.ir.errors import CompilerFault, Failure
 from iree_explorer.ir.nest import Dispatch, GivenConfig, Nest
@@ -56,8 +61,9 @@ def dictated_config(given: GivenConfig, dispatch: Dispatch, arch: Arch) -> Confi
 
 
 def instruction_name(config: Entries) -> str | None:
-    found = re.search(r"<(?:intrinsic = )?(\w+)", config.get("mma_kind", ""))
-    return found[1] if found else None
+    kind = parameters_of(config.get("mma_kind", "<>"))
+    name: str | None = kind.get("intrinsic") or next(iter(kind), None)
+    return name
 
 
 def bind(
@@ -132,10 +138,13 @@ def _tiling(nest: Nest, config: Entries, arch: Arch) -> LoweringConfig | None:
         intrinsic=intrinsic,
         promote_operands=promoted or None,
         promotion_types=tuple(map(_copy, config.get("promotion_types", ()))) or None,
-        column_major="col_major = true" in config.get("mma_kind", ""),
+        column_major=bool(parameters_of(config.get("mma_kind", "<>")).get("col_major")),
     )
 
 
 def _copy(text: str) -> Copy:
-    swizzle = re.search(r"xor_shuffle<(\d+), (\d+)", text)
-    return Copy("global_load_dma" in text, (int(swizzle[1]), int(swizzle[2])) if swizzle else None)
+    swizzle = parameters_of(text).get("swizzle", "")
+    if "xor_shuffle" not in swizzle:
+        return Copy("global_load_dma" in text)
+    row, access = map(int, re.findall(r"\d+", swizzle)[:2])
+    return Copy("global_load_dma" in text, (row, access))

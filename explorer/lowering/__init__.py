@@ -24,7 +24,6 @@ _LOWERINGS: dict[str, Callable[[Any, LoweringOptions, Trace], list[Dispatch]]] =
     "elementwise": shaped.lower_elementwise,
     "transpose": shaped.lower_transpose,
     "scan": shaped.lower_scan,
-    "mlir": lambda program, *_: [x.dispatch for x in program.kernels if x.dispatch],
 }
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import iree_explorer as ix
-from iree_explorer.compare.batches import Verifications, random_problems, verify_each
+from iree_explorer.compare.batches import random_problems
 from iree_explorer.heuristics.select import DEFAULT_POLICY
 
 LINES = (Path(__file__).parents[1] / "corpus" / "decisions.jsonl").read_text().splitlines()
@@ -34,6 +34,6 @@ def test_corpus_reaches_every_strategy():
 @pytest.mark.parametrize(("target", "preset"), [("mi300x", "default"), ("mi355x", "BOO")])
 def test_live_configs(target, preset):
     ops = random_problems([], 30, 7, target)
-    survey = Verifications.of(verify_each(ops, target, ix.PRESETS[preset], False, 60), 7)
+    survey = ix.verify_all(ops, target, preset)
     assert survey.ok, str(survey)
     assert survey.count == 30

@@ -98,15 +98,13 @@ def test_unknown_sizes_are_assumed_and_said():
 
 
 def test_a_model_is_a_table_of_kernels_and_nothing_is_guessed(tmp_path):
-    (path := tmp_path / "model.mlir").write_text(
-        module(LLAMA, "softmax shape=8x64", LLAMA) + LOOP
-    )
+    (path := tmp_path / "model.mlir").write_text(module(LLAMA, "softmax shape=8x64", LLAMA) + LOOP)
     table = ix.sweep(path, "mi300x")
     assert [(row.status, row.repeats) for row in table] == [("ok", 2), ("ok", 1), ("not ported", 1)]
     assert ix.predict(path, "mi300x").latency_us is None
     text = " ".join(cli("explain", path).stdout.split())
     assert "not ported: it has scf.for" in text
-    assert "The compiler's answer for mi300x, not the port's #iree_codegen.translation_info" in text
+    assert "The compiler's answer, not the port's #iree_codegen.translation_info" in text
     assert "64x128x128" in cli("explain", path, f"kernel={table.rows[0].tag}").stdout
     assert "2 of 3 kernels compared" in cli("verify", path).stdout
     assert cli("run", path).exit_code == cli("explain", path, "kernel=9").exit_code == 2
@@ -141,7 +139,7 @@ def test_kernel_level_functions_are_configured_as_they_stand():
     text = "\n// -----\n".join([rows, "func.func @broken(", rows])
     program = ix.from_mlir(text, "gfx942", kernels=True)
     assert [kernel.name for kernel in program.kernels] == ["main", "main_2"]
-    assert "part 2" in program.formation.notes[0]
+    assert "part 2" in program.notes[0]
     assert len(ix.predict(program, "gfx942").main.tile) == 3  # no loops were merged
     assert_matches(program, "gfx942")
 

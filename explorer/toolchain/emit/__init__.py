@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 from iree_explorer.ir.op import Op
-from iree_explorer.ir.program import Program
 from iree_explorer.toolchain.emit import shaped
 from iree_explorer.toolchain.emit.attention import emit_attention
 from iree_explorer.toolchain.emit.conv import emit_conv
@@ -27,7 +26,5 @@ _EMITTERS: dict[str, Callable[[Any], str]] = {
 
 
 def emit(op: Op) -> str:
-    """A module with one function, `main`; or an imported program's own text."""
-    if isinstance(op, Program):
-        return op.source
+    """A module with one function, `main`."""
     return _EMITTERS[op.name](op)

@@ -18,13 +18,16 @@ from iree_explorer.toolchain.importing.values import NotPorted
 
 
 def read_kernels(
-    source: str,
     modules: Iterable[str],
     configured: str,
     answers: dict[str, CompiledKernel],
     assumed: int,
+    source: str = "",
 ) -> Iterator[ImportedKernel]:
-    """Each kernel in `modules`, the IR from just before its config was chosen."""
+    """Each kernel in `modules`, the IR from just before its config was chosen.
+
+    `source` is the user's MLIR, which tells a ukernel that it names from one that IREE picked.
+    """
     launches = Counter(sources.launches(sources.host_code(configured)))
     anywhere = set(sources.launches(configured))
     order = {name: place for place, name in enumerate(sources.functions(configured))}

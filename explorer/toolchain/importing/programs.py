@@ -77,7 +77,7 @@ def _import(program: Program, target: str, flags: Flags, limits: Limits) -> tupl
     if kernel_level:
         parsed = compiler.invoke(source, all_flags, "parse", limits)
         modules = parsed.binary.decode(errors="replace").split(sources.SEPARATOR)
-    kernels = tuple(read_kernels(modules, configured, answers, assumed))
+    kernels = tuple(read_kernels(modules, configured, answers, assumed, source))
     if any(x.dispatch and x.dispatch.unknown for x in kernels):
         notes.append(
             f"Estimates take each loop of unknown size to run {assumed:,} times; dynamic=N"
