@@ -6,11 +6,12 @@ that is narrower than the instruction's, and everything when a flag turns TileAn
 
 from iree_explorer.heuristics.fit import fit, flaw
 from iree_explorer.heuristics.gemm import Gemm, Schedule
-from iree_explorer.heuristics.intrinsic_choice import Shape, best, dividing
+from iree_explorer.heuristics.intrinsic_choice import best_intrinsic, dividing
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.heuristics.spread import first_schedule
 from iree_explorer.ir.config import Basis, Config, Copy, LoweringConfig, PipelineOptions
 from iree_explorer.ir.dtypes import BITS, accumulator, is_integer
+from iree_explorer.ir.hooks import Hooks
 from iree_explorer.ir.nest import Dispatch, Loops, Nest
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import LANES, Target
@@ -55,7 +56,7 @@ def matmul_or_convolution(
     tiles, k_tiles = (8, 2) if not is_matmul else (4, 8) if m * n <= _SMALL_OUTPUT else (8, 4)
     if products > 1:
         trace(SIDE_BY_SIDE, products=products, before=tiles, after=tiles // products)
-    schedule = _schedule(gemm, rhs.dtype, products, (tiles // products, k_tiles), target, trace)
+    schedule = _schedule(gemm, rhs.dtype, products, (tiles // products, k_tiles), target, policy.hooks, trace)
     if schedule is None:
         return None
 
@@ -94,7 +95,7 @@ def _tiled_loops(nest: Nest) -> Loops:
 
 
 def _schedule(
-    gemm: Gemm, rhs_dtype: str, products: int, seeds: tuple[int, int], target: Target, trace: Trace
+    gemm: Gemm, rhs_dtype: str, products: int, seeds: tuple[int, int], target: Target, hooks: Hooks, trace: Trace
 ) -> Schedule | None:
     """`seeds` are the instructions that a wave should have over M and N, and over K."""
     plain = (x for x in target.arch.all_intrinsics if not x.virtual and x.batch == 1)
@@ -107,9 +108,11 @@ def _schedule(
         m, n, k = schedule.tile()
         return (m + products * n) * k * BITS[gemm.dtype] // 8
 
-    intrinsic = best(trace, candidates, Shape.of(gemm), False)
+    units = target.chip.compute_units if target.chip else None
+    gemm = gemm._replace(arch=target.arch.name, compute_units=units)
+    intrinsic = hooks[best_intrinsic](gemm, "medium", candidates, trace)
     return fit(
-        first_schedule(gemm, intrinsic, 4, *seeds, trace),
+        hooks[first_schedule](gemm, intrinsic, 4, *seeds, trace, hooks),
         lambda schedule: flaw(gemm, schedule, aligned=True),
         lds_bytes,
         target.arch.lds_bytes,

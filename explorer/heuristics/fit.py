@@ -12,13 +12,13 @@ SHRUNK = Rule(
     "schedule.shrink",
     "fitScheduleInSharedMemory",
     "rejected",
-    "The tile {tile} {flaw}, so it shrinks.",
+    "The tile {tile} {flaw}, so a smaller one is tried.",
 )
 TOO_LARGE = Rule(
     "schedule.shrink-for-lds",
     "fitScheduleInSharedMemory",
     "rejected",
-    "The tile {tile} needs {lds:,} B of LDS where there are {limit:,}, so it shrinks.",
+    "The tile {tile} needs {lds:,} B of LDS and the limit is {limit:,}, so a smaller one is tried.",
 )
 
 
@@ -42,7 +42,7 @@ def fit(
 
 
 def _smaller(schedule: Schedule) -> Schedule | None:
-    """One less of the first count above 1: instructions on M, N, K, then waves on M, N."""
+    """One less of the first count above 1: tiles on M, N, K, then waves on M, N."""
     counts = list(schedule[1:])
     for which, sizes in enumerate(counts):
         for index, size in enumerate(sizes):
@@ -63,5 +63,5 @@ def flaw(gemm: Gemm, schedule: Schedule, aligned: bool) -> str | None:
     for row in (m if gemm.lhs_transposed else k, k if gemm.rhs_transposed else n):
         loads = prod(row) // per_load
         if loads % threads and threads % loads:
-            return "has rows whose 128-bit loads don't share out among the threads"
+            return "has rows that the threads can't load evenly in 128-bit pieces"
     return None

@@ -1,4 +1,4 @@
-"""A contraction as the matrix heuristics see it, and a schedule of instructions for it."""
+"""A contraction as the MMA heuristics see it, and a schedule of intrinsics for it."""
 
 from functools import lru_cache
 from math import prod
@@ -10,7 +10,10 @@ from iree_explorer.ir.intrinsic import Intrinsic
 
 
 class Gemm(NamedTuple):
-    """The sizes of each role's loops, outermost first. Instructions tile the innermost."""
+    """The sizes of the M, N, K and batch loops, outermost first. An intrinsic tiles the innermost.
+
+    Upstream: GPUMatmulShapeType.
+    """
 
     m: Sizes
     n: Sizes
@@ -19,10 +22,15 @@ class Gemm(NamedTuple):
     dtype: str
     lhs_transposed: bool = False  # K is not the contiguous axis of A
     rhs_transposed: bool = False  # N is not the contiguous axis of B
+    kind: str = "gemm"  # or "scaled" or "convolution"; each has its own seeds
+    splits: int = 1  # `k` is one of this many pieces of a split reduction
+    in_place: bool = False  # the accumulator is read from memory, and so needs LDS too
+    arch: str = ""
+    compute_units: int | None = None  # None if the target is an architecture and not a chip
 
 
 class Schedule(NamedTuple):
-    """For each loop: waves in a workgroup, and instructions in a wave."""
+    """For each loop: MFMA tiles per wave, and waves per workgroup. Upstream: GPUMMASchedule."""
 
     intrinsic: Intrinsic
     m_tiles: Sizes

@@ -1,4 +1,4 @@
-"""Which matrix instruction a contraction gets."""
+"""Which matrix intrinsic a contraction gets. Upstream: sortMMAIntrinsics."""
 
 from functools import lru_cache
 from math import gcd
@@ -13,16 +13,19 @@ OUTRANKED = Rule(
     "intrinsic.outranked",
     "compareIntrinsics",
     "rejected",
-    "{loser} loses to {winner}, which {reason}.",
+    "{winner} is preferred to {loser}: it {reason}.",
 )
-_BY_CHANCE = "ranks lower but is sorted first: with other types' instructions the order is circular"
+_BY_CHANCE = "is sorted first, though it ranks lower, because IREE's comparison is circular here"
 _LARGEST_SIDE, _LONGEST_K = 32, 128
 
 Intrinsics = tuple[Intrinsic, ...]
 
 
 class Shape(NamedTuple):
-    """The least innermost sizes that every instruction fits and divides as it does a GEMM's."""
+    """A GEMM's innermost sizes, cut down to what the ranking of intrinsics can tell apart.
+
+    Many GEMMs have one shape, and so share a cached ranking.
+    """
 
     m: int
     n: int
@@ -37,10 +40,10 @@ class Shape(NamedTuple):
             gcd(gemm.k[-1], _LONGEST_K),
         )
 
-    @property
-    def may_be_circular(self) -> bool:
-        """Instructions too large on both sides are compared by other criteria than the rest."""
-        return self.m < _LARGEST_SIDE and self.n < _LARGEST_SIDE
+    @staticmethod
+    def may_be_circular(gemm: Gemm) -> bool:
+        """Intrinsics that exceed both M and N are compared by other criteria than the rest."""
+        return gemm.m[-1] < _LARGEST_SIDE and gemm.n[-1] < _LARGEST_SIDE
 
 
 def dividing(offered: Intrinsics, gemm: Gemm) -> Intrinsics:
@@ -49,16 +52,23 @@ def dividing(offered: Intrinsics, gemm: Gemm) -> Intrinsics:
     return tuple([x for x in offered if not (m % x.m or n % x.n or k % x.k_shape[0])])
 
 
-@remembered
-def best(
-    trace: Trace, candidates: Intrinsics, shape: Shape, very_large: bool, field: Intrinsics = ()
+def best_intrinsic(
+    gemm: Gemm, size: str, candidates: Intrinsics, /, trace: Trace, field: Intrinsics = ()
 ) -> Intrinsic:
-    """IREE sorts a whole `field` and takes its first candidate. Upstream: sortMMAIntrinsics.
+    """IREE sorts the intrinsics of all types, the `field`, and takes the first candidate in it.
 
     That is simply the best candidate unless the order `may_be_circular`; only then give a field.
     """
+    return _best(trace, candidates, Shape.of(gemm), size == "very large", field)
+
+
+@remembered
+def _best(
+    trace: Trace, candidates: Intrinsics, shape: Shape, very_large: bool, field: Intrinsics
+) -> Intrinsic:
     if field:
-        candidates = tuple([x for x in _sorted(field, shape, very_large) if x in candidates])
+        order = (*_sorted(field, shape, very_large), *candidates)
+        candidates = tuple(sorted(candidates, key=order.index))
     winner = candidates[0]
     for other in candidates[1:]:
         margin, reason = compare(other, winner, shape, very_large)
@@ -90,7 +100,7 @@ def compare(a: Intrinsic, b: Intrinsic, shape: Shape, very_large: bool) -> tuple
         use_a = (m / a.m if m < a.m else 1) * (n / a.n if n < a.n else 1)
         use_b = (m / b.m if m < b.m else 1) * (n / b.n if n < b.n else 1)
         if use_a >= 2 * use_b or use_b >= 2 * use_a:
-            return use_a - use_b, "has at least twice the share of real outputs"
+            return use_a - use_b, "is at least twice as well filled by M and N"
     margin: int
     if margin := (k % a.k_shape[-1] == 0) - (k % b.k_shape[-1] == 0):
         return margin, "divides K"
@@ -105,8 +115,8 @@ def compare(a: Intrinsic, b: Intrinsic, shape: Shape, very_large: bool) -> tuple
     more_input = (a.m + a.n) * a.k - (b.m + b.n) * b.k
     if very_large:
         if more_work:
-            return more_work, "does more work at once, as a very large GEMM wants"
-        return -more_input or b.k - a.k, "holds smaller operands"
+            return more_work, "has the greater M*N*K, which counts first for a very large GEMM"
+        return -more_input or b.k - a.k, "has smaller operands"
     if more_input:
-        return more_input, "reads more input at once"
+        return more_input, "has the larger operands, (M+N)*K"
     return a.k - b.k, "has the longer K"

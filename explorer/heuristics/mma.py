@@ -1,4 +1,4 @@
-"""Contractions on matrix instructions, in the TileAndFuse pipeline."""
+"""Contractions on matrix intrinsics, in the TileAndFuse pipeline."""
 
 from math import prod
 from typing import NamedTuple
@@ -7,11 +7,11 @@ from iree_explorer.heuristics import dma
 from iree_explorer.heuristics.gemm import Gemm, Schedule
 from iree_explorer.heuristics.intrinsic_choice import Intrinsics
 from iree_explorer.heuristics.policy import Policy
-from iree_explorer.heuristics.search import Search
+from iree_explorer.heuristics.search import Search, lds_bytes
 from iree_explorer.ir.arithmetic import ceil_div, round_up
-from iree_explorer.ir.config import Config, LoweringConfig, PipelineOptions, Sizes
+from iree_explorer.ir.config import Config, Copy, LoweringConfig, PipelineOptions, Sizes
 from iree_explorer.ir.nest import Dispatch, Loops, Nest
-from iree_explorer.ir.trace import Rule, Trace, remembered
+from iree_explorer.ir.trace import SILENT, Rule, Trace, remembered
 from iree_explorer.targets.known import LANES, Target
 
 STAGES = 2
@@ -27,20 +27,21 @@ NO_INSTRUCTION = Rule(
     "mma.no-instruction",
     "canTargetIntrinsic",
     "rejected",
-    "No MFMA: {arch} has no such matrix instruction for {dtype}.",
+    "No MFMA: {arch} has no such intrinsic for {dtype}.",
 )
 OTHER_TYPES = Rule(
     "mma.other-types",
     "canTargetIntrinsic",
     "rejected",
-    "No MFMA in TileAndFuse: A, B and the result are {types}, where the instruction multiplies two"
+    "No MFMA in TileAndFuse: A, B and the result are {types}, but the intrinsic multiplies two"
     " {dtype} into {accumulator}.",
 )
 ROUNDED = Rule(
     "mma.round-up",
     _UPSTREAM,
     "noted",
-    "M and N are planned as {m} and {n}: sizes over 128 round up to 128, those over 32 to 32.",
+    "The tile is chosen for M={m} and N={n}: sizes over 128 are rounded up to a multiple of 128,"
+    " and those over 32 to a multiple of 32.",
 )
 NO_PADDING = Rule(
     "mma.no-padding",
@@ -52,13 +53,13 @@ SPARSE = Rule(
     "mma.sparse-step",
     _UPSTREAM,
     "noted",
-    "The sparse instruction takes half the time, so the K step doubles to {k} elements.",
+    "With the sparse intrinsic, IREE doubles the K step to {k} elements.",
 )
 CHOSEN = Rule(
     "mma.chosen",
     "setMatmulLoweringConfig",
     "chosen",
-    "TileAndFuse with {intrinsic} on a tile of {tile}{padded}; waves: {waves}.",
+    "TileAndFuse with {intrinsic} on a tile of {tile}{padded}. Waves per workgroup: {waves}.",
 )
 
 
@@ -72,7 +73,7 @@ def configure(
     nest: Nest, kind: str, dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
 ) -> Config | None:
     """`nest` is the dispatch's root, or the product that a convolution amounts to."""
-    gemm = _planned(nest, dispatch, trace)
+    gemm = _gemm(nest, kind, dispatch, target, trace)
     if gemm is None:
         return None
     arch = target.arch
@@ -85,30 +86,29 @@ def configure(
         trace(OTHER_TYPES, types=types, dtype=gemm.dtype, accumulator=intrinsics[0].accumulator)
         return None
     unknown = dispatch.unknown and tuple([x for x in dispatch.unknown if x in nest.loops])
-    rounded = False
-    if not (gemm.lhs_transposed or unknown):
-        m, n = _rounded(gemm.m), _rounded(gemm.n)
+    hooks, rounded = policy.hooks, False
+    if not unknown:
+        m, n = hooks[rounded_sizes](gemm, trace)
         if rounded := (m, n) != gemm[:2]:
-            trace(ROUNDED, m=m, n=n)
             gemm = Gemm(m, n, *gemm[2:])
 
-    settings = dispatch.splits, dispatch.group.updates_in_place, target, policy
-    found = _searched(trace, nest, gemm, kind, intrinsics, rounded, unknown, *settings)
+    found = _searched(trace, nest, gemm, intrinsics, rounded, unknown, target, policy)
     if found is None:
         return None
-    schedule, tiling, lds_bytes = found
-    intrinsic = schedule.intrinsic
+    schedule, tiling, lds = found
     use_dma = (
-        lds_bytes is not None
+        lds is not None
         and dma.fits_scales(schedule, trace)
-        and not dma.costs_occupancy(*lds_bytes, _workgroups(tiling, dispatch), target, trace)
+        and not hooks[dma.costs_occupancy](
+            gemm, *lds, _workgroups(tiling, dispatch), trace, arch.lds_bytes
+        )
     )
-    if use_dma:
-        tiling = tiling._replace(promotion_types=dma.copies(*transposed(nest), intrinsic, trace))
-    elif kind == "scaled":
-        tiling = tiling._replace(promotion_types=dma.scaled_copies(schedule))
+    a, b = hooks[dma.swizzles](gemm, schedule, use_dma, trace)
+    if use_dma or a or b:
+        scales = (Copy(use_dma),) * (len(nest.inputs) - 2)
+        tiling = tiling._replace(promotion_types=(Copy(use_dma, a), Copy(use_dma, b), *scales))
     note, waves = ", to which the operands are padded" if tiling.padding else "", schedule.waves
-    trace(CHOSEN, intrinsic=intrinsic, waves=waves, tile=tiling.elements(), padded=note)
+    trace(CHOSEN, intrinsic=schedule.intrinsic, waves=waves, tile=tiling.elements(), padded=note)
     pads_rows = not use_dma and kind != "scaled"
     options = PipelineOptions(policy.stages(STAGES), pads_rows, kind == "convolution")
     return Config("TileAndFuse", (LANES * waves, 1, 1), LANES, options, (tiling,))
@@ -125,42 +125,39 @@ def _searched(
     trace: Trace,
     nest: Nest,
     gemm: Gemm,
-    kind: str,
     intrinsics: Intrinsics,
     rounded: bool,
     unknown: Loops,
-    splits: int,
-    in_place: bool,
     target: Target,
     policy: Policy,
 ) -> _Found | None:
-    """It sees only the planned sizes, which whole runs of a sweep share."""
-    use_dma = policy.direct_load and target.arch.has_dma and dma.suits(gemm, kind, trace)
+    """It sees only the rounded sizes, which whole runs of a sweep share."""
+    hooks = policy.hooks
+    use_dma = policy.direct_load and target.arch.has_dma and hooks[dma.suits](gemm, trace)
     buffers = max(policy.stages(STAGES), 1) if use_dma else 1
-    search = Search(gemm, kind, intrinsics, splits, in_place, target, policy, trace)
-    schedule = search.schedule(True, buffers)
-    padded = rounded or schedule is None
+    search = Search(gemm, intrinsics, target, policy, trace)
+    found = search.schedule(True, buffers)
+    padded = rounded or found is None
     if padded and unknown:
         trace(NO_PADDING, loop=unknown[0])
         return None
-    schedule = schedule or search.schedule(False, buffers)
-    if schedule is None:
+    found = found or search.schedule(False, buffers)
+    if found is None:
         return None
+    schedule, matrices = found
     unrolled = schedule
     if schedule.intrinsic.sparse:
         unrolled = schedule._replace(k_tiles=tuple(2 * tiles for tiles in schedule.k_tiles))
         trace(SPARSE, k=unrolled.tile()[2])
-    tiling = lowering_config_of(
-        nest, unrolled, search.batch_tile(schedule.intrinsic), padded, unknown
-    )
-    sizes = (
-        (search.lds_bytes(schedule, buffers), search.lds_bytes(schedule, 1)) if use_dma else None
-    )
-    return _Found(schedule, tiling, sizes)
+    tiling = lowering_config_of(nest, unrolled, matrices, padded, unknown)
+    if not use_dma:
+        return _Found(schedule, tiling, None)
+    with_dma, without = (hooks[lds_bytes](gemm, schedule, x, SILENT) for x in (buffers, 1))
+    return _Found(schedule, tiling, (matrices * with_dma, matrices * without))
 
 
-def _planned(nest: Nest, dispatch: Dispatch, trace: Trace) -> Gemm | None:
-    """An outer loop of unknown size gets a tile of 1 and is left out of the planning."""
+def _gemm(nest: Nest, kind: str, dispatch: Dispatch, target: Target, trace: Trace) -> Gemm | None:
+    """An outer loop of unknown size gets a tile of 1, and is left out of the GEMM."""
     roles = nest.roles
     for role, loops in (("M", roles.m), ("N", roles.n), ("K", roles.k[nest.kind == "scaled" :])):
         if not loops:
@@ -170,13 +167,27 @@ def _planned(nest: Nest, dispatch: Dispatch, trace: Trace) -> Gemm | None:
             trace(DYNAMIC, loop=loops[-1])
             return None
     batch, m, n, k = map(dispatch.known_sizes, roles)
-    return Gemm(m, n, k, batch, nest.inputs[0].dtype, *transposed(nest))
+    return Gemm(
+        *(m, n, k, batch, nest.inputs[0].dtype, *transposed(nest)),
+        *(kind, dispatch.splits, dispatch.group.updates_in_place),
+        *(target.arch.name, target.chip.compute_units if target.chip else None),
+    )
 
 
 def transposed(nest: Nest) -> tuple[bool, bool]:
     """Whether A's contiguous axis is another than K, and B's another than N."""
     inputs, roles = nest.inputs, nest.roles
     return inputs[0].axes[-1] != roles.k[-1], inputs[1].axes[-1] != roles.n[-1]
+
+
+def rounded_sizes(gemm: Gemm, /, trace: Trace) -> tuple[Sizes, Sizes]:
+    """The M and N that the tile is chosen for. Padding is too costly if A is transposed."""
+    if gemm.lhs_transposed:
+        return gemm.m, gemm.n
+    m, n = _rounded(gemm.m), _rounded(gemm.n)
+    if m != gemm.m or n != gemm.n:
+        trace(ROUNDED, m=m, n=n)
+    return m, n
 
 
 def _rounded(sizes: Sizes) -> Sizes:
@@ -210,7 +221,7 @@ def lowering_config_of(
     padding = None
     if padded:
         inner = k[-len(intrinsic.k_shape)]
-        # Here alone, IREE takes a block instruction's side for its K.
+        # Here alone, IREE takes a block intrinsic's side for its K.
         unit = intrinsic.m if intrinsic.batch > 1 else intrinsic.k_shape[0]
         padding = nest.per_loop(workgroup | steps | {inner: steps[inner] * unit})
     return LoweringConfig(

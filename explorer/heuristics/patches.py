@@ -9,6 +9,7 @@ from typing import Any
 from iree_explorer.heuristics import attention_lanes, default, generic, reduction
 from iree_explorer.heuristics.knobs import KNOBS
 from iree_explorer.heuristics.policy import Patch, Policy
+from iree_explorer.heuristics.undo import UNDONE
 from iree_explorer.heuristics.user_code import HoldsFunctions, no_monkeypatching
 from iree_explorer.ir.config import Config
 from iree_explorer.ir.errors import InputError, shorten, unknown
@@ -106,6 +107,10 @@ PATCHES = {
             "7465d7e7",
             _replacing("default", default.default, spreads=False),
         ),
+        *(
+            NamedPatch(undo.__name__.replace("_", "-"), undo.__doc__ or "", commit, undo)
+            for undo, commit in UNDONE.items()
+        ),
     )
 }
 
@@ -121,6 +126,10 @@ def patched(policy: Policy, patches: Iterable[NamedPatch]) -> Policy:
         policy = patch(policy)
         if not isinstance(policy, Policy):
             raise InputError(f"The patch {patch.name} must return a policy, not {shorten(policy)}.")
+        # A user's hook may read variables that have changed since, so it shares no cached result.
+        policy = policy.crediting(
+            patch.name, object() if type(patch.derive) is UserPatch else patch
+        )
         try:
             hash(policy)
         except TypeError as error:

@@ -1,14 +1,16 @@
 """Everything about the heuristics that a flag or a patch may change, as one value."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from iree_explorer.heuristics.seeds import SEEDS, Cutoffs, SeedTable
 from iree_explorer.heuristics.user_code import HoldsFunctions
+from iree_explorer.heuristics.wrapping import Hook, HookPoint, Wrapped
 from iree_explorer.ir.config import Config
 from iree_explorer.ir.errors import InputError, unknown
+from iree_explorer.ir.hooks import NO_HOOKS, Hooks
 from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.lowering.options import LoweringOptions
@@ -56,6 +58,8 @@ class Policy(HoldsFunctions):
     tensor_ukernels: bool = False  # --iree-rocm-enable-tensor-ukernels
     ukernels: frozenset[str] = frozenset()  # the bitcode ones that are on: "argmax", "multi_mma"
     specialize: bool = False  # --iree-rocm-specialize-dispatches
+    hook_points: frozendict[str, HookPoint] = field(default=frozendict(), repr=False)  # by name
+    hooks: Hooks = NO_HOOKS  # those on split reduction are in `lowering`
 
     def __post_init__(self) -> None:
         """A patch may give plain dicts and sets."""
@@ -111,6 +115,35 @@ class Policy(HoldsFunctions):
     def guarding(self, name: str, guard: Guard) -> Self:
         """Where `guard` gives a reason, what the strategy would have taken goes on to the next."""
         return self.replacing(name, _Guarded(name, self.strategy(name), guard))
+
+    def wrapping(self, name: str, hook: Hook) -> Self:
+        """`hook(iree, *values)` decides one step, where `iree(*values)` is the step as it was."""
+        if name not in self.hook_points:
+            raise unknown("hook point", name, self.hook_points)
+        point = self.hook_points[name]
+        point.check(hook)
+        in_lowering = point.function.__module__.startswith("iree_explorer.lowering.")
+        hooks = self.lowering.hooks if in_lowering else self.hooks
+        hooks = Hooks(hooks | {point.function: Wrapped(point, hooks[point.function], hook, hook)})
+        if in_lowering:
+            return replace(self, lowering=self.lowering._replace(hooks=hooks))
+        return replace(self, hooks=hooks)
+
+    def crediting(self, patch: str, origin: Hashable) -> Self:
+        """The hooks that no patch has claimed yet get this name in the trace, and this origin."""
+
+        def credited(step: Any) -> Any:
+            if not isinstance(step, Wrapped) or step.patch:
+                return step
+            return replace(step, inner=credited(step.inner), patch=patch, origin=origin)
+
+        if not (self.hooks or self.lowering.hooks):
+            return self
+        own, lowering = (
+            Hooks({step: credited(wrapped) for step, wrapped in hooks.items()})
+            for hooks in (self.hooks, self.lowering.hooks)
+        )
+        return replace(self, hooks=own, lowering=self.lowering._replace(hooks=lowering))
 
 
 @dataclass(frozen=True)

@@ -1,28 +1,25 @@
-"""From a contraction's sizes to a valid schedule of matrix instructions.
-
-Upstream: deduceMMASchedule.
-"""
+"""From a GEMM's sizes to a valid schedule of matrix intrinsics. Upstream: deduceMMASchedule."""
 
 from functools import cache
 from math import gcd, prod
 
+from iree_explorer.heuristics import seeds
 from iree_explorer.heuristics.fit import fit, flaw
 from iree_explorer.heuristics.gemm import Gemm, Schedule
-from iree_explorer.heuristics.intrinsic_choice import Intrinsics, Shape, best, dividing
+from iree_explorer.heuristics.intrinsic_choice import Intrinsics, Shape, best_intrinsic, dividing
 from iree_explorer.heuristics.policy import Policy
-from iree_explorer.heuristics.seeds import size_class, tiles_for_chip
 from iree_explorer.heuristics.spread import first_schedule
 from iree_explorer.ir.arithmetic import ceil_div
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.intrinsic import Intrinsic
-from iree_explorer.ir.trace import Rule, Trace
+from iree_explorer.ir.trace import SILENT, Rule, Trace
 from iree_explorer.targets.known import LANES, Target
 
 UNALIGNED = Rule(
     "mma.unaligned",
     "canTargetIntrinsic",
     "rejected",
-    "No instruction tiles M={m}, N={n}, K={k} exactly.",
+    "No intrinsic divides M={m}, N={n} and K={k}, so MFMA needs padding.",
 )
 SKINNY = Rule(
     "mma.skinny",
@@ -32,112 +29,97 @@ SKINNY = Rule(
     " counts as a matrix-vector product.",
 )
 
-
-# Sizes past these, or with the same common divisors with them, are offered the same instructions.
+# Sizes past these, or with the same common divisors with them, are offered the same intrinsics.
 _SPARSE_ROWS, _SPARSE_STEP, _MOST_BLOCKS = 8, 128, 16
 
 
+def offered(gemm: Gemm, intrinsics: Intrinsics, /, trace: Trace, groups: int) -> Intrinsics:
+    """A block intrinsic must divide `groups`, and a sparse one must suit M and K."""
+    m, k = min(prod(gemm.m), _SPARSE_ROWS + 1), gcd(prod(gemm.k), _SPARSE_STEP)
+    return _offered(intrinsics, m, k, groups if gemm.kind == "convolution" else 1)
+
+
 @cache
-def _listed(intrinsics: Intrinsics, m: int, k: int, kind: str, groups: int) -> Intrinsics:
-    """A block instruction must divide `groups`. Upstream: getMmaScheduleFromProblemAndTarget."""
+def _offered(intrinsics: Intrinsics, m: int, k: int, groups: int) -> Intrinsics:
+    def is_offered(x: Intrinsic) -> bool:
+        return x.sparse and m <= x.m and k % (2 * x.k) == 0 if x.virtual else groups % x.batch == 0
 
-    def is_listed(x: Intrinsic) -> bool:
-        if x.virtual:
-            return x.sparse and m <= x.m and k % (2 * x.k) == 0
-        return x.batch == 1 or (kind == "convolution" and groups % x.batch == 0)
+    return tuple(filter(is_offered, intrinsics))
 
-    return tuple(filter(is_listed, intrinsics))
+
+def paddable(gemm: Gemm, intrinsics: Intrinsics, /, trace: Trace, skinny: int) -> Intrinsics:
+    """A matrix-vector product is not padded, unless it fills over half of a block intrinsic."""
+    m, n = prod(gemm.m), prod(gemm.n)
+    side = min(m, n)
+    if side > skinny or max(m, n) <= LANES:
+        return intrinsics
+    found = tuple([x for x in intrinsics if x.batch > 1 and side > x.m // 2])
+    if not found:
+        trace(SKINNY, m=m, n=n, skinny=skinny)
+    return found
+
+
+def batch_tile(gemm: Gemm, intrinsic: Intrinsic, /, trace: Trace) -> int:
+    """Matrices smaller than one intrinsic share a workgroup, up to four at a time."""
+    tiny = gemm.batch and gemm.m[-1] < intrinsic.m and gemm.n[-1] < intrinsic.n
+    return gcd(gemm.batch[-1], 4) if tiny and intrinsic.batch == 1 else intrinsic.batch
+
+
+def lds_bytes(gemm: Gemm, schedule: Schedule, buffers: int, /, trace: Trace) -> int:
+    """IREE's own guess for one matrix of a batch, which is not what the kernel gets."""
+    size = schedule.operand_bytes() * buffers
+    if gemm.in_place:
+        m, n, _ = schedule.tile()
+        size += m * n * BITS[schedule.intrinsic.accumulator] // 8
+    return size
 
 
 class Search:
-    """`kind` picks the seeds: "gemm", "scaled" or "convolution".
-
-    The reduction is one of `splits` pieces. An accumulator that is updated `in_place` needs LDS.
-    """
+    """What IREE's two tries share: the one without padding, and the one with."""
 
     def __init__(
-        self,
-        gemm: Gemm,
-        kind: str,
-        intrinsics: Intrinsics,
-        splits: int,
-        in_place: bool,
-        target: Target,
-        policy: Policy,
-        trace: Trace,
+        self, gemm: Gemm, intrinsics: Intrinsics, target: Target, policy: Policy, trace: Trace
     ) -> None:
-        self.gemm, self.kind, self.splits, self.in_place = gemm, kind, splits, in_place
-        self.target, self.policy, self.trace = target, policy, trace
-        self.m, self.n, self.k = prod(gemm.m), prod(gemm.n), prod(gemm.k)
-        self.size = size_class(
-            self.m, self.n, self.k, intrinsics[0], target.chip, policy.cutoffs, trace
-        )
-        narrow = bool(gemm.batch) and min(self.m, self.n) <= 2 * policy.skinny
-        self._listing = min(self.m, _SPARSE_ROWS + 1), gcd(self.k, _SPARSE_STEP), kind
-        self.offered = _listed(
-            intrinsics, *self._listing, gcd(gemm.batch[-1], _MOST_BLOCKS) if narrow else 1
-        )
+        self.gemm, self.target, self.policy, self.trace = gemm, target, policy, trace
+        hooks = policy.hooks
+        intensity, cutoffs = seeds.intensity(gemm, intrinsics[0], target.chip, policy.cutoffs)
+        self.size = hooks[seeds.size_class](gemm, intensity, cutoffs, trace)
+        narrow = gemm.batch and min(prod(gemm.m), prod(gemm.n)) <= 2 * policy.skinny
+        groups = gcd(gemm.batch[-1], _MOST_BLOCKS) if narrow else 1
+        self.offered = hooks[offered](gemm, intrinsics, trace, groups)
 
-    def _candidates(self, aligned: bool) -> Intrinsics:
-        gemm, skinny = self.gemm, self.policy.skinny
-        if aligned:
-            found = dividing(self.offered, gemm)
-            if not found:
-                self.trace(UNALIGNED, m=gemm.m, n=gemm.n, k=gemm.k)
-            return found
-        if max(self.m, self.n) <= LANES:
-            return self.offered
-        side = min(self.m, self.n)
-        if side > skinny:
-            return self.offered
-        found = tuple([x for x in self.offered if x.batch > 1 and side > x.m // 2])
-        if not found:
-            self.trace(SKINNY, m=self.m, n=self.n, skinny=skinny)
-        return found
-
-    def schedule(self, aligned: bool, buffers: int) -> Schedule | None:
-        gemm, trace, chip = self.gemm, self.trace, self.target.chip
-        candidates = self._candidates(aligned)
-        if not candidates:
+    def schedule(self, aligned: bool, buffers: int) -> tuple[Schedule, int] | None:
+        """The schedule, and how many matrices of the batch share a workgroup."""
+        gemm, policy, trace, hooks = self.gemm, self.policy, self.trace, self.policy.hooks
+        intrinsic = self._intrinsic(aligned)
+        if intrinsic is None:
             return None
-        field: Intrinsics = ()
-        shape = Shape.of(gemm)
-        if len(candidates) > 1 and self.kind != "scaled" and shape.may_be_circular:
-            field = _listed(self.target.arch.all_intrinsics, *self._listing, 0)
-        intrinsic = best(trace, candidates, shape, self.size == "very large", field)
-
-        seeds = self.policy.seeds[self.target.arch.name, self.kind][self.size]
-        tiles = seeds.tiles
-        if chip and self.size != "small":
-            m, n, k = self.m, self.n, self.k
-            area, splits = intrinsic.m * intrinsic.n, self.splits
-            tiles = tiles_for_chip(
-                seeds, m * n, area, splits, k > max(m, n), chip.compute_units, trace
-            )
-        k_tiles = ceil_div(seeds.k_bits // BITS[gemm.dtype], intrinsic.k)
-        return fit(
-            first_schedule(gemm, intrinsic, seeds.waves, tiles, k_tiles, trace),
+        start = hooks[seeds.seeds_for](gemm, self.size, trace, policy.seeds)
+        if gemm.compute_units and self.size != "small":
+            start = hooks[seeds.adjusted](gemm, intrinsic, start, trace)
+        k_tiles = ceil_div(start.k_bits // BITS[gemm.dtype], intrinsic.k)
+        first = hooks[first_schedule](
+            gemm, intrinsic, start.waves, start.tiles, k_tiles, trace, hooks
+        )
+        matrices, guess = hooks[batch_tile](gemm, intrinsic, trace), hooks[lds_bytes]
+        schedule = fit(
+            first,
             lambda schedule: flaw(gemm, schedule, aligned),
-            lambda schedule: self.lds_bytes(schedule, buffers),
+            lambda schedule: matrices * guess(gemm, schedule, buffers, trace),
             self.target.arch.lds_bytes,
             trace,
         )
+        return schedule and (schedule, matrices)
 
-    def batch_tile(self, intrinsic: Intrinsic) -> int:
-        """Matrices smaller than one instruction share a workgroup, up to four at a time."""
-        gemm = self.gemm
-        tiny = gemm.batch and gemm.m[-1] < intrinsic.m and gemm.n[-1] < intrinsic.n
-        if intrinsic.batch > 1 or not tiny:
-            return intrinsic.batch
-        return next(tile for tile in (4, 2, 1) if gemm.batch[-1] % tile == 0)
-
-    def lds_bytes(self, schedule: Schedule, buffers: int) -> int:
-        """IREE's own guess, not what the kernel gets.
-
-        Upstream: calculateTotalSharedMemoryUsedInBytes.
-        """
-        size = schedule.operand_bytes() * buffers
-        if self.in_place:
-            m, n, _ = schedule.tile()
-            size += m * n * BITS[schedule.intrinsic.accumulator] // 8
-        return size * self.batch_tile(schedule.intrinsic)
+    def _intrinsic(self, aligned: bool) -> Intrinsic | None:
+        gemm, trace, hooks = self.gemm, self.trace, self.policy.hooks
+        if not aligned:
+            candidates = hooks[paddable](gemm, self.offered, trace, self.policy.skinny)
+        elif not (candidates := dividing(self.offered, gemm)):
+            trace(UNALIGNED, m=gemm.m, n=gemm.n, k=gemm.k)
+        if not candidates:
+            return None
+        field: Intrinsics = ()
+        if len(candidates) > 1 and gemm.kind != "scaled" and Shape.may_be_circular(gemm):
+            field = hooks[offered](gemm, self.target.arch.all_intrinsics, SILENT, 0)
+        return hooks[best_intrinsic](gemm, self.size, candidates, trace, field)

@@ -1,8 +1,10 @@
-"""The tile that IREE starts from, and how the chip bends it."""
+"""A GEMM's size class, the seeds that its tile starts from, and their adjustment to the chip."""
 
 from functools import cache
+from math import prod
 from typing import NamedTuple
 
+from iree_explorer.heuristics.gemm import Gemm
 from iree_explorer.ir.arithmetic import float32, round_up
 from iree_explorer.ir.dtypes import F8
 from iree_explorer.ir.intrinsic import Intrinsic
@@ -20,31 +22,33 @@ FILL = Rule(
     "seeds.fill-chip",
     "adjustSeedsForTarget",
     "noted",
-    "{before} instructions a wave would make {groups} workgroups for {units} compute units,"
-    " so the seed is cut to {after}.",
+    "With {before} MFMA tiles per wave there would be only {groups} workgroups for {units} compute"
+    " units, so the seed is lowered to {after}.",
 )
 BOOST = Rule(
     "seeds.boost",
     "adjustSeedsForTarget",
     "noted",
-    "K is not the longest side and the output fills the chip twice over, so the seed grows"
-    " from {before} to {after} instructions a wave.",
+    "K is not the largest size, and larger tiles still give each compute unit two workgroups, so"
+    " the seed is raised from {before} to {after} MFMA tiles per wave.",
 )
 LAST_ROUND = Rule(
     "seeds.last-round",
     "adjustSeedsForTarget",
     "noted",
-    "{groups} workgroups would use under {least:.0%} of {units} compute units, so the seed is"
-    " cut from {before} to {after} instructions a wave.",
+    "{groups} workgroups would keep under {least:.0%} of the {units} compute units busy, so the"
+    " seed is lowered from {before} to {after} MFMA tiles per wave.",
 )
 
 
 class Seeds(NamedTuple):
-    waves: int  # a workgroup
-    tiles: int  # instructions a wave, over M and N
-    k_bits: int  # of one row of a K step
-    least_utilization: float | None = None
-    boosted_tiles: int | None = None
+    """What a schedule aims for. Upstream: GPUMMAHeuristicSeeds."""
+
+    waves: int  # per workgroup
+    tiles: int  # intrinsic tiles per wave, over M and N together
+    k_bits: int  # in one row of a K step
+    least_utilization: float | None = None  # `tiles` is halved until this share of the chip is busy
+    boosted_tiles: int | None = None  # replaces `tiles` if the output is large enough
 
 
 class Cutoffs(NamedTuple):
@@ -55,6 +59,7 @@ class Cutoffs(NamedTuple):
     very_large: int = 2200
 
 
+type Intensities = tuple[float, ...]  # the most for small; the least for large and very large
 type SeedTable = frozendict[str, Seeds]  # by size class
 
 _GEMM = frozendict(
@@ -89,7 +94,7 @@ SEEDS: frozendict[tuple[str, str], SeedTable] = frozendict(
 
 
 @cache
-def _cutoffs(chip: Chip | None, dtype: str, cutoffs: Cutoffs) -> tuple[float, ...]:
+def _cutoffs(chip: Chip | None, dtype: str, cutoffs: Cutoffs) -> Intensities:
     family = "f8" if dtype in F8 else dtype.removeprefix("b")
     if chip is None or family not in chip.peak_tflops:
         return 1, 1000, 7000
@@ -97,16 +102,19 @@ def _cutoffs(chip: Chip | None, dtype: str, cutoffs: Cutoffs) -> tuple[float, ..
     return tuple(float32(float32(percent / 100) * ridge) for percent in cutoffs)
 
 
-def size_class(
-    m: int, n: int, k: int, intrinsic: Intrinsic, chip: Chip | None, cutoffs: Cutoffs, trace: Trace
-) -> str:
-    """`intrinsic` is any of the candidates: it tells the type, and whether there are scales."""
-    scaled = intrinsic.block > 1
-    scales = (m + n) * k // intrinsic.block if scaled else 0
-    intensity = 2 * m * n * k // (m * n + n * k + m * k + scales)
-    small, large, very_large = (
-        (100, 10_000, 70_000) if scaled else _cutoffs(chip, intrinsic.dtype, cutoffs)
-    )
+def intensity(
+    gemm: Gemm, intrinsic: Intrinsic, chip: Chip | None, cutoffs: Cutoffs
+) -> tuple[int, Intensities]:
+    """Operations per element, and the cutoffs for it. Any of the type's intrinsics will do."""
+    m, n, k = prod(gemm.m), prod(gemm.n), prod(gemm.k)
+    elements = m * n + n * k + m * k
+    if intrinsic.block > 1:
+        return 2 * m * n * k // (elements + (m + n) * k // intrinsic.block), (100, 10_000, 70_000)
+    return 2 * m * n * k // elements, _cutoffs(chip, intrinsic.dtype, cutoffs)
+
+
+def size_class(gemm: Gemm, intensity: int, cutoffs: Intensities, /, trace: Trace) -> str:
+    small, large, very_large = cutoffs
     if intensity <= small:
         size = "small"
     elif intensity < large:
@@ -119,11 +127,16 @@ def size_class(
     return size
 
 
-def tiles_for_chip(
-    seeds: Seeds, outputs: int, area: int, splits: int, k_is_longest: bool, units: int, trace: Trace
-) -> int:
-    """The instructions a wave that keep `units` compute units busy; one has `area` outputs."""
-    share = outputs // (area * seeds.waves)
+def seeds_for(
+    gemm: Gemm, size: str, /, trace: Trace, tables: frozendict[tuple[str, str], SeedTable]
+) -> Seeds:
+    return tables[gemm.arch, gemm.kind][size]
+
+
+def adjusted(gemm: Gemm, intrinsic: Intrinsic, seeds: Seeds, /, trace: Trace) -> Seeds:
+    """The seeds with as many tiles per wave as keep the chip's compute units busy."""
+    m, n, splits, units = prod(gemm.m), prod(gemm.n), gemm.splits, gemm.compute_units or 1
+    share = m * n // (intrinsic.m * intrinsic.n * seeds.waves)
 
     def groups(tiles: int) -> int:
         return share // tiles * splits
@@ -135,7 +148,7 @@ def tiles_for_chip(
         trace(FILL, before=seeds.tiles, groups=groups(seeds.tiles), units=units, after=tiles)
 
     boosted = seeds.boosted_tiles
-    if boosted and boosted > tiles and not k_is_longest and share >= 2 * units * boosted:
+    if boosted and boosted > tiles and prod(gemm.k) <= max(m, n) and share >= 2 * units * boosted:
         trace(BOOST, before=tiles, after=boosted)
         tiles = boosted
 
@@ -145,4 +158,4 @@ def tiles_for_chip(
                 LAST_ROUND, groups=count, least=least, units=units, before=tiles, after=tiles // 2
             )
             tiles //= 2
-    return tiles
+    return seeds if tiles == seeds.tiles else Seeds(seeds.waves, tiles, *seeds[2:])

@@ -19,6 +19,7 @@ from iree_explorer.heuristics import (
     ukernels,
 )
 from iree_explorer.heuristics.policy import Policy
+from iree_explorer.heuristics.steps import HOOKS
 from iree_explorer.ir.config import Config
 from iree_explorer.ir.errors import CompilerFault, Failure
 from iree_explorer.ir.nest import Dispatch
@@ -27,6 +28,7 @@ from iree_explorer.targets.known import Target
 
 # Upstream: setRootConfig.
 DEFAULT_POLICY = Policy(
+    hook_points=HOOKS,
     strategies={
         "given": given.as_dictated,
         "tensor-ukernel": ukernels.tensor_ukernel,
@@ -50,7 +52,7 @@ DEFAULT_POLICY = Policy(
         "fft": transforms.fft,
         "winograd": transforms.winograd,
         "default": default.default,
-    }
+    },
 )
 
 

@@ -1,5 +1,6 @@
-"""The first schedule: the seeds' waves and instructions, dealt out over M, N and K."""
+"""The first schedule: the seeds' waves and intrinsic tiles, distributed over M, N and K."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from math import gcd, prod
@@ -7,6 +8,7 @@ from math import gcd, prod
 from iree_explorer.heuristics.gemm import Gemm, Schedule
 from iree_explorer.ir.arithmetic import ceil_div
 from iree_explorer.ir.config import Sizes
+from iree_explorer.ir.hooks import Hooks
 from iree_explorer.ir.intrinsic import Intrinsic
 from iree_explorer.ir.trace import Rule, Trace
 
@@ -14,32 +16,37 @@ SPREAD = Rule(
     "schedule.spread",
     "getOptimalMMASchedule",
     "noted",
-    "The output is {m_count}x{n_count} instructions. Seeds of {waves} waves and {tiles}"
-    " instructions a wave are dealt out {how}: {m_waves}x{n_waves} waves of {m_tiles}x{n_tiles}.",
+    "M and N take {m_count}x{n_count} MFMA tiles. The seeds ask for {waves} waves with {tiles}"
+    " tiles each. {how}, which gives {m_waves}x{n_waves} waves with {m_tiles}x{n_tiles} tiles each.",
 )
 LOPSIDED = Rule(
     "schedule.lopsided",
     "getOptimalMMASchedule",
     "noted",
-    "One side is at least four times the other, so it takes {tiles} instructions a wave whether"
-    " or not they divide it.",
+    "{side} is at least four times as long as the other side, so it gets {tiles} tiles per wave,"
+    " even if they don't divide it.",
 )
 K_STEP = Rule(
     "schedule.k-step",
     "getBestKTileSizes",
     "noted",
-    "K takes {count} instructions and the seed wants {wanted} a step; it gets {chosen},"
-    " the most that divides both.",
+    "K takes {count} MFMA tiles and the seed asks for {wanted} per step. It gets {chosen}, their"
+    " greatest common divisor.",
 )
+
+_ROOT_TO_M = "M takes the square root of each, and N what divides it of the rest"
+_ROOT_TO_N = "N takes the square root of each, and M what divides it of the rest"
+_DIVISORS = "N and then M take as many as divide them"
+_UNEVENLY = "None divide M or N, so these take as many as fit"
 
 
 @dataclass(slots=True)
 class _Share:
-    """Waves and instructions a wave: those still to deal, or those that M or N has been dealt."""
+    """Waves, and tiles per wave: those still to distribute, or those that M or N has got."""
 
     waves: int = 1
     tiles: int = 1
-    uncovered: int = 0  # of a side: its instructions, over what the workgroup covers so far
+    uncovered: int = 0  # of M or N: how many workgroups it takes with the share so far
 
     def take(self, pool: _Share, waves: int, tiles: int) -> None:
         self.waves *= waves
@@ -63,30 +70,52 @@ def instruction_counts(sizes: Sizes, extent: int) -> Sizes:
     return (*sizes[:-1], ceil_div(sizes[-1], extent))
 
 
+def distributes_unevenly(gemm: Gemm, /, trace: Trace) -> bool:
+    """Asked when neither seed shares a divisor with M or N."""
+    return len(gemm.m) > 1 or len(gemm.n) > 1
+
+
+def is_lopsided(gemm: Gemm, count: int, across: int, /, trace: Trace) -> bool:
+    """`count` and `across` are the intrinsic tiles along the innermost loops of the two sides."""
+    return count >= 4 * across >= 32
+
+
+def uneven_share(gemm: Gemm, count: int, budget: int, /, trace: Trace) -> int:
+    """As much of the budget as fits, unless that would leave a second workgroup partly empty."""
+    return 1 if budget < count < 2 * budget else min(count, budget)
+
+
 def first_schedule(
-    gemm: Gemm, intrinsic: Intrinsic, waves: int, tiles: int, k_tiles: int, trace: Trace
+    gemm: Gemm,
+    intrinsic: Intrinsic,
+    waves: int,
+    tiles: int,
+    k_tiles: int,
+    /,
+    trace: Trace,
+    hooks: Hooks,
 ) -> Schedule:
     m_counts = instruction_counts(gemm.m, intrinsic.m)
     n_counts = instruction_counts(gemm.n, intrinsic.n)
     m_count, n_count = prod(m_counts), prod(n_counts)
     pool, m, n = _Share(waves, tiles), _Share(1, 1, m_count), _Share(1, 1, n_count)
 
-    # Square roots as powers of two: rounded up for waves, down for instructions.
+    # Square roots as powers of two: rounded up for waves, down for tiles.
     wave_root, tile_root = 1 << waves.bit_length() // 2, 1 << (tiles.bit_length() - 1) // 2
     root = wave_root * tile_root
-    for how, side, other in (("by square root to M", m, n), ("by square root to N", n, m)):  # noqa: B007
+    for how, side, other in ((_ROOT_TO_M, m, n), (_ROOT_TO_N, n, m)):  # noqa: B007
         if side.uncovered > root and side.uncovered % root == 0:
             side.take(pool, wave_root, tile_root)
             other.take_divisors(pool)
             break
     else:
-        how = "by common divisor, N first"
+        how = _DIVISORS
         n.take_divisors(pool)
         m.take_divisors(pool)
 
     nothing_divides = pool.waves == waves and pool.tiles == tiles and waves * tiles > 1
-    if nothing_divides and len(m_counts) + len(n_counts) > 2:
-        how = "as far as they go, since nothing divides"
+    if uneven := nothing_divides and hooks[distributes_unevenly](gemm, trace):
+        how = _UNEVENLY
         m.take_all(pool, len(m_counts) > 1)
         n.take_all(pool, len(n_counts) > 1)
     trace(
@@ -102,14 +131,19 @@ def first_schedule(
         n_tiles=n.tiles,
     )
 
+    def share(count: int, budget: int) -> int:
+        return hooks[uneven_share](gemm, count, budget, trace)
+
     dealt = []
-    for side, counts, across in ((m, m_counts, n_counts[-1]), (n, n_counts, m_counts[-1])):
-        lopsided = counts[-1] >= 4 * across >= 32
+    for name, side, counts, across in ("M", m, m_counts, n_counts), ("N", n, n_counts, m_counts):
+        lopsided = hooks[is_lopsided](gemm, counts[-1], across[-1], trace)
         if lopsided and (more := min(pool.tiles, side.uncovered)) > side.tiles:
             side.tiles = more
-            trace(LOPSIDED, tiles=more)
-        may_overhang = lopsided or (nothing_divides and len(counts) > 1)
-        dealt.append(over_loops(counts, side.waves, side.tiles, may_overhang))
+            trace(LOPSIDED, side=name, tiles=more)
+        if lopsided or (uneven and len(counts) > 1):
+            dealt.append(_over_loops(counts, side.waves, side.tiles, share))
+        else:
+            dealt.append(over_loops(counts, side.waves, side.tiles))
     (m_waves, m_tiles), (n_waves, n_tiles) = dealt
     return Schedule(
         intrinsic, m_tiles, n_tiles, k_step(gemm, intrinsic, k_tiles, trace), m_waves, n_waves
@@ -117,11 +151,14 @@ def first_schedule(
 
 
 @lru_cache(maxsize=1024)
-def over_loops(
-    counts: Sizes, waves_left: int, tiles_left: int, may_overhang: bool = False
+def over_loops(counts: Sizes, waves: int, tiles: int) -> tuple[Sizes, Sizes]:
+    """One side's waves and tiles for each of its loops. Each takes what divides it, inner first."""
+    return _over_loops(counts, waves, tiles, gcd)
+
+
+def _over_loops(
+    counts: Sizes, waves_left: int, tiles_left: int, portion: Callable[[int, int], int]
 ) -> tuple[Sizes, Sizes]:
-    """One side's share over its loops, innermost first."""
-    portion = _overhanging if may_overhang else gcd
     waves: Sizes = ()
     tiles: Sizes = ()
     for count in reversed(counts):
@@ -130,11 +167,6 @@ def over_loops(
         waves_left //= waves[0]
         tiles_left //= tiles[0]
     return waves, tiles
-
-
-def _overhanging(count: int, budget: int) -> int:
-    """As much as fits, unless that would leave a second tile partly empty."""
-    return 1 if budget < count < 2 * budget else min(count, budget)
 
 
 def k_step(gemm: Gemm, intrinsic: Intrinsic, wanted: int, trace: Trace) -> Sizes:

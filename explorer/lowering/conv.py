@@ -54,7 +54,7 @@ def lower_conv(op: Conv2d, options: LoweringOptions, trace: Trace) -> list[Dispa
     groups = _groups(loops, image, other, result_axes, op.out, dropped)
 
     before = []
-    split = options.split_reduction and pieces_of(Dispatch(groups[0], sizes))
+    split = options.split_reduction and pieces_of(Dispatch(groups[0], sizes), options.hooks)
     grown = {window.axis: window.size for window in windows if window.size > sizes[window.axis]}
     if grown and split and options.fuse_padding and not (_is_spread(op) or image.sliced):
         # Each piece pads its own slice of the image. Upstream: FormSplitReductionDispatchesPass.

@@ -46,7 +46,7 @@ def form(
     for group in groups:
         unknown = (dynamic.size,) if dynamic and dynamic.size in group.loops else ()
         if options.split_reduction and (
-            parts := split_reduction(Dispatch(group, sizes, unknown), trace)
+            parts := split_reduction(Dispatch(group, sizes, unknown), options.hooks, trace)
         ):
             dispatches += _after_split(parts[0], parts[1], sizes)
             dispatches += form([part.group for part in parts[2:]], sizes, options, trace, dynamic)

@@ -81,7 +81,7 @@ def lower_norm(op: Norm, options: LoweringOptions, trace: Trace) -> list[Dispatc
     )
     groups = _norm(*structure, together=False)
     if len(groups) > 1:
-        split = options.split_reduction and pieces_of(Dispatch(groups[0], sizes))
+        split = options.split_reduction and pieces_of(Dispatch(groups[0], sizes), options.hooks)
         if options.aggressive_fusion and not split:
             groups = _norm(*structure, together=True)
         else:
