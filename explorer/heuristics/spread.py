@@ -17,7 +17,7 @@ SPREAD = Rule(
     "getOptimalMMASchedule",
     "noted",
     "M and N take {m_count}x{n_count} MFMA tiles. The seeds ask for {waves} waves with {tiles}"
-    " tiles each. {how}, which gives {m_waves}x{n_waves} waves with {m_tiles}x{n_tiles} tiles each.",
+    " tiles each. {how}, which gives {m_waves}x{n_waves} waves of {m_tiles}x{n_tiles} tiles.",
 )
 LOPSIDED = Rule(
     "schedule.lopsided",
