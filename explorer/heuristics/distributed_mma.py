@@ -56,7 +56,9 @@ def matmul_or_convolution(
     tiles, k_tiles = (8, 2) if not is_matmul else (4, 8) if m * n <= _SMALL_OUTPUT else (8, 4)
     if products > 1:
         trace(SIDE_BY_SIDE, products=products, before=tiles, after=tiles // products)
-    schedule = _schedule(gemm, rhs.dtype, products, (tiles // products, k_tiles), target, policy.hooks, trace)
+    schedule = _schedule(
+        gemm, rhs.dtype, products, (tiles // products, k_tiles), target, policy.hooks, trace
+    )
     if schedule is None:
         return None
 
@@ -95,7 +97,13 @@ def _tiled_loops(nest: Nest) -> Loops:
 
 
 def _schedule(
-    gemm: Gemm, rhs_dtype: str, products: int, seeds: tuple[int, int], target: Target, hooks: Hooks, trace: Trace
+    gemm: Gemm,
+    rhs_dtype: str,
+    products: int,
+    seeds: tuple[int, int],
+    target: Target,
+    hooks: Hooks,
+    trace: Trace,
 ) -> Schedule | None:
     """`seeds` are the instructions that a wave should have over M and N, and over K."""
     plain = (x for x in target.arch.all_intrinsics if not x.virtual and x.batch == 1)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from iree_explorer.heuristics.select import DEFAULT_POLICY
-from iree_explorer.inputs.lines import parse
+from iree_explorer.inputs.lines import parse_op
 from iree_explorer.ir.nest import Group, LoopSizes, Nest, Operand
 from iree_explorer.ir.trace import SILENT
 from iree_explorer.lowering.forming import form
@@ -27,7 +27,9 @@ def channel_norm(rows, pixels, channels, dtype):
 
 
 def channel_norm_mlir(rows, pixels, channels, dtype):
-    f = Function(parse(f"elementwise shape={rows}x{pixels}x{channels} dtype={dtype} broadcast=0"))
+    f = Function(
+        parse_op(f"elementwise shape={rows}x{pixels}x{channels} dtype={dtype} broadcast=0")
+    )
     x, scale = f.arguments
     transposed = scale._replace(shape=(channels, pixels))
     zeros = (f.zeros((rows,), dtype), "b")

@@ -16,7 +16,6 @@ from iree_explorer.heuristics.select import DEFAULT_POLICY, select
 from iree_explorer.ir import attributes
 from iree_explorer.ir.attribute_reader import differences, read_attributes
 from iree_explorer.lowering import lower
-from iree_explorer.predict.predictor import Predictor
 
 GEMM = "matmul m=1024 n=1024 k=1024"
 DECODE = "attention batch=1 heads=8 q_len=1 kv_len=4096 head_dim={}"
@@ -35,12 +34,12 @@ def meaning(config):
 def reductions(case, *patches):
     """Without the rule for outer reductions, which came after both releases."""
     flags = (*ix.PRESETS["O3"], "--iree-codegen-llvmgpu-enable-outer-reduction-tile-and-fuse=false")
-    predictor = Predictor("mi300x", flags, patches)
-    policy = predictor.policy
+    setup = ix.Setup.of("mi300x", flags, patches=patches)
+    policy = setup.policy
     formed = (
         lower(ix.parse(case), policy.lowering) if isinstance(case, str) else channel_norm(*case)
     )
-    return [select(dispatch, predictor.target, policy)[1] for dispatch in formed]
+    return [select(dispatch, setup.target, policy)[1] for dispatch in formed]
 
 
 def test_the_fallback_is_the_compilers_without_vector_distribution():
@@ -108,7 +107,7 @@ def test_the_default_rule_is_that_of_2023_on_cuda(release, patches, threads):
 
 def test_every_knob_at_its_default_changes_nothing():
     unchanged = [f"{name}={knob.default}" for name, knob in ix.KNOBS.items()]
-    assert Predictor("mi355x", (), unchanged).policy == DEFAULT_POLICY
+    assert ix.Setup.of("mi355x", patches=unchanged).policy == DEFAULT_POLICY
 
 
 @given(cases(), st.data())
