@@ -93,7 +93,7 @@ def test_the_default_rule_is_that_of_2023_on_cuda(release, patches, threads):
 
     for problem, answer in recorded(release):
         kernel = ix.predict(
-            problem, "gfx942", [], ["elementwise-default-rule", *patches, on_cuda]
+            problem, "gfx942", patches=["elementwise-default-rule", *patches, on_cuda]
         ).main
         config, sizes = kernel.config, kernel.work.dispatch.sizes
         assert answer == {
@@ -115,7 +115,7 @@ def test_any_setting_of_the_knobs_gives_a_prediction(case, data):
     op, target, flags = case
     knobs = data.draw(st.lists(st.sampled_from(list(ix.KNOBS.values())), min_size=20, max_size=20))
     patches = [f"{x.name}={data.draw(st.sampled_from(x.values))}" for x in knobs]
-    prediction = ix.predict(op, target, flags, [*patches, *ix.PATCHES])
+    prediction = ix.predict(op, target, flags, patches=[*patches, *ix.PATCHES])
     assert prediction.failure or prediction.latency_us >= 0
     assert all(map(str, (step for kernel in prediction.dispatches for step in kernel.trace)))
 
@@ -138,7 +138,7 @@ def test_moving_a_strategy_leaves_flags_in_force():
     patches = [lambda policy: policy.moving("distributed-mma", before="mma")]
     assert ix.predict(GEMM, "mi300x", patches=patches).main.strategy == "distributed-mma"
     off = ["--iree-codegen-llvmgpu-use-vector-distribution=false"]
-    assert ix.predict(GEMM, "mi300x", off, patches).main.strategy == "mma"
+    assert ix.predict(GEMM, "mi300x", off, patches=patches).main.strategy == "mma"
 
 
 @pytest.mark.parametrize(
