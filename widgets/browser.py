@@ -8,12 +8,10 @@ import anywidget
 import ipywidgets
 import traitlets
 
-from iree_explorer.ir.errors import InputError
-from iree_explorer.ir.op import Op
-from iree_explorer.present.markup.blocks import Block, Note
-from iree_explorer.present.markup.html import asset, to_html
-from iree_explorer.present.plots.figure import Figure, plotly_js
-from iree_explorer.support.files import MAX_BYTES, check_size
+from iree_explorer.ir import InputError, Problem
+from iree_explorer.present.markup import Block, asset, to_html
+from iree_explorer.present.plots import Figure, plotly_js
+from iree_explorer.support import MAX_BYTES, Note, check_size
 
 File = tuple[str, bytes]  # its name and contents
 
@@ -79,7 +77,7 @@ class Plot(anywidget.AnyWidget):
         self._name, self._on_pick, self._shown = name, on_pick, 0
         self.on_msg(self._receive)
 
-    def show(self, figure: Figure, mark: Op | None = None) -> None:
+    def show(self, figure: Figure, mark: Problem | None = None) -> None:
         """Showing the same figure again only moves the mark."""
         with self.hold_sync():
             if figure is not self.figure:

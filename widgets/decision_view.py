@@ -6,25 +6,21 @@ from functools import partial
 import ipywidgets
 
 import iree_explorer as ix
-from iree_explorer.compare.refinement import RefinedKernel
-from iree_explorer.predict.advice import Advice, changes
-from iree_explorer.predict.programs import ProgramPrediction
-from iree_explorer.present.describe.prediction import decision_facts, estimate_facts
-from iree_explorer.present.describe.tile_picture import picture_of
-from iree_explorer.present.markup.blocks import (
-    Action,
+from iree_explorer.compare import RefinedKernel
+from iree_explorer.ir import Problem
+from iree_explorer.predict import Advice, changes
+from iree_explorer.present.describe import decision_facts, describe, estimate_facts, picture_of
+from iree_explorer.present.markup import (
     Amount,
     Block,
     Caption,
     Code,
     Grid,
     Headlines,
-    Note,
     Steps,
 )
-from iree_explorer.support.words import duration, significant
-from iree_explorer.toolchain.command_lines import hip_flags
-from iree_explorer.toolchain.compiler import reproducer
+from iree_explorer.support import Action, Note, duration, significant
+from iree_explorer.toolchain import hip_flags, reproducer
 from iree_explorer.widgets.browser import Panel
 from iree_explorer.widgets.controls import watched
 from iree_explorer.widgets.job import Job
@@ -56,7 +52,7 @@ class DecisionView(View):
         if what == "kernel":
             self.edit(kernel=int(value))
         elif what == "flag":
-            self.edit(flags=tuple(dict.fromkeys((*self.state.settings.flags, value))))
+            self.edit(flags=tuple(dict.fromkeys((*self.state.settings.setup.flags, value))))
         else:
             self.edit(problem=value)
 
@@ -78,10 +74,10 @@ class DecisionView(View):
             waves = str(prediction.main.waves_per_simd)
             figures = [(duration(latency), "estimated time"), (rate, "est. TFLOP/s")]
             yield Headlines([*figures, (waves, "est. waves a SIMD")])
-        if names := ", ".join(patch.name for patch in prediction.predictor.patches):
+        if names := ", ".join(patch.name for patch in prediction.setup.patches):
             yield Note("info", f"Patched with {names}: this is not what IREE itself does.")
-        if isinstance(prediction, ProgramPrediction) and prediction.not_ported:
-            yield from untitled(prediction.blocks())
+        if prediction.not_ported:
+            yield from untitled(describe(prediction))
             return
         yield from (_warning(prediction.op, advice) for advice in prediction.warnings)
         if len(prediction.dispatches) > 1:
@@ -95,8 +91,8 @@ class DecisionView(View):
             if not prediction.failure:
                 yield estimate_facts(prediction, kernel)
         built = self.state.compiled.get(self.state.problem_key)
-        if built and not built.ok and not self.state.settings.patches:
-            yield from untitled(built.verification.blocks())
+        if built and not built.ok and not self.state.settings.setup.patches:
+            yield from untitled(describe(built.verification))
 
     def _detail_blocks(self, tab: str) -> Iterator[Block]:
         prediction, kernel = self.state.prediction, self.state.kernel
@@ -108,11 +104,11 @@ class DecisionView(View):
         elif tab == "MLIR":
             yield _code("The compiler's input", ix.to_mlir(prediction.op))
         elif tab == "Command":
-            flags = (*hip_flags(prediction.target.name), *prediction.flags)
+            flags = hip_flags(prediction.op, prediction.target.name, prediction.flags)
             yield _code("For a shell", reproducer(ix.to_mlir(prediction.op), flags))
         elif not kernel:
             yield Caption("There is no kernel.")
-        elif self.state.settings.patches:
+        elif self.state.settings.setup.patches:
             yield Caption("The compiler has none of your patches, so it can't build this kernel.")
         elif refined := self.state.refined_kernel:
             if refined.loop.is_loop:
@@ -122,9 +118,9 @@ class DecisionView(View):
             yield Note("info", "The assembly needs a compile.", Action("Compile", "compile"))
 
 
-def _warning(op: ix.Op, advice: Advice) -> Note:
+def _warning(op: Problem, advice: Advice) -> Note:
     action = None
-    if advice.problem:
+    if advice.problem and isinstance(op, ix.Op):
         action = Action(f"Use {changes(op, advice.problem)}", f"problem {advice.problem}")
     elif advice.flag:
         action = Action("Add the flag", f"flag {advice.flag}")

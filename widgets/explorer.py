@@ -1,22 +1,20 @@
 """The page: controls on top, the decision on the left, and the other views on the right."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any
 
 import ipywidgets
 
 import iree_explorer as ix
-from iree_explorer.compare.diff import Diff
-from iree_explorer.heuristics.policy import Patch
-from iree_explorer.inputs.lines import as_op
-from iree_explorer.inputs.models import MODELS
-from iree_explorer.model.profile import Profile
-from iree_explorer.present.markup.html import asset, stylesheet
-from iree_explorer.runtime.measurement import Measurement
-from iree_explorer.runtime.timings import Timings
-from iree_explorer.studies.results import Results
-from iree_explorer.studies.study import Study
-from iree_explorer.tuning.results import Tuning
+from iree_explorer.compare import Diff
+from iree_explorer.heuristics import Patch
+from iree_explorer.inputs import MODELS
+from iree_explorer.model import Profile
+from iree_explorer.present.markup import asset, stylesheet
+from iree_explorer.runtime import Measurement, Timings
+from iree_explorer.studies import Results, Study
+from iree_explorer.tuning import Tuning
 from iree_explorer.widgets.browser import Panel
 from iree_explorer.widgets.controls import quietly
 from iree_explorer.widgets.decision_view import DecisionView
@@ -45,9 +43,9 @@ _VIEWS = (
 )
 
 
-def _setting(name: str) -> Any:
+def _setting(name: str, path: str = "") -> Any:
     return property(
-        lambda page: getattr(page._state.settings, name),
+        lambda page: attrgetter(path or name)(page._state.settings),
         lambda page, value: page._state.change(**{name: value}),
     )
 
@@ -60,24 +58,27 @@ class Explorer(ipywidgets.Box):  # type: ignore[misc]
     """
 
     problem: ix.Op = _setting("problem")
-    target: str = _setting("target")
-    flags: tuple[str, ...] = _setting("flags")
-    patches: tuple[Patch, ...] = _setting("patches")
+    target: str = _setting("target", "setup.target.name")
+    gpu: str = _setting("gpu", "setup.gpu.name")
+    flags: tuple[str, ...] = _setting("flags", "setup.flags")
+    patches: tuple[Patch, ...] = _setting("patches", "setup.patches")
     tile: ix.Tile | None = _setting("tile")
-    profile: Profile = _setting("profile")
+    profile: Profile = _setting("profile", "setup.profile")
 
     def __init__(
         self,
         problem: Study | ix.Op | str = ix.Matmul.example,
-        target: str = "mi300x",
-        flags: Iterable[str] = (),
+        target: ix.Setup | str | None = None,
+        flags: str | Iterable[str] | None = None,
         patches: Iterable[Patch] = (),
         view: str | None = None,
     ) -> None:
         if isinstance(problem, Study):
             settings = Settings.of(problem)
         else:
-            settings = Settings(as_op(problem)).changed(target=target, flags=flags, patches=patches)
+            settings = Settings(
+                ix.parse(problem), ix.Setup.of(target, flags, patches=patches)
+            ).changed()
         state = self._state = State(settings)
         self._header, self._decision = Header(state, self._edit), DecisionView(state)
         self._errors = Panel("ix-input-error")

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from iree_explorer.model.profile import PUBLIC
-from iree_explorer.present.files.export import render
-from iree_explorer.present.markup.blocks import Block, Caption, Code, Heading
-from iree_explorer.studies.study import Study
-from iree_explorer.support.files import as_text
-from iree_explorer.support.words import counted
+from iree_explorer.model import PUBLIC
+from iree_explorer.present.files import render
+from iree_explorer.present.markup import Block, Caption, Code, Heading
+from iree_explorer.studies import Study
+from iree_explorer.support import as_text, counted
 from iree_explorer.widgets.browser import Downloads, File, Panel, Upload
 from iree_explorer.widgets.controls import dropdown, offer, row, text_box
 from iree_explorer.widgets.state import State
@@ -58,7 +57,7 @@ class ExportView(View):
             f"{counted(size, 'point' if results.axes else 'row')}. The report is one offline HTML"
             " file. The study reopens this page. Each figure has its own PNG and SVG buttons."
         )
-        if results.study is None:
+        if Study.of(results.plan) is None:
             yield Caption("A study can't hold imported kernels: keep their MLIR file instead.")
             return
         study = self.state.settings.study
@@ -71,5 +70,5 @@ class ExportView(View):
             python, command = study.as_python(), study.as_command()
         yield Code("As Python", f'{python}ix.save(study, "report.html")')
         yield Code("As a command", command)
-        if self.state.settings.profile != PUBLIC:
+        if self.state.settings.setup.profile != PUBLIC:
             yield Caption("For the calibrated estimates, add profile= or --profile with its file.")

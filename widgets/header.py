@@ -1,14 +1,15 @@
 """The controls on top. An op's are derived from what its fields say of themselves."""
 
+import shlex
 from collections.abc import Callable
 from typing import Any
 
 import ipywidgets
 
 import iree_explorer as ix
-from iree_explorer.inputs.models import MODELS
-from iree_explorer.ir.catalog import OPS
-from iree_explorer.ir.fields import Choice, Size, Switch
+from iree_explorer.inputs import MODELS
+from iree_explorer.ir import OPS, Choice, Size, Switch
+from iree_explorer.targets import GPUS
 from iree_explorer.widgets.browser import SizeBox
 from iree_explorer.widgets.controls import column, dropdown, offer, row, text_box, watched
 from iree_explorer.widgets.state import State
@@ -63,11 +64,14 @@ class Header:
         """`edit` changes the state, and shows why if it can't."""
         self._state, self._edit = state, edit
         self._target = dropdown("Target", list(ix.TARGETS), lambda name: edit(target=name))
+        self._gpu = dropdown("on", [], lambda name: edit(gpu=name))
         self._op = dropdown("Op", list(OPS), lambda name: edit(problem=OPS[name].example))
         self._preset = dropdown("Flags", [], lambda flags: edit(flags=flags))
         self._model = dropdown("Model", [_NO_MODEL, *MODELS], lambda name: edit(model=name))
         self._line = text_box("Problem", lambda line: edit(problem=line), "wide")
-        self._flags = text_box("as", lambda flags: edit(flags=flags), "medium", "--iree-… flags")
+        self._flags = text_box(
+            "as", lambda flags: edit(flags=flags), "medium", "flags, or a whole command"
+        )
         self._controls: dict[tuple[str, int], _OpControls] = {}
         self._choices, self._sizes = row(), row()
         lines = row(self._line, self._preset, self._flags)
@@ -76,17 +80,26 @@ class Header:
 
     def draw(self) -> None:
         settings = self._state.settings
-        op, flags = settings.problem, settings.flags
-        if (key := (op.name, len(op.sizes))) not in self._controls:
-            self._controls[key] = _OpControls(op, lambda line: self._edit(problem=line))
+        op, flags = settings.problem, settings.setup.flags
+        setup, shown = settings.setup, op if isinstance(op, ix.Op) else ix.parse(ix.Matmul.example)
+        assert isinstance(shown, ix.Op)
+        if (key := (shown.name, len(shown.sizes))) not in self._controls:
+            self._controls[key] = _OpControls(shown, lambda line: self._edit(problem=line))
         controls = self._controls[key]
-        controls.show(op)
+        controls.show(shown)
+        offer(
+            self._gpu, [x.name for x in GPUS.values() if x.arch == setup.gpu.arch], setup.gpu.name
+        )
+        gpu = [self._gpu] * (not setup.target.chip)
         # The rarer fields go on whichever line has more room.
         up, down = (controls.others, []) if len(controls.sizes) > 3 else ([], controls.others)
-        self._choices.children = [self._target, self._op, *controls.choices, *up, self._model]
+        self._choices.children = [self._target, *gpu, self._op, *controls.choices, *up, self._model]
         self._sizes.children = [*controls.sizes, *down]
+        if op is not shown:
+            self._choices.children = [self._target, *gpu, self._op, self._model]
+            self._sizes.children = []
         offer(self._op, dict.fromkeys([*OPS, op.name]), op.name)
         custom = [] if flags in ix.PRESETS.values() else [("custom", flags)]
         offer(self._preset, [*ix.PRESETS.items(), *custom], flags)
-        self._target.value, self._model.value = settings.target, _NO_MODEL
-        self._line.value, self._flags.value = str(op), " ".join(flags)
+        self._target.value, self._model.value = settings.setup.target.name, _NO_MODEL
+        self._line.value, self._flags.value = str(op), shlex.join(flags)

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import ipywidgets
 
-from iree_explorer.present.markup.blocks import Note
+from iree_explorer.support import Note
 from iree_explorer.widgets.browser import Panel, error_note
 from iree_explorer.widgets.controls import button, column, row
 

@@ -8,20 +8,16 @@ from itertools import count
 from threading import Event
 
 import iree_explorer as ix
-from iree_explorer.present.describe.findings import findings
-from iree_explorer.present.markup.blocks import Block
-from iree_explorer.present.plots.figure import Figure
-from iree_explorer.present.plots.map_figure import COLOURINGS, map_figure
-from iree_explorer.studies.axes import Point, main_sizes, map_axis
-from iree_explorer.studies.gradual import finer_maps
-from iree_explorer.studies.results import Results
-from iree_explorer.studies.series import Plan
+from iree_explorer.present.describe import describe
+from iree_explorer.present.markup import Block
+from iree_explorer.present.plots import COLOURINGS, Figure, draw_map
+from iree_explorer.studies import Plan, Point, Results, finer_maps, main_sizes, map_axis
 from iree_explorer.widgets.axis_controls import AxisControls
 from iree_explorer.widgets.browser import Panel, Plot
 from iree_explorer.widgets.controls import dropdown, row
 from iree_explorer.widgets.job import Job
 from iree_explorer.widgets.state import QUICK_CELLS, State
-from iree_explorer.widgets.view import View
+from iree_explorer.widgets.view import View, untitled
 
 _REPORT_EVERY = 2000
 
@@ -50,10 +46,10 @@ class MapView(View):
             other = own if other.partition("=")[0] == axis.partition("=")[0] else other
             self.edit(map=(other, axis) if index else (axis, other))
 
-        return AxisControls(label, lambda x: map_axis(self.state.settings.problem, x), changed)
+        return AxisControls(label, lambda x: map_axis(self.state.settings.op, x), changed)
 
     def draw(self) -> None:
-        op, axes = self.state.settings.problem, self.state.settings.map
+        op, axes = self.state.settings.op, self.state.settings.map
         if not axes:
             raise ix.InputError("A map needs a problem with two sizes.")
         for controls, axis in zip(self._axes, axes):
@@ -98,7 +94,7 @@ class MapView(View):
         for finer, whole in () if series else finer_maps(plan, track):
             series = [finer]
             if not whole:
-                figure = map_figure(Results(series, plan, title), colour, hovers=False)
+                figure = draw_map(Results(series, plan, title), colour, hovers=False)
                 with self.state.lock:
                     if not cancel.is_set():
                         self._plot.show(figure)
@@ -111,4 +107,4 @@ class MapView(View):
 
 
 def _drawn(results: Results, colour: str, hovers: bool = True) -> _Drawn:
-    return map_figure(results, colour, hovers=hovers), list(findings(results))
+    return draw_map(results, colour, hovers=hovers), list(untitled(describe(results)))

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 import iree_explorer as ix
-from iree_explorer.model.registers import registers_by_use
-from iree_explorer.present.describe.prediction import occupancy_rows
-from iree_explorer.present.markup.blocks import Bars, Block, Caption, Facts
-from iree_explorer.present.plots.occupancy_figure import occupancy_figure
+from iree_explorer.model import registers_by_use
+from iree_explorer.present.describe import occupancy_rows
+from iree_explorer.present.markup import Bars, Block, Caption, Facts
+from iree_explorer.present.plots import draw_occupancy
 from iree_explorer.widgets.browser import Panel, Plot
 from iree_explorer.widgets.state import State
 from iree_explorer.widgets.view import View
@@ -31,7 +31,7 @@ class OccupancyView(View):
             rows = occupancy_rows(refined.occupancy, refined.next_step)
             facts.append(Facts(kernel.name, "compiled", list(rows)))
         self._facts.show(facts)
-        self._plot.show(occupancy_figure(kernel, refined.compiled if refined else None))
+        self._plot.show(draw_occupancy(kernel, refined.compiled if refined else None))
         self._uses.show(_uses(kernel))
 
 

@@ -1,10 +1,10 @@
 """The problem and its sweep or workload under the GPU's roofs, and where its time goes."""
 
-from iree_explorer.predict.roofline import place_of
-from iree_explorer.present.describe.prediction import term_bars
-from iree_explorer.present.markup.blocks import Block, Caption
-from iree_explorer.present.plots.roofline_figure import roofline_figure
-from iree_explorer.support.words import significant
+from iree_explorer.predict import place_of
+from iree_explorer.present.describe import term_bars
+from iree_explorer.present.markup import Block, Caption
+from iree_explorer.present.plots import draw_roofline
+from iree_explorer.support import significant
 from iree_explorer.widgets.browser import Panel, Plot
 from iree_explorer.widgets.state import State
 from iree_explorer.widgets.view import View
@@ -20,7 +20,7 @@ class RooflineView(View):
 
     def draw(self) -> None:
         state = self.state
-        self._plot.show(roofline_figure(state.results(rough=True), mark=state.prediction))
+        self._plot.show(draw_roofline(state.results(rough=True), mark=state.prediction))
         text = f"The points are the {state.settings.subject}'s, with each tensor counted once."
         blocks: list[Block] = []
         if state.kernel and (place := place_of(state.prediction)):

@@ -6,18 +6,21 @@ from math import prod
 from typing import Any, Literal, Self
 
 import iree_explorer as ix
-from iree_explorer.heuristics.flags import as_flags
-from iree_explorer.heuristics.policy import Patch
-from iree_explorer.inputs.lines import as_op
-from iree_explorer.inputs.shape_list import parse_line
-from iree_explorer.ir.program import Program, forming_flags
-from iree_explorer.model.profile import PUBLIC, Profile, as_profile
-from iree_explorer.present.plots.map_figure import MOST_CELLS
-from iree_explorer.studies.axes import Axis, main_sizes, map_axis, parse_axes, sweep_axis, swept
-from iree_explorer.studies.series import Plan
-from iree_explorer.studies.study import Study
-from iree_explorer.targets.known import find_target
-from iree_explorer.tiles.tile import as_tile
+from iree_explorer.inputs import as_op, parse_line, read_command
+from iree_explorer.ir import Problem, Program
+from iree_explorer.model import PUBLIC, Profile
+from iree_explorer.present.plots import MOST_CELLS
+from iree_explorer.studies import (
+    Axis,
+    Plan,
+    Study,
+    main_sizes,
+    map_axis,
+    parse_axes,
+    sweep_axis,
+    swept,
+)
+from iree_explorer.tiles import as_tile
 
 MOST_PROBLEMS = 10_000
 
@@ -26,10 +29,8 @@ Subject = Literal["sweep", "map", "workload"]
 
 @dataclass(frozen=True)
 class Settings:
-    problem: ix.Op
-    target: str = "mi300x"
-    flags: tuple[str, ...] = ()
-    patches: tuple[Patch, ...] = ()
+    problem: Problem
+    setup: ix.Setup
     kernel: int | None = None  # of the problem's kernels; None is the main one
     tile: ix.Tile | None = None  # in the editor; None is IREE's pick
     subject: Subject = "sweep"  # which of the next three the page's study is about
@@ -40,28 +41,25 @@ class Settings:
     targets: tuple[str, ...] = ()  # to compare with
     dtypes: tuple[str, ...] = ()
     title: str = ""
-    profile: Profile = PUBLIC
 
     def changed(self, **values: Any) -> Self:
         """Text is read, and the settings that aren't given follow those that are."""
-        new = replace(self, **values)
+        setup = self.setup
+        command = read_command(values.pop("flags", setup.flags))
+        setup = setup.on(values.pop("target", None) or command.target or setup.target.name)
+        given = {name: values.pop(name) for name in ("gpu", "patches", "profile") if name in values}
+        if "profile" in given:
+            given["profile"] = given["profile"] or PUBLIC
+        new = replace(self, setup=ix.Setup.of(setup, command.flags, **given), **values)
         new = replace(
-            new,
-            problem=as_op(new.problem),
-            target=find_target(new.target).name,
-            flags=as_flags(new.flags),
-            patches=(new.patches,)
-            if callable(new.patches) or isinstance(new.patches, str)
-            else tuple(new.patches),
-            profile=as_profile(new.profile),
-            tile=as_tile(new.tile) if new.tile else None,
+            new, problem=ix.parse(new.problem), tile=as_tile(new.tile) if new.tile else None
         )
-        if new.imported and forming_flags(new.flags) != forming_flags(self.flags):
+        if new.imported and new.setup.forming_flags != self.setup.forming_flags:
             stale = isinstance(new.problem, Program)  # these flags form other kernels
-            problem = as_op(ix.Matmul.example) if stale else new.problem
+            problem = ix.parse(ix.Matmul.example) if stale else new.problem
             new = replace(new, workload=None, problem=problem)
         following = self._axes_for(new.problem)
-        if (new.problem, new.target) != (self.problem, self.target):
+        if (new.problem, new.setup.target) != (self.problem, self.setup.target):
             following |= {"kernel": None, "tile": None}
         new = replace(new, **{name: x for name, x in following.items() if name not in values})
         line, cells = (prod(len(x.values) for x in parse_axes(y)) for y in (new.sweep, new.map))
@@ -76,8 +74,10 @@ class Settings:
                 )
         return new
 
-    def _axes_for(self, op: ix.Op) -> dict[str, Any]:
+    def _axes_for(self, op: Problem) -> dict[str, Any]:
         """Axes follow the problem to another op, or to a size that they don't reach."""
+        if isinstance(op, Program):
+            return {"sweep": (), "map": (), "dtypes": ()}
         names, old = main_sizes(op), self.problem
         if not self.sweep or (op.name, list(op.sizes)) != (old.name, list(old.sizes)):
             return {
@@ -92,6 +92,10 @@ class Settings:
         return {"sweep": (sweep_axis(op, axis.name),)}
 
     @property
+    def op(self) -> ix.Op:
+        return as_op(self.problem, "be taken at other sizes")
+
+    @property
     def subjects(self) -> list[str]:
         present = {"sweep": self.sweep, "map": self.map, "workload": self.workload}
         return [name for name, value in present.items() if value or name == self.subject]
@@ -103,19 +107,19 @@ class Settings:
         axes = {"sweep": self.sweep, "map": self.map}.get(subject, ())
         entries: Sequence[ix.Entry] = [ix.Entry(self.problem)]
         if axes:
-            entries = [ix.Entry(next(swept(self.problem, parse_axes(axes))))]
+            entries = [ix.Entry(next(swept(self.op, parse_axes(axes))))]
         elif subject == "workload" and self.workload:
             entries = self.workload.entries
-        targets = (self.target, *(self.targets if subject != "map" else ()))
+        targets = (self.setup.target.name, *(self.targets if subject != "map" else ()))
         overlaid = self.dtypes and subject == "sweep"
-        dtypes = (self.problem.words()["dtype"], *self.dtypes) if overlaid else ()
+        dtypes = (self.op.words()["dtype"], *self.dtypes) if overlaid else ()
         targets, dtypes = tuple(dict.fromkeys(targets)), tuple(dict.fromkeys(dtypes))
-        return Plan(tuple(entries), targets, self.flags, self.patches, axes, dtypes, self.profile)
+        return Plan(tuple(entries), tuple(map(self.setup.on, targets)), axes, dtypes)
 
     @property
     def study(self) -> Study:
         entries = (*(self.workload or ()), ix.Entry(self.problem))
-        study = self.plan()._replace(entries=entries).study(self.title)
+        study = Study.of(self.plan()._replace(entries=entries), self.title)
         if study is None:
             raise ix.InputError("A study can't hold imported kernels: keep their file instead.")
         *listed, focus = study.problems
@@ -124,24 +128,21 @@ class Settings:
     @classmethod
     def of(cls, study: Study, profile: Profile = PUBLIC) -> Self:
         entries, axes = study.changed(focus="").entries(), study.axes
-        focus = (parse_line(study.focus).entries if study.focus else entries)[0].op
+        first = (parse_line(study.focus).entries if study.focus else entries)[0].op
+        focus, setups = as_op(first, "be in a study"), study.plan(profile=profile).setups
         if len(study.problems) == 1 < len(entries) <= MOST_PROBLEMS and not axes:
-            plan = Plan.of_series(next(Plan(tuple(entries), study.targets).series()))
+            plan = Plan.of_series(next(Plan(tuple(entries), setups).series()))
             entries, axes = list(plan.entries), plan.axes
         listed = entries != [ix.Entry(focus)]
         subject = ("workload" if listed else "sweep", "sweep", "map")[len(axes)]
         if study.dtypes and focus.words().get("dtype") not in study.dtypes:
             focus = focus.changed(dtype=study.dtypes[0])
         next(swept(focus, parse_axes(axes)))  # refuses axes that aren't the problem's
-        return cls(focus).changed(
-            target=study.targets[0],
-            flags=study.flags,
-            patches=study.patches,
+        return cls(focus, setups[0]).changed(
             subject=subject,
             workload=ix.Workload("The study", entries) if listed else None,
             targets=study.targets[1:],
             dtypes=study.dtypes,
             title=study.title,
-            profile=profile,
             **({subject: tuple(axes)} if axes else {}),
         )

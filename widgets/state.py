@@ -7,19 +7,15 @@ from threading import RLock
 from typing import Any
 
 import iree_explorer as ix
-from iree_explorer.compare.diff import Diff
-from iree_explorer.compare.refinement import RefinedKernel, Refinement
-from iree_explorer.compare.verification import Verification
-from iree_explorer.runtime.measurement import Measurement
-from iree_explorer.runtime.timings import Timings, key_of
-from iree_explorer.studies.results import Results, compiled, measured
-from iree_explorer.studies.series import Plan, Series
-from iree_explorer.studies.study import Study
-from iree_explorer.toolchain.compilation import Compilation
-from iree_explorer.tuning.results import Tuning
+from iree_explorer.compare import Diff, RefinedKernel, Refinement, Verification
+from iree_explorer.ir import Problem
+from iree_explorer.runtime import Measurement, Timings, key_of
+from iree_explorer.studies import Plan, Results, Series, Study, compiled, measured
+from iree_explorer.toolchain import Compilation
+from iree_explorer.tuning import Tuning
 from iree_explorer.widgets.settings import Settings, Subject
 
-ProblemKey = tuple[ix.Op, str, tuple[str, ...]]  # with its target and flags
+type ProblemKey = tuple[Problem, ix.Setup]
 
 QUICK_CELLS = 2500  # a larger map is predicted in the background
 _KEPT_PLANS = 4
@@ -42,10 +38,9 @@ class State:
     def take(self, settings: Settings) -> None:
         """Nothing changes if the problem can't be predicted under them."""
         with self.lock:
-            given = settings.target, settings.flags, settings.patches
-            self.prediction = ix.predict(settings.problem, *given, profile=settings.profile)
+            self.prediction = ix.predict(settings.problem, settings.setup)
             before, self.settings = self.settings, settings
-            if settings.profile != before.profile:
+            if settings.setup.profile != before.setup.profile:
                 for refinement in self.compiled.values():
                     self._refine(refinement.verification.compilation)
             self.on_change()
@@ -55,7 +50,7 @@ class State:
             self.take(self.settings.changed(**values))
 
     def open(self, study: Study) -> None:
-        self.take(Settings.of(study, self.settings.profile))
+        self.take(Settings.of(study, self.settings.setup.profile))
 
     def add_compiled(self, verification: Verification) -> Verification:
         made = verification.compilation
@@ -66,8 +61,8 @@ class State:
         return verification
 
     def _refine(self, made: Compilation) -> None:
-        key = made.op, made.target, made.flags
-        prediction = ix.predict(*key, profile=self.settings.profile)
+        key = made.op, ix.Setup.of(made.target, made.flags)
+        prediction = ix.predict(*key, profile=self.settings.setup.profile)
         self.compiled[key] = Refinement(Verification(prediction, made))
 
     def add_timings(self, timings: Iterable[Measurement], here: bool = False) -> None:
@@ -76,12 +71,15 @@ class State:
             added = [x for x in timings if x.status != "cancelled"]
             latest = {(key_of(x), x.tile): x for x in (*self.timings, *added)}
             self.timings = Timings(list(latest.values()))
-            self.measured_here |= {key_of(x)[:3] for x in added if here and x.ok}
+            self.measured_here |= {
+                (x.op, ix.Setup.of(x.target, x.flags)) for x in added if here and x.ok
+            }
             self.on_result()
 
     @property
     def problem_key(self) -> ProblemKey:
-        return self.settings.problem, self.settings.target, self.settings.flags
+        setup = self.settings.setup
+        return self.settings.problem, ix.Setup.of(setup.target.name, setup.flags)
 
     @property
     def kernel(self) -> ix.Kernel | None:
@@ -93,7 +91,7 @@ class State:
     @property
     def refined_kernel(self) -> RefinedKernel | None:
         """What the compiler made of `kernel`, once it has been asked. It knows no patches."""
-        built = () if self.settings.patches else self.compiled.get(self.problem_key, ())
+        built = () if self.settings.setup.patches else self.compiled.get(self.problem_key, ())
         pairs = zip(self.prediction.dispatches, built)
         return next((theirs for ours, theirs in pairs if ours is self.kernel), None)
 

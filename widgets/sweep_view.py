@@ -1,11 +1,11 @@
 """The problem over one size."""
 
 import iree_explorer as ix
-from iree_explorer.ir.fields import Choice
-from iree_explorer.present.describe.tables import regime_grid
-from iree_explorer.present.markup.blocks import Bullets, Heading
-from iree_explorer.present.plots.line_figure import line_figure
-from iree_explorer.studies.axes import main_sizes, sweep_axis, ties
+from iree_explorer.ir import Choice
+from iree_explorer.present.describe import regime_grid
+from iree_explorer.present.markup import Bullets, Heading
+from iree_explorer.present.plots import draw_sweep
+from iree_explorer.studies import main_sizes, sweep_axis, ties
 from iree_explorer.widgets.axis_controls import AxisControls
 from iree_explorer.widgets.browser import Panel, Plot
 from iree_explorer.widgets.controls import Chips, row
@@ -23,7 +23,7 @@ class SweepView(View):
         super().__init__(state)
         self._axis = AxisControls(
             "Sweep",
-            lambda name: sweep_axis(state.settings.problem, name),
+            lambda name: sweep_axis(state.settings.op, name),
             lambda axis: self.edit(sweep=(axis,)),
         )
         self._compare = Chips("Compare", self._compare_with)
@@ -41,13 +41,13 @@ class SweepView(View):
 
     def draw(self) -> None:
         settings = self.state.settings
-        op = settings.problem
+        op = settings.op
         if not settings.sweep:
             raise ix.InputError("An imported kernel has no sizes to sweep.")
         self._axis.show(settings.sweep[0], main_sizes(op) + ties(op))
         kind = op.fields()["dtype"].kind
         options = [*ix.TARGETS, *(kind.options if isinstance(kind, Choice) else ())]
-        own = (settings.target, op.words()["dtype"])
+        own = (settings.setup.target.name, op.words()["dtype"])
         chosen = [x for x in settings.targets + settings.dtypes if x not in own]
         self._compare.show(chosen, (x for x in options if x not in own))
 
@@ -56,7 +56,7 @@ class SweepView(View):
         if self._plot.figure and drawn == self._drawn:
             self._plot.show(self._plot.figure, op)
             return
-        self._plot.show(line_figure(results), op)
+        self._plot.show(draw_sweep(results), op)
         self._drawn, first = drawn, results.series[0]
         whose = f" of {first.label}" * (len(results.series) > 1)
         blocks = [

@@ -6,10 +6,8 @@ from threading import Event
 import ipywidgets
 
 import iree_explorer as ix
-from iree_explorer.present.describe.tile_picture import picture_of
-from iree_explorer.tuning.editor import TileCheck, check_tile, tiled_kernel
-from iree_explorer.tuning.results import Tuning
-from iree_explorer.tuning.tune import tune
+from iree_explorer.present.describe import describe, picture_of
+from iree_explorer.tuning import TileCheck, Tuning, tiled_kernel
 from iree_explorer.widgets.browser import Downloads, File, Panel, Plot
 from iree_explorer.widgets.controls import button, column, dropdown, offer, row, text_box
 from iree_explorer.widgets.job import Job
@@ -37,8 +35,8 @@ class TileView(View):
         self.lay_out([self._editor, self._job.widget], [self._findings, self._results])
 
     def _check(self) -> TileCheck:
-        (op, target, flags), settings = self.state.problem_key, self.state.settings
-        return check_tile(op, target, settings.tile, flags, settings.patches, settings.profile)
+        settings = self.state.settings
+        return ix.check_tile(settings.problem, settings.setup, settings.tile)
 
     def _take(self, tile: str) -> None:
         self.edit(tile=tile.strip() or None)
@@ -70,11 +68,11 @@ class TileView(View):
         self._line.value, self._prove.disabled = str(check.tile), not check.legal
         kernel = tiled_kernel(check.prediction)
         picture = picture_of(kernel.work) if kernel else None
-        self._findings.show([*check.findings(), *filter(None, [picture])])
+        self._findings.show([*untitled(describe(check)), *filter(None, [picture])])
 
     def _tune(self, own: bool = False) -> None:
         problem, tile = self._problem, self._check().tile if own else None
-        profile = self.state.settings.profile
+        profile = self.state.settings.setup.profile
 
         def work(cancel: Event) -> Tuning:
             def report(so_far: Tuning) -> None:
@@ -82,7 +80,7 @@ class TileView(View):
                     if not cancel.is_set():
                         self._show(so_far)
 
-            return tune(*problem, tile=tile, profile=profile, cancel=cancel, on_progress=report)
+            return ix.tune(*problem, tile=tile, profile=profile, cancel=cancel, on_progress=report)
 
         self._job.start("Compiling" if own else "Searching", work, self._show)
 
@@ -91,7 +89,7 @@ class TileView(View):
         searched = bool(tuning.searches) and not tuning.searches[0].given
         if searched:
             self._plot.show(tuning.plot())
-        self._found.show(untitled(tuning.blocks()))
+        self._found.show(untitled(describe(tuning)))
         proved = bool(tuning.spec and tuning.ok)
         self._results.children = [*[self._save] * proved, *[self._plot] * searched, self._found]
 

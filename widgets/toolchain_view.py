@@ -6,24 +6,21 @@ from itertools import chain
 from threading import Event
 
 import iree_explorer as ix
-from iree_explorer.compare.batches import Verifications, verify_each
-from iree_explorer.model.profile import PUBLIC, Profile
-from iree_explorer.present.markup.blocks import Block, Caption, Heading, Note
-from iree_explorer.runtime.devices import KINDS
-from iree_explorer.runtime.measurement import Measurement
-from iree_explorer.runtime.reading import parse_timings
-from iree_explorer.runtime.timings import Timings
-from iree_explorer.studies.bundle import Bundle, bundle
-from iree_explorer.studies.measuring import measure
-from iree_explorer.studies.series import Series
-from iree_explorer.support.files import as_text
-from iree_explorer.support.words import counted
-from iree_explorer.toolchain.process import TIMEOUT_S
+from iree_explorer.compare import Verifications, verify_each
+from iree_explorer.ir import Problem
+from iree_explorer.model import PUBLIC, Profile
+from iree_explorer.present.describe import describe
+from iree_explorer.present.markup import Block, Caption, Heading
+from iree_explorer.runtime import KINDS, Measurement, Timings, parse_timings
+from iree_explorer.studies import Bundle, Series
+from iree_explorer.support import Note, as_text, counted
+from iree_explorer.toolchain import Limits
 from iree_explorer.widgets.browser import Downloads, Panel, Upload, text_panel
 from iree_explorer.widgets.controls import button, column, dropdown, row
 from iree_explorer.widgets.job import Job
 from iree_explorer.widgets.state import State
 from iree_explorer.widgets.view import View, untitled
+lazy from iree_explorer.tuning import Calibration
 
 _COUNTS = [("12 problems", 12), ("24 problems", 24), ("100 problems", 100), ("all", 10**9)]
 _POLL_S = 0.05
@@ -87,7 +84,7 @@ class ToolchainView(View):
             self._ran.show([])
 
     def draw(self) -> None:
-        self._public.disabled = self.state.settings.profile == PUBLIC
+        self._public.disabled = self.state.settings.setup.profile == PUBLIC
         self._compiled.show(self._verification_blocks())
         subject, count = self.state.settings.subject, self.state.settings.plan().size
         text = (
@@ -98,10 +95,10 @@ class ToolchainView(View):
         self._about.show([Heading(f"The {subject}"), Caption(text)])
 
     def _verification_blocks(self) -> Iterator[Block]:
-        if self.state.settings.patches:
+        if self.state.settings.setup.patches:
             yield Note("info", "The compiler has none of your patches: it gives IREE's own choice.")
         if refinement := self.state.compiled.get(self.state.problem_key):
-            yield from untitled(refinement.blocks())
+            yield from untitled(describe(refinement))
 
     def _compile(self) -> None:
         verify = partial(ix.verify, *self.state.problem_key, full=True)
@@ -109,39 +106,38 @@ class ToolchainView(View):
 
     def _run(self) -> None:
         def finish(measurement: Measurement) -> None:
-            self._ran.show(untitled(measurement.blocks()))
+            self._ran.show(untitled(describe(measurement)))
             self.state.add_timings([measurement])
 
         run = partial(ix.run, *self.state.problem_key)
         self._one.start("Running", lambda cancel: run(cancel=cancel), finish)
 
-    def _samples(self) -> list[tuple[Series, list[ix.Op]]]:
+    def _samples(self) -> list[tuple[Series, list[Problem]]]:
         return [(x, x.sample(self._count.value)) for x in self.state.results().series]
 
     def _compile_many(self) -> None:
         def work(cancel: Event) -> Verifications:
             samples = self._samples()
             checks = chain.from_iterable(
-                verify_each(ops, x.table.target.name, x.table.flags, True, TIMEOUT_S, cancel=cancel)
-                for x, ops in samples
+                verify_each(ops, x.setup, True, Limits(cancel=cancel)) for x, ops in samples
             )
             counting = self._many.counting(checks, sum(len(ops) for _, ops in samples))
-            return Verifications.of(map(self.state.add_compiled, counting), None)
+            return Verifications.of(map(self.state.add_compiled, counting))
 
-        self._many.start("Compiling", work, lambda survey: self._outcome.show(survey.blocks()))
+        self._many.start("Compiling", work, lambda survey: self._outcome.show(describe(survey)))
 
     def _measure(self) -> None:
         def work(cancel: Event) -> Timings:
             samples, done, timings = self._samples(), 0, Timings([])
             total = sum(len(ops) for _, ops in samples)
             for series, ops in samples:
-                settings = series.table.target.name, series.table.flags
-                left = [op for op in ops if (op, *settings) not in self.state.measured_here]
+                setup = ix.Setup.of(series.table.target.name, series.table.flags)
+                left = [op for op in ops if (op, setup) not in self.state.measured_here]
                 done += len(ops)
                 if not left or cancel.is_set():
                     continue
-                session = measure(
-                    left, *settings, on_result=lambda x: self.state.add_timings([x], here=True)
+                session = ix.measure(
+                    left, setup, on_result=lambda x: self.state.add_timings([x], here=True)
                 )
                 while session.running:
                     self._many.report(done - session.total + session.done, total)
@@ -151,30 +147,34 @@ class ToolchainView(View):
             return timings
 
         self._many.start(
-            "Measuring", work, lambda _: self._outcome.show(self.state.timings.blocks())
+            "Measuring", work, lambda _: self._outcome.show(describe(self.state.timings))
         )
 
     def _build_bundle(self) -> None:
         def work(cancel: Event) -> Bundle:
             ops = dict.fromkeys(op for _, ops in self._samples() for op in ops)
             study = ix.Study(
-                list(map(str, ops)), self.state.settings.plan().targets, self.state.settings.flags
+                list(map(str, ops)),
+                [x.target.name for x in self.state.settings.plan().setups],
+                self.state.settings.setup.flags,
             )
             device, count = self._device.value, self._many.counting
-            return bundle(study, device=device, cancel=cancel, progress=lambda x: count(x, len(x)))
+            return ix.bundle(
+                study, device=device, cancel=cancel, progress=lambda x: count(x, len(x))
+            )
 
         def finish(built: Bundle) -> None:
             self._bundle, self._ready.children = built.data, [self._save_bundle]
-            self._outcome.show(built.blocks())
+            self._outcome.show(describe(built))
 
         self._many.start("Building", work, finish)
 
     def _import(self, name: str, data: bytes) -> None:
-        timings = parse_timings(data, self.state.settings.target, name)
+        timings = parse_timings(data, self.state.settings.setup.target.name, name)
         self.state.add_timings(timings)
         results = self.state.results()
         shown = {x.op for series in results.series for x in results.seen(series)}
-        blocks = list(timings.blocks())
+        blocks = list(describe(timings))
         if apart := sum(x.op not in shown for x in timings):
             text = f"{apart:,} of them failed, or are of other problems, targets or flags than the"
             blocks.insert(
@@ -183,20 +183,18 @@ class ToolchainView(View):
         self._outcome.show(blocks)
 
     def _calibrate(self) -> None:
-        from iree_explorer.tuning.calibration import Calibration, calibrate  # loads SciPy
-
         def finish(calibration: Calibration) -> None:
             self.edit(profile=calibration.profile)
-            self._outcome.show(calibration.blocks())
+            self._outcome.show(describe(calibration))
 
         timings = self.state.timings
-        self._many.start("Calibrating", lambda _: calibrate(timings), finish)
+        self._many.start("Calibrating", lambda _: ix.calibrate(timings), finish)
 
     def _open_profile(self, name: str, data: bytes) -> None:
         self.edit(profile=Profile.from_text(as_text(data, name), name))
 
     def _profile_file(self) -> tuple[str, bytes]:
-        return "profile.json", self.state.settings.profile.to_text().encode()
+        return "profile.json", self.state.settings.setup.profile.to_text().encode()
 
     def _timings_file(self) -> tuple[str, bytes]:
         if not self.state.timings:

@@ -5,9 +5,8 @@ from typing import Any, ClassVar
 
 import ipywidgets
 
-import iree_explorer as ix
-from iree_explorer.ir.errors import unknown
-from iree_explorer.present.markup.blocks import Block, Title
+from iree_explorer.ir import Problem, unknown
+from iree_explorer.present.markup import Block, Title
 from iree_explorer.widgets.browser import Panel
 from iree_explorer.widgets.controls import column, quietly, watched
 from iree_explorer.widgets.settings import Subject
@@ -52,7 +51,7 @@ class View:
         except Exception as error:
             self.errors.fail(error, stale=self._output)
 
-    def load(self, op: ix.Op) -> None:
+    def load(self, op: Problem) -> None:
         self.edit(problem=op)
 
 

@@ -3,10 +3,11 @@
 from threading import Event
 
 import iree_explorer as ix
-from iree_explorer.compare.diff import Diff, diff
-from iree_explorer.heuristics.knobs import KNOBS
-from iree_explorer.heuristics.patches import PATCHES
-from iree_explorer.present.markup.blocks import Caption, Note
+from iree_explorer.compare import Diff
+from iree_explorer.heuristics import KNOBS, PATCHES
+from iree_explorer.present.describe import describe
+from iree_explorer.present.markup import Caption
+from iree_explorer.support import Note
 from iree_explorer.widgets.browser import Downloads, File, Panel, Plot
 from iree_explorer.widgets.controls import Chips, column, dropdown, offer, row, text_box
 from iree_explorer.widgets.job import Job
@@ -43,11 +44,11 @@ class PatchView(View):
         self.lay_out([*controls, scope, self._job.widget], [self._figures, self._findings])
 
     def _names(self) -> list[str]:
-        return [patch.name for patch in self.state.prediction.predictor.patches]
+        return [patch.name for patch in self.state.prediction.setup.patches]
 
     def _keep(self, names: tuple[str, ...]) -> None:
         """A patch that is a function has only its name on the page."""
-        given = dict(zip(self._names(), self.state.settings.patches))
+        given = dict(zip(self._names(), self.state.settings.setup.patches))
         self.edit(patches=tuple(given.get(name, name) for name in names))
 
     def _turn(self, value: object) -> None:
@@ -75,22 +76,20 @@ class PatchView(View):
 
     def _compare(self) -> None:
         settings, plan = self.state.settings, self.state.settings.plan()
-        targets = list(ix.TARGETS) if self._everywhere.value else [settings.target]
-        plan = plan._replace(targets=tuple(targets), dtypes=())
+        targets = list(ix.TARGETS) if self._everywhere.value else [settings.setup.target.name]
+        plan = plan._replace(setups=tuple(map(settings.setup.on, targets)), dtypes=())
         if plan == self._asked:
             return
         self._asked, self.state.diff = plan, None
         self._job.drop()
         self._figures.children = []
-        self._findings.show([] if plan.patches else [Note("info", _EMPTY)])
+        self._findings.show([] if settings.setup.patches else [Note("info", _EMPTY)])
 
         def work(cancel: Event) -> Diff:
             [problems] = plan.groups().values()
-            return diff(
-                problems, targets, plan.flags, plan.patches, profile=plan.profile, cancel=cancel
-            )
+            return ix.diff(problems, plan.setups, cancel=cancel)
 
-        if plan.patches:
+        if settings.setup.patches:
             self._job.start("Comparing", work, self._show)
 
     def _show(self, found: Diff) -> None:
@@ -98,7 +97,7 @@ class PatchView(View):
         if found.changes:
             self._plot.show(found.plot())
         self._figures.children = [self._save, *[self._plot] * bool(found.changes)]
-        self._findings.show(untitled(found.blocks()))
+        self._findings.show(untitled(describe(found)))
 
 
 class WhatIfView(View):
@@ -107,7 +106,7 @@ class WhatIfView(View):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self._tabs = Tabs(state, (TileView, PatchView), lambda view: view.refresh())
-        self._tabs.select((PatchView if state.settings.patches else TileView).title)
+        self._tabs.select((PatchView if state.settings.setup.patches else TileView).title)
         self.lay_out([], [self._tabs.widget.add_class("ix-inner")])
 
     def follow(self) -> None:

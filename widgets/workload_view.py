@@ -7,19 +7,17 @@ from threading import Event
 import ipywidgets
 
 import iree_explorer as ix
-from iree_explorer.ir.program import Program
-from iree_explorer.predict.predictor import Predictor
-from iree_explorer.predict.programs import with_kernels
-from iree_explorer.present.describe.findings import findings
-from iree_explorer.present.describe.tables import time_grid
-from iree_explorer.present.markup.blocks import Block, Caption, Heading
-from iree_explorer.present.plots.workload_figure import workload_figure
-from iree_explorer.studies.results import Results
+from iree_explorer.ir import Program
+from iree_explorer.predict import by_kernel
+from iree_explorer.present.describe import describe, time_grid
+from iree_explorer.present.markup import Block, Caption, Heading
+from iree_explorer.present.plots import draw_workload
+from iree_explorer.studies import Results
 from iree_explorer.widgets.browser import Panel, Plot, Upload
 from iree_explorer.widgets.controls import Chips, button, column, row
 from iree_explorer.widgets.job import Job
 from iree_explorer.widgets.state import State
-from iree_explorer.widgets.view import View
+from iree_explorer.widgets.view import View, untitled
 
 _SHOWN_ROWS = 300
 _HINT = (
@@ -40,7 +38,7 @@ class WorkloadView(View):
         self._plot, self._figures = Plot("workload", self.load), column()
         self._remarks, self._rows = Panel("ix-remarks"), Panel("ix-workload", self._load_row)
         self._drawn: object = None
-        self._flags = state.settings.flags  # under which the last file was read
+        self._flags = state.settings.setup.flags  # under which the last file was read
         read = button("Load", lambda: self._read("The pasted list", self._paste.value), main=True)
         opening = Upload("Open a file", self._read, self.errors)
         controls = [self._paste, row(read, opening, self._compare.widget), self._job.widget]
@@ -51,16 +49,16 @@ class WorkloadView(View):
 
     def _load(self, read: Callable[[], ix.Workload]) -> None:
         """MLIR goes to the compiler, which forms its kernels."""
-        _, target, flags = self.state.problem_key
+        _, setup = self.state.problem_key
 
         def work(cancel: Event) -> tuple[ix.Workload, ix.Workload | None]:
             workload = read()
             source = workload.entries[0].op
             if not isinstance(source, Program):
                 return workload, None
-            formed = ix.from_mlir(source.source, target, flags, cancel=cancel)
+            formed = ix.from_mlir(source.source, setup, cancel=cancel)
             whole = ix.Workload(workload.name, [ix.Entry(replace(formed, label=source.label))])
-            if not (kernels := with_kernels(whole, Predictor(target, flags))):
+            if not (kernels := by_kernel(whole, setup)):
                 raise ix.InputError(f"IREE forms no kernel of {workload.name}.")
             return kernels, workload
 
@@ -68,7 +66,7 @@ class WorkloadView(View):
             workload, imported = found
             self.state.change(workload=workload, imported=imported, problem=workload.entries[0].op)
 
-        self._flags = flags
+        self._flags = setup.flags
         self._job.start("Reading", work, finish)
 
     def follow(self) -> None:
@@ -76,7 +74,7 @@ class WorkloadView(View):
         if (
             (source := settings.imported)
             and not settings.workload
-            and settings.flags != self._flags
+            and settings.setup.flags != self._flags
         ):
             self._load(lambda: source)
 
@@ -86,7 +84,7 @@ class WorkloadView(View):
 
     def draw(self) -> None:
         settings = self.state.settings
-        others = [name for name in ix.TARGETS if name != settings.target]
+        others = [name for name in ix.TARGETS if name != settings.setup.target.name]
         self._compare.show([name for name in settings.targets if name in others], others)
         self._figures.children = [self._plot] if settings.workload else []
         if not settings.workload:
@@ -97,11 +95,11 @@ class WorkloadView(View):
         results = self.state.results("workload")
         self._remarks.show([Heading(results.title), *settings.workload.remarks()])
         if results.series is not self._drawn:
-            self._plot.show(workload_figure(results))
+            self._plot.show(draw_workload(results))
             self._rows.show(_blocks(results))
             self._drawn = results.series
 
 
 def _blocks(results: Results) -> Iterator[Block]:
     yield from time_grid(results.tables[0], _SHOWN_ROWS, picks=True)
-    yield from findings(results)
+    yield from untitled(describe(results))

@@ -7,7 +7,7 @@ import pytest
 import iree_explorer as ix
 from iree_explorer.inputs.models import MODELS
 from iree_explorer.ir.catalog import OPS
-from iree_explorer.present.files.export import render
+from iree_explorer.present.files.saving import render
 from iree_explorer.present.plots.map_figure import COLOURINGS
 from iree_explorer.runtime.reading import parse_timings
 from iree_explorer.widgets import Explorer
@@ -197,12 +197,12 @@ def test_a_knob_and_a_function_patch_are_diffed():
     page = Explorer(patches=[unchanged], view="What if")
     control(page, "Value").value = 8
     settle()
-    assert page.patches == (unchanged, "skinny=8")
+    assert [x.name for x in page.patches] == ["unchanged", "skinny=8"]
     before = ix.sweep([row.op for row in page.table], "mi300x")
     moved = [new.op for old, new in zip(before, page.table) if old.choice != new.choice]
     assert moved and [pair.after.op for pair in page.diff.changes] == moved
     control(page, "Value").value = 4
-    assert page.patches == (unchanged,)
+    assert [x.name for x in page.patches] == ["unchanged"]
 
 
 def test_the_tile_editor_names_broken_rules_and_follows_the_problem():
@@ -233,10 +233,10 @@ def test_timings_lie_over_the_estimates_only_if_they_are_of_that_kernel():
 def test_a_late_result_never_replaces_a_newer_problem(monkeypatch):
     started = threading.Event()
 
-    def slow(op, target, flags, cancel):
+    def slow(op, setup, cancel):
         started.set()
         assert cancel.wait(30)
-        return next(iter(parse_timings(f"problem,time_us\n{op},7", target)))
+        return next(iter(parse_timings(f"problem,time_us\n{op},7", setup.target.name)))
 
     monkeypatch.setattr(ix, "run", slow, raising=False)
     page = Explorer(view="Compile & run")

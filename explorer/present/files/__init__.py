@@ -1,1 +1,5 @@
 """Results written to files."""
+
+lazy from iree_explorer.present.files.saving import render
+
+__all__ = ["render"]

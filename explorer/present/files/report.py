@@ -22,8 +22,8 @@ from iree_explorer.present.markup.blocks import (
     Title,
 )
 from iree_explorer.present.plots.any_figure import plot
-from iree_explorer.present.plots.map_figure import MOST_CELLS, map_figure
-from iree_explorer.present.plots.roofline_figure import roofline_figure
+from iree_explorer.present.plots.map_figure import MOST_CELLS, draw_map
+from iree_explorer.present.plots.roofline_figure import draw_roofline
 from iree_explorer.studies.results import Results
 from iree_explorer.studies.series import Series
 from iree_explorer.studies.study import Study
@@ -61,7 +61,7 @@ def _parts(results: Results) -> Iterator[Part]:
         yield Section("Compiled and measured")
         yield from observed
     yield Section("Roofline")
-    yield roofline_figure(results)
+    yield draw_roofline(results)
     yield Section("Where the numbers come from")
     yield from _sources(results)
     yield Section("To reproduce")
@@ -77,7 +77,7 @@ def _maps(results: Results) -> Iterator[Part]:
         for colour in _MAPS:
             yield Heading(colour.title())
             hovers = colour == "tile" or len(series.table) <= _MOST_HOVERS
-            yield map_figure(results, colour, index=index, hovers=hovers)
+            yield draw_map(results, colour, index=index, hovers=hovers)
 
 
 def _observed(results: Results, series: Series) -> Iterator[Block]:

@@ -6,10 +6,10 @@ from iree_explorer.ir.errors import InputError, unknown
 from iree_explorer.model.profile import GivenProfile
 from iree_explorer.predict.table import Table
 from iree_explorer.present.plots.figure import Figure
-from iree_explorer.present.plots.line_figure import line_figure
-from iree_explorer.present.plots.map_figure import COLOURINGS, map_figure
-from iree_explorer.present.plots.roofline_figure import roofline_figure
-from iree_explorer.present.plots.workload_figure import workload_figure
+from iree_explorer.present.plots.line_figure import draw_sweep
+from iree_explorer.present.plots.map_figure import COLOURINGS, draw_map
+from iree_explorer.present.plots.roofline_figure import draw_roofline
+from iree_explorer.present.plots.workload_figure import draw_workload
 from iree_explorer.studies.results import Results
 from iree_explorer.studies.study import Study, Subject, results_of
 lazy from iree_explorer.compare.diff import Diff
@@ -44,9 +44,9 @@ def plot(
             return change_figure.tiles_figure(subject.searches[0], subject.setup.gpu.name)
     results = results_of(subject, timings, compiled, profile)
     if kind == "roofline":
-        return roofline_figure(results)
+        return draw_roofline(results)
     if len(results.axes) == 2:
-        return map_figure(results, "tile" if kind == "auto" else kind)
+        return draw_map(results, "tile" if kind == "auto" else kind)
     if kind != "auto":
         raise InputError(f"A map of {kind} needs two sizes that vary, as in m=1..64 n=1..64.")
-    return line_figure(results) if results.axes else workload_figure(results)
+    return draw_sweep(results) if results.axes else draw_workload(results)

@@ -21,7 +21,7 @@ _MOST_BANDED = 2  # series; more would be a fog
 _LANE, _GAP = 20, 14  # pixels
 
 
-def line_figure(results: Results) -> Figure:
+def draw_sweep(results: Results) -> Figure:
     everything = [point for series in results.series for point in series.points]
     scale = SizeAxis(results.axes[0], [size for size, _ in everything])
     alone, devices = len(results.series) == 1, other_devices(results)

@@ -128,7 +128,7 @@ class Cells:
         return [box | {"line": rim} for rim in rims]
 
 
-def map_figure(
+def draw_map(
     results: Results,
     colour: str = "tile",
     index: int = 0,

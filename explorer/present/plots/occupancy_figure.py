@@ -13,7 +13,7 @@ from iree_explorer.toolchain.dumps import CompiledKernel
 _GAP = 0.04
 
 
-def occupancy_figure(kernel: Kernel, compiled: CompiledKernel | None = None) -> Figure:
+def draw_occupancy(kernel: Kernel, compiled: CompiledKernel | None = None) -> Figure:
     curves, step = kernel.occupancy_curves, kernel.next_step
     own = [curve.kernel for curve in curves]
     marks: list[tuple[str, list[Any], int | None, dict[str, Any]]] = [

@@ -25,7 +25,7 @@ _MOST_POINTS = 600  # of a series
 Placed = tuple[Row, Place]
 
 
-def roofline_figure(results: Results, mark: Outcome | None = None) -> Figure:
+def draw_roofline(results: Results, mark: Outcome | None = None) -> Figure:
     """`mark` is ringed."""
     groups: dict[tuple[str, str], list[Placed]] = {}
     for index, series in enumerate(results.series):

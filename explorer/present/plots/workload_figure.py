@@ -20,7 +20,7 @@ _MOST_BARS = 10
 _LONGEST_LABEL = 40
 
 
-def workload_figure(results: Results) -> Figure:
+def draw_workload(results: Results) -> Figure:
     """The problems that take longest in the first series."""
     first, alone = results.tables[0].rows, len(results.series) == 1
     shown = nlargest(_MOST_BARS, range(len(first)), lambda index: first[index].total_us)
