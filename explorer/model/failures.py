@@ -66,10 +66,13 @@ def _unwritten_state(work: Work) -> Failure | None:
 
 
 def _negative_padding(work: Work) -> Failure | None:
-    """The image is padded to the size that its padded outputs read, which may be a shrinking."""
+    """The image is padded to the size that its padded outputs read, which may be a shrinking.
+
+    A piece of a split reduction is safe: its slice of the image has only the rows that it reads.
+    """
     conv, sizes = work.dispatch.group.root, work.dispatch.sizes
     padding = dict(zip(conv.loops, work.config.lowering_configs[0].padding_conv or ()))
-    if not padding:
+    if not padding or work.dispatch.splits > 1:
         return None
     for window in conv.inputs[0].windows:
         if window.overshot and sizes[window.position] % (padding[window.position] or 1) == 0:

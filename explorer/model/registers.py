@@ -35,7 +35,7 @@ def allocated_registers(
 
     LLVM ignores a `waves_per_eu` that the kernel's LDS or workgroup size puts out of reach.
     """
-    wanted = registers_wanted(work)
+    wanted, waves_per_eu = registers_wanted(work), work.config.waves_per_eu or waves_per_eu
     if waves_per_eu and waves_per_eu > occupancy(gpu, work.waves, 1, lds_bytes, 1).waves_per_simd:
         waves_per_eu = 0
     return wanted, min(wanted, register_budget(work.waves, waves_per_eu))
