@@ -30,7 +30,7 @@ class Operand(NamedTuple):
     dtype: str
     axes: Loops
     windows: tuple[Window, ...] = ()  # their loops are among `axes`
-    sliced: bool = False  # a strided view of a larger tensor
+    sliced: bool = False  # a strided or padded view of a larger tensor
     irregular: bool = False  # some axis is indexed by neither a loop nor a window
 
     @property
@@ -121,13 +121,13 @@ class Nest:
     inputs: tuple[Operand, ...]
     output: Operand
     accumulates: bool = False  # starts from a tensor in memory, not from a constant
-    cost: int = 1  # vector instructions a point, for the model
+    cost: int = 1  # vector instructions for each point, as `ir.costs` counts them
     sequential: Loops = ()  # can't run in parallel, though the output has them, as in a scan
     partial: bool = False  # one piece of a split reduction
     more_outputs: tuple[Operand, ...] = ()
     one_combiner: bool = True  # if it reduces: into one result, by one operation
     widens: bool = False  # it only makes its first input's elements wider
-    start: Operand | None = None  # what a product adds to, unless zeros or it `accumulates`
+    start: Operand | None = None  # a tensor that a reduction starts from, unless it `accumulates`
     lookups: tuple[Operand, ...] = ()  # read by its body, one element for each point
     finds_argmax: bool = False  # a generic nest that IREE recognises as an argmax
     butterfly: int = 0  # in a stage of an FFT, how many adjacent elements are combined
@@ -267,7 +267,7 @@ class Dispatch(NamedTuple):
     unknown: Loops = ()  # those whose size the compiler isn't told
     splits: int = 1  # the reduction is cut into this many pieces; `sizes` are one piece's
     dynamic: tuple[DynamicLoop, ...] = ()  # of the unknown loops whose size the host passes
-    cut: Loops = ()  # those of which a split leaves only a piece
+    cut: Loops = ()  # of a split convolution: the reductions of which it gets only a piece
     borders: tuple[tuple[int, ...], ...] = ()  # a pad's slabs of zeros, each with a loop of its own
     given: GivenConfig | None = None
 

@@ -5,6 +5,7 @@ Upstream: ConvertAttentionToOnlineAttentionPass.
 
 from functools import cache
 
+from iree_explorer.ir import costs
 from iree_explorer.ir.attention import Attention
 from iree_explorer.ir.nest import Dispatch, Group, Loops, LoopSizes, Nest, Operand
 from iree_explorer.ir.trace import Trace
@@ -13,7 +14,6 @@ from iree_explorer.lowering.options import LoweringOptions
 from iree_explorer.lowering.rewrites import unit_loops, without
 
 _ROWS = ("batch", "kv_heads", "group", "q_len")
-_SOFTMAX_COST = 12
 
 
 def lower_attention(op: Attention, options: LoweringOptions, trace: Trace) -> list[Dispatch]:
@@ -44,46 +44,59 @@ def _groups(
         Operand("V", dtype, (*keys, "v_dim")),
     ]
     if mask != "none":
-        inputs.append(Operand("mask", "i1" if mask == "causal" else out, ("q_len", *keys[2:])))
+        inputs.append(Operand("mask", "i8" if mask == "causal" else out, ("q_len", *keys[2:])))
     weighted = Operand("weighted", "f32", (*_ROWS, "splits", "v_dim"))
     loops = (*weighted.axes, "head_dim", "kv_len")
-    attention = Nest("attention", "attention", loops, tuple(inputs), weighted, cost=_SOFTMAX_COST)
+    maxima, sums = (Operand(name, "f32", (*_ROWS, "splits")) for name in ("maxima", "sums"))
+    attention = Nest(
+        "attention",
+        "attention",
+        loops,
+        tuple(inputs),
+        weighted,
+        cost=costs.BY_KIND["attention"],
+        more_outputs=(maxima, sums) if state or "splits" not in dropped else (sums,),
+    )
 
     kernels = [[attention]]
     if mask == "causal" and not set(inputs[-1].axes) <= set(dropped):  # else it is a constant
-        masking = Nest("mask", "generic", inputs[-1].axes, (), inputs[-1], cost=3)
+        masking = Nest("mask", "generic", inputs[-1].axes, (), inputs[-1])
         kernels = [[masking, attention]] if aggressive else [[masking], [attention]]
     result = Operand("result", out, (*_ROWS, "v_dim"))
     if "splits" in dropped:
-        divide = Nest(
-            "normalise", "generic", result.axes, (weighted, Operand("sum", "f32", _ROWS)), result
-        )
+        # IREE's own division multiplies by a reciprocal.
+        terms, cost = ((weighted, sums), costs.SLOW) if state else ((sums, weighted), 1)
+        divide = Nest("normalise", "generic", result.axes, terms, result, cost=cost)
         # A scalar sum doesn't fuse, nor does anything across the reshape that drops v_dim.
         if state and (not aggressive or set(_ROWS) <= set(dropped) or one_value):
             kernels.append([divide])
         else:
             kernels[-1].append(divide)
     else:
-        kernels += _merge(weighted, result, aggressive, one_value)
+        kernels += _merge(attention, result, aggressive, one_value)
 
     def group(nests: list[Nest]) -> Group:
         gone = (*dropped, "v_dim") if one_value and attention not in nests else dropped
-        return Group(tuple(without(nest, gone) for nest in nests))
+        # The state is returned, and the next kernel of a merge reads the maximum too.
+        made = {x.name for nest in nests for x in (nest.output, *nest.more_outputs)}
+        read = made & {x.name for nest in nests for x in nest.inputs}
+        elsewhere = {x.name for other in kernels if other != nests for n in other for x in n.inputs}
+        returned = {"sums", "maximum", "sum"} if state else set()
+        stored = frozenset(read & (elsewhere | returned))
+        return Group(tuple(without(nest, gone) for nest in nests), also_stored=stored)
 
     return tuple(map(group, kernels))
 
 
-def _merge(
-    weighted: Operand, result: Operand, aggressive: bool, one_value: bool
-) -> list[list[Nest]]:
-    parts = (*_ROWS, "splits")
-    maxima, sums = Operand("maxima", "f32", parts), Operand("sums", "f32", parts)
+def _merge(attention: Nest, result: Operand, aggressive: bool, one_value: bool) -> list[list[Nest]]:
+    weighted, (maxima, sums) = attention.output, attention.more_outputs
+    parts = maxima.axes
     top, total = Operand("maximum", "f32", _ROWS), Operand("sum", "f32", _ROWS)
     find_top = Nest("maximum", "generic", parts, (maxima,), top)
-    add_sums = Nest("sum", "generic", parts, (sums, maxima, top), total, cost=_SOFTMAX_COST)
+    add_sums = Nest("sum", "generic", parts, (sums, maxima, top), total, cost=costs.SLOW + 3)
     merged = result._replace(name="merged", dtype="f32")
     inputs = (weighted, maxima, top, total)
-    last = [Nest("merge", "generic", (*result.axes, "splits"), inputs, merged, cost=_SOFTMAX_COST)]
+    last = [Nest("merge", "generic", (*result.axes, "splits"), inputs, merged, cost=2)]
     if result.dtype != "f32":
         last.append(Nest("convert", "generic", result.axes, (merged,), result))
     if not aggressive:

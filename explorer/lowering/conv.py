@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+from iree_explorer.ir import costs
 from iree_explorer.ir.conv import Conv2d
 from iree_explorer.ir.dtypes import accumulator
 from iree_explorer.ir.errors import CompilerFault, Failure
@@ -90,13 +91,12 @@ def _image(op: Conv2d, axes: Loops, windows: list[_Axis], sizes: Mapping[str, in
     """The windowed input, once a loop of size 1 has fallen out of each index that has one."""
     sliding, sliced, irregular = [], False, False
     for axis, first, first_step, second, second_step, size in windows:
-        place = axes.index(axis)
-        axes = (*axes[:place], first, second, *axes[place + 1 :])
+        swaps, place = op.direction == "backward_weight", axes.index(axis)
+        pair, step = ((second, first), first_step) if swaps else ((first, second), second_step)
+        axes = (*axes[:place], *pair, *axes[place + 1 :])
         one, two = sizes[first], sizes[second]
         if one > 1 and two > 1:
             reach = (one - 1) * first_step + (two - 1) * second_step
-            swaps = op.direction == "backward_weight"
-            pair, step = ((second, first), first_step) if swaps else ((first, second), second_step)
             sliding.append(
                 Window(*pair, first_step == second_step == 1, reach + 1 < size, step > 1)
             )
@@ -125,7 +125,9 @@ def _groups(
 ) -> tuple[Group, ...]:
     sums = Operand("sums", accumulator(image.dtype), axes)
     kind: Kind = "generic" if image.irregular else "convolution" if image.windows else "contraction"
-    conv = without(Nest("conv", kind, loops, (image, other), sums), dropped)
+    conv = without(
+        Nest("conv", kind, loops, (image, other), sums, cost=1 + image.irregular), dropped
+    )
     if image.sliced and not conv.reduced:  # only contractions get their strides sliced
         inputs = (conv.inputs[0]._replace(irregular=True), conv.inputs[1])
         conv = replace(conv, inputs=inputs)
@@ -137,13 +139,15 @@ def _groups(
 
 @cache
 def _flip(weights: Operand, dropped: Loops) -> Group:
-    return Group((without(Nest("flip", "generic", weights.axes, (), weights, cost=8), dropped),))
+    source = weights._replace(name="unflipped", irregular=True)
+    flip = Nest("flip", "generic", weights.axes, (), weights, cost=costs.LOOKUP, lookups=(source,))
+    return Group((without(flip, dropped),))
 
 
 @cache
 def _after(producers: Group, group: Group) -> Group:
     """From O2 on, an operand is computed in its reader's kernel if each element is read once."""
-    return Group(producers.nests + group.nests, computes_input=True)
+    return Group(producers.nests + group.nests, computes_input=group.root.kind == "contraction")
 
 
 def _is_spread(op: Conv2d) -> bool:
@@ -157,7 +161,9 @@ def _padding(
     """The kernel that makes the windowed input, whose `grown` axes are larger than the tensor's."""
     axes = op.axes[image.name]
     if _is_spread(op):
-        return Dispatch(_copy(op.dtype, tuple(axis for axis in axes if sizes[axis] > 1)), sizes)
+        kept = tuple(axis for axis in axes if sizes[axis] > 1)
+        strided = any(op.slide(side).stride > 1 and f"o{side}" in kept for side in "hw")
+        return Dispatch(_copy(op.dtype, kept, strided), sizes)
     kept = tuple(axis for axis in axes if sizes[axis] > 1 or axis in grown)
     if fuse and not (image.sliced and conv.reduced):  # the pad stays an op, next to its consumer
         if conv.kind == "convolution":
@@ -173,12 +179,13 @@ def _padding(
 
 
 @cache
-def _copy(dtype: str, axes: Loops) -> Group:
+def _copy(dtype: str, axes: Loops, strided: bool = False) -> Group:
     source = Operand("source", dtype, axes)
-    return Group((Nest("pad", "copy", axes, (source,), source._replace(name="padded")),))
+    padded = source._replace(name="padded", sliced=strided)
+    return Group((Nest("pad", "copy", axes, (source,), padded),))
 
 
 @cache
 def _pad(dtype: str, axes: Loops) -> Group:
-    source = Operand("source", dtype, axes, irregular=True)
-    return Group((Nest("pad", "generic", axes, (source,), Operand("padded", dtype, axes)),))
+    source, padded = Operand("source", dtype, axes), Operand("padded", dtype, axes, irregular=True)
+    return Group((Nest("pad", "relayout", axes, (source,), padded),))

@@ -1,6 +1,7 @@
 """The last steps from fused nests to dispatches, the same for every op."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 from itertools import permutations
 
@@ -66,11 +67,23 @@ def _after_split(partial: Dispatch, merge: Dispatch, whole: LoopSizes) -> list[D
     piece = partial.sizes
     pairs = frozenset(permutations(partial.group.root.reduced, 2))
     contiguous = frozenset((a, b) for a, b in pairs if piece[a] == 1 or piece[b] == whole[b])
-    cut = tuple(loop for loop in partial.group.root.reduced if piece[loop] < whole[loop])
+    root = partial.group.root
+    cut = tuple(x for x in root.reduced if root.kind == "convolution" and piece[x] < whole[x])
     return [
-        partial._replace(group=_merged(partial.group, contiguous), cut=cut),
+        partial._replace(group=_merged(_cropped(partial.group), contiguous), cut=cut),
         merge._replace(group=_merged(merge.group, pairs)),
     ]
+
+
+def _cropped(group: Group) -> Group:
+    """A piece of a convolution gets just the part of the image that its windows read."""
+    root = group.root
+    if root.kind != "convolution" or not any(x.overshot for x in root.inputs[0].windows):
+        return group
+    image, other = root.inputs
+    windows = tuple(x._replace(overshot=False) for x in image.windows)
+    cropped = replace(root, inputs=(image._replace(windows=windows), other))
+    return replace(group, nests=tuple(cropped if x is root else x for x in group.nests))
 
 
 @cache
@@ -80,7 +93,7 @@ def _merged(group: Group, only: Pairs | None = None) -> Group:
     nests = tuple(map(reordered, group.nests))
     if all(x.regular and not x.sliced for nest in nests for x in nest.inputs):
         nests = merge_loops(nests, only)
-    return group if nests == group.nests and not group.computes_input else Group(nests)
+    return group if nests == group.nests else replace(group, nests=nests)
 
 
 def _with_dynamic(dispatch: Dispatch, dynamic: Dynamic, trace: Trace) -> Dispatch:

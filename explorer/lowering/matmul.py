@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from iree_explorer.ir import costs
 from iree_explorer.ir.dtypes import MX_SCALE, accumulator
 from iree_explorer.ir.matmul import MX_BLOCK, Matmul, ScaledMatmul
 from iree_explorer.ir.nest import Dispatch, Group, Loops, LoopSizes, Nest, Operand
@@ -9,8 +10,6 @@ from iree_explorer.ir.trace import Trace
 from iree_explorer.lowering.forming import form, with_epilogue
 from iree_explorer.lowering.options import LoweringOptions
 from iree_explorer.lowering.rewrites import unit_loops, without
-
-GELU_COST = 24
 
 
 def lower_matmul(op: Matmul, options: LoweringOptions, trace: Trace) -> list[Dispatch]:
@@ -20,7 +19,10 @@ def lower_matmul(op: Matmul, options: LoweringOptions, trace: Trace) -> list[Dis
         sizes["batch"] = op.batch
     dropped = unit_loops(sizes, trace, keep=(unknown,)) if options.generalize_matmul else ()
     scalar = not batch and op.m == op.n == 1 and unknown in (None, "k")
-    groups = _groups(batch, op.layout, op.dtype, op.out, op.epilogue, dropped, scalar)
+    # Unit loops are dropped from the epilogue and put back, which leaves the bias with these.
+    row = ("m",) * (op.m == 1 and unknown != "m" and not batch)
+    bias = () if op.n == 1 and unknown != "n" else (*row, "n")
+    groups = _groups(batch, op.layout, op.dtype, op.out, op.epilogue, bias, dropped, scalar)
     return form(groups, sizes, options, trace, op.dynamic)
 
 
@@ -31,6 +33,7 @@ def _groups(
     dtype: str,
     out: str | None,
     epilogue: str,
+    bias: Loops,
     dropped: Loops,
     scalar: bool,
 ) -> tuple[Group, ...]:
@@ -44,12 +47,12 @@ def _groups(
     result = Operand("result", out or c.dtype, axes)
     inputs = [c]
     if epilogue.startswith("bias"):
-        inputs.append(Operand("bias", result.dtype, ("n",)))
+        inputs.append(Operand("bias", result.dtype, bias))
     elif epilogue == "residual":
         inputs.append(result._replace(name="residual"))
     elif out is None:
         return (Group((product,)),)
-    cost = GELU_COST if epilogue == "bias_gelu" else 1
+    cost = 1 + costs.GELU if epilogue == "bias_gelu" else 1
     tail = Nest("epilogue", "generic", axes, tuple(inputs), result, cost=cost)
     return with_epilogue(product, without(tail, axes if scalar else dropped))
 
@@ -68,5 +71,7 @@ def _scaled_group(dtype: str, dropped: Loops) -> Group:
         Operand("B scales", MX_SCALE, ("n", "blocks")),
     )
     output = Operand("C", "f32", ("m", "n"))
-    nest = Nest("matmul", "scaled", ("m", "n", "blocks", "k"), inputs, output, cost=4)
+    nest = Nest(
+        "matmul", "scaled", ("m", "n", "blocks", "k"), inputs, output, cost=costs.BY_KIND["scaled"]
+    )
     return Group((without(nest, dropped),))

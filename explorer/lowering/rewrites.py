@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from itertools import chain
 
+from iree_explorer.ir.dtypes import is_integer
 from iree_explorer.ir.nest import Loops, Nest, Operand
 from iree_explorer.ir.trace import Rule, Trace
 
@@ -52,7 +53,12 @@ def without(nest: Nest, loops: Iterable[str]) -> Nest:
     if smaller.reduced or not nest.reduced:
         return smaller
     start = (smaller.output._replace(name="init"),) if nest.accumulates else ()
-    return replace(smaller, kind="generic", inputs=smaller.inputs + start, accumulates=False)
+    # A product is still added to its start, unless that is an integer's zero.
+    adds = nest.kind in ("contraction", "convolution") and (
+        start or not is_integer(nest.output.dtype)
+    )
+    inputs, cost = smaller.inputs + start, nest.cost + bool(adds)
+    return replace(smaller, kind="generic", inputs=inputs, accumulates=False, cost=cost)
 
 
 def fused(producer: Nest, consumer: Nest) -> Nest:

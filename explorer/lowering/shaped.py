@@ -1,13 +1,14 @@
 """The dispatches of reductions, norms, elementwise ops, transposes and scans."""
 
+from dataclasses import replace
 from functools import cache, reduce
 
+from iree_explorer.ir import costs
 from iree_explorer.ir.dtypes import accumulator, is_integer
 from iree_explorer.ir.nest import Dispatch, Group, Loops, LoopSizes, Nest, Operand
 from iree_explorer.ir.shaped import Elementwise, Layernorm, Norm, Reduce, Scan, Softmax, Transpose
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.lowering.forming import form
-from iree_explorer.lowering.matmul import GELU_COST
 from iree_explorer.lowering.options import LoweringOptions
 from iree_explorer.lowering.rewrites import fused, unit_loops, without
 from iree_explorer.lowering.split import pieces_of
@@ -25,7 +26,6 @@ SEPARATE_MEAN = Rule(
     "The mean is a kernel of its own: reductions share one only from O2 on, and unsplit.",
 )
 
-_EXP_COST = 8
 Axes = tuple[int, ...]
 
 
@@ -47,7 +47,9 @@ def lower_reduce(op: Reduce, options: LoweringOptions, trace: Trace) -> list[Dis
 def _reduce(rank: int, axes: Axes, kind: str, dtype: str, dropped: Loops) -> Group:
     x = Operand("x", dtype, _loops(rank))
     result = Operand("result", accumulator(dtype) if kind == "sum" else dtype, _loops(rank, axes))
-    nest = Nest(kind, "argmax" if kind == "argmax" else "generic", x.axes, (x,), result)
+    nest = Nest(kind, "generic", x.axes, (x,), result)
+    if kind == "argmax":
+        nest = replace(nest, kind="argmax", more_outputs=(Operand("index", "i32", result.axes),))
     return Group((without(nest, dropped),))
 
 
@@ -64,8 +66,8 @@ def _softmax(rank: int, axis: int, dtype: str) -> Group:
     return Group(
         (
             Nest("maximum", "softmax", x.axes, (x,), top),
-            Nest("sum", "softmax", x.axes, (x, top), total, cost=_EXP_COST),
-            Nest("divide", "softmax", x.axes, (x, top, total), result, cost=2 * _EXP_COST),
+            Nest("sum", "softmax", x.axes, (x, top), total, cost=costs.SLOW + 2),
+            Nest("divide", "softmax", x.axes, (x, top, total), result, cost=2 * costs.SLOW + 1),
         )
     )
 
@@ -102,12 +104,13 @@ def _norm(
     result = x._replace(name="result")
     nests = [
         Nest("mean", "generic", x.axes, (x,), sums),
-        Nest("variance", "generic", x.axes, inputs, squares, cost=2),
-        Nest("normalise", "generic", x.axes, (*inputs, squares, scale), result, cost=4),
+        Nest("variance", "generic", x.axes, inputs, squares, cost=2 + centred),
+        Nest("normalise", "generic", x.axes, (*inputs, squares, scale), result, cost=2 + centred),
     ]
     nests = [without(nest, dropped) for nest in nests[not centred :]]
     if not nests[0].reduced:
-        return (Group((reduce(lambda consumer, nest: fused(nest, consumer), reversed(nests)),)),)
+        whole = reduce(lambda consumer, nest: fused(nest, consumer), reversed(nests))
+        return (Group((replace(whole, cost=costs.SLOW + 5 + 2 * centred),)),)
     if together or not centred:
         return (Group(tuple(nests)),)
     return Group(tuple(nests[:1])), Group(tuple(nests[1:]))
@@ -124,7 +127,7 @@ def lower_elementwise(op: Elementwise, options: LoweringOptions, trace: Trace) -
 @cache
 def _elementwise(rank: int, fn: str, broadcast: Axes, dtype: str, dropped: Loops) -> Group:
     x, y = Operand("x", dtype, _loops(rank)), Operand("y", dtype, _loops(rank, broadcast))
-    inputs, cost = ((x,), GELU_COST) if fn == "gelu" else ((x, y), 1)
+    inputs, cost = ((x,), costs.GELU) if fn == "gelu" else ((x, y), 1)
     nest = Nest(fn, "generic", x.axes, inputs, x._replace(name="result"), cost=cost)
     return Group((without(nest, dropped),))
 

@@ -1,8 +1,8 @@
 """A dispatch as plain data without its names, so that two can be compared."""
 
+from collections import defaultdict
 from dataclasses import fields
 from itertools import count
-from collections import defaultdict
 
 from iree_explorer.ir.nest import Operand, Window
 

@@ -1,23 +1,45 @@
 """What the scalar ops in the body of a linalg op amount to."""
 
 import math
+import re
+from collections.abc import Sequence
 from typing import Any
 
-from iree_explorer.ir.nest import Kind, Loops, Operand
+from iree_explorer.ir import costs
+from iree_explorer.ir.nest import Loops, Operand
 from iree_explorer.toolchain.importing.values import maker
 
-_SLOW_COST = 8
-_FREE = ("linalg.yield", "linalg.index", "arith.constant")
-_FIXED_COSTS = {"attention": 12, "scaled": 4, "contraction": 1, "convolution": 1, "horizontal": 1}
+_CAST = re.compile(r"arith\.(ext|trunc|index_cast|bitcast)")
+_SLOW = ("math.", "arith.div", "arith.rem")
 
 
-def cost(kind: Kind, body: Any) -> int:
-    """Vector instructions for each point of the nest."""
-    if kind in _FIXED_COSTS:
-        return _FIXED_COSTS[kind]
-    names = [x.operation.name for x in body.operations if x.operation.name not in _FREE]
-    slow = ("math.", "arith.div", "arith.rem")
-    return max(1, sum(_SLOW_COST if name.startswith(slow) else 1 for name in names))
+def cost(body: Any, inputs: Sequence[Operand], loops: Loops) -> int:
+    """Vector instructions for each point of a generic nest, by the rules of `ir.costs`."""
+    everything = frozenset(loops)
+    varies = dict.fromkeys(body.arguments, everything)  # along which loops each value changes
+    varies |= {argument: frozenset(x.axes) for argument, x in zip(body.arguments, inputs)}
+    total = 0
+    for view in body.operations:
+        op = view.operation
+        along = frozenset().union(*[varies.get(x, ()) for x in op.operands])
+        if op.name == "linalg.index":
+            along = frozenset([loops[op.attributes["dim"].value]])
+        varies |= dict.fromkeys(op.results, along)
+        if along == everything and op.results and str(op.results[0].type) != "index":
+            total += _cost_of(op.name)
+    return max(1, total)
+
+
+def _cost_of(name: str) -> int:
+    if name == "arith.constant" or _CAST.match(name):
+        return 0
+    if name == "math.erf":
+        return costs.ERF
+    return costs.LOOKUP if name == "tensor.extract" else costs.SLOW if name.startswith(_SLOW) else 1
+
+
+def has(op: Any, name: str) -> bool:
+    return any(x.operation.name == name for x in op.regions[0].blocks[0].operations)
 
 
 def lookups(body: Any) -> list[Any]:

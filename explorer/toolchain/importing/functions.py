@@ -13,14 +13,21 @@ from iree.compiler import ir
 from iree.compiler.dialects import iree_codegen
 
 from iree_explorer.ir.arithmetic import ceil_div
-from iree_explorer.ir.nest import Dispatch, Group, LoopSizes, Nest
+from iree_explorer.ir.nest import Dispatch, Group, Loops, LoopSizes, Nest
 from iree_explorer.toolchain.importing.data_tiling import INNER_TILED, in_elements, read_inner_tiled
 from iree_explorer.toolchain.importing.extension_ops import READERS
 from iree_explorer.toolchain.importing.naming import named
-from iree_explorer.toolchain.importing.ops import ATTENTION, read_structured
+from iree_explorer.toolchain.importing.ops import ATTENTION, as_softmax, read_structured
 from iree_explorer.toolchain.importing.roots import FILL, GENERIC, MAP_STORE, PAD, root_among
 from iree_explorer.toolchain.importing.sizes import dynamic_loops
-from iree_explorer.toolchain.importing.values import Extent, NotPorted, Read, maker
+from iree_explorer.toolchain.importing.values import (
+    Extent,
+    NotPorted,
+    Read,
+    maker,
+    shape_of,
+    slice_of,
+)
 
 _READERS = READERS | {ATTENTION: read_structured, INNER_TILED: read_inner_tiled}
 _LOADS = ("iree_codegen.load_from_buffer", "iree_tensor_ext.dispatch.tensor.load")
@@ -47,12 +54,13 @@ def read_function(function: Any, scalar: bool, assumed: int) -> KernelFunction:
     root_op = root_among(computing := [op for op in ops if _computes(op)])
     # A fill, a pad or a store through an index map shapes nothing, unless it is the root.
     kept = [op for op in computing if op == root_op or op.name not in (FILL, PAD, MAP_STORE)]
-    reads = list(in_elements([_READERS.get(op.name, read_structured)(op) for op in kept]))
+    reads = [_READERS.get(op.name, read_structured)(op) for op in kept]
+    reads = list(in_elements(list(as_softmax(reads))))
     root = reads[kept.index(root_op)]
     nests, extents = named(reads, root)
     splits = _splits(ops, reads)
     for index, read in enumerate(reads):
-        if _is_in_place(read):
+        if _is_in_place(read) or _adds_to_a_load(read):
             nests[index] = replace(nests[index], accumulates=True, start=None)
         if splits is not None:
             nests[index] = replace(nests[index], partial=True)
@@ -66,8 +74,8 @@ def read_function(function: Any, scalar: bool, assumed: int) -> KernelFunction:
         tuple(nests),
         also_stored=stored,
         reshapes=any(op.name in _RESHAPES for op in ops),
-        computes_input=_is_computed(root.inputs),
-        returns=all(op.name not in _STORES for op in ops),
+        computes_input=root.nest.kind == "contraction" and _is_computed(root.inputs),
+        returns=root.nest.kind != "copy" and all(op.name not in _STORES for op in ops),
         scalar=scalar,
         root_index=kept.index(root_op),
     )
@@ -80,6 +88,7 @@ def read_function(function: Any, scalar: bool, assumed: int) -> KernelFunction:
         tuple(unknown),
         splits or 1,
         tuple(dynamic_loops(group, extents)),
+        cut=_cut(root, group.root) if splits and root.nest.kind == "convolution" else (),
         borders=tuple(_borders(ops)),
     )
     return KernelFunction(dispatch, unknown)
@@ -137,10 +146,26 @@ def _splits(ops: Sequence[Any], reads: Sequence[Read]) -> int | None:
     return prod(ceil_div(upper - lower, step) for lower, upper, step in zip(*bounds))
 
 
+def _cut(read: Read, conv: Nest) -> Loops:
+    """The reductions along which a split convolution gets only a slice of its second operand."""
+    piece = read.inputs[1]
+    cut = slice_of(piece)
+    sizes = zip(conv.inputs[1].axes, shape_of(piece), shape_of(cut.operands[0] if cut else piece))
+    smaller = {loop for loop, part, whole in sizes if part != whole}
+    return tuple(loop for loop in conv.reduced if loop in smaller)
+
+
 def _is_computed(values: Iterable[Any]) -> bool:
     """Whether a linalg op leads up to any of them. Upstream: hasFusedLeadingOp."""
     makers = (maker(x) for x in values if isinstance(x.type, ir.RankedTensorType))
     return any(op.name.startswith("linalg.") or _is_computed(op.operands) for op in makers if op)
+
+
+def _adds_to_a_load(read: Read) -> bool:
+    """Whether a reduction starts from a tensor in memory, and only other ops see its result."""
+    if not (read.nest.start and maker(read.init, *_LOADS)):
+        return False
+    return all(use.owner.name == GENERIC for use in read.outputs[0].uses)
 
 
 def _is_in_place(read: Read) -> bool:

@@ -48,6 +48,12 @@ def maker(value: Any, *names: str) -> Any:
     return op if not names or op.name in names else None
 
 
+def slice_of(value: Any) -> Any:
+    """The op that cuts a tensor out of a larger tensor or buffer, if one does. Else None."""
+    load = maker(value, "iree_codegen.load_from_buffer")
+    return maker(load.operands[0] if load else value, "memref.subview", "tensor.extract_slice")
+
+
 def shape_of(value: Any) -> list[int | None]:
     return [size if size >= 0 else None for size in getattr(value.type, "shape", ())]
 
