@@ -1,10 +1,11 @@
 """What the columns of a spreadsheet mean, and the problems that a row of them names."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Set
+from functools import lru_cache
 from pathlib import Path
 
-from iree_explorer.inputs.lines import problems_of
+from iree_explorer.inputs.lines import comma_notes, fields_on, problems_of
 from iree_explorer.inputs.notations.any_line import problems_on
 from iree_explorer.ir import dtypes
 from iree_explorer.ir.catalog import OPS
@@ -56,6 +57,7 @@ _YES = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True) | dict.fromkey
 )
 
 
+@lru_cache(maxsize=1024)
 def plain_name(header: str) -> str:
     """`Transpose A` is transpose_a, and `Time (µs)` is time_us."""
     return "_".join(re.findall(r"[^\W_]+", re.sub("[µμ]", "u", header.lower())))
@@ -125,14 +127,44 @@ class Columns:
         return f"For {op.name}, the header needs a column for {', '.join(missing)}."
 
     def problems(
-        self, cells: Mapping[str, str], notes: set[str], folder: Path | None
+        self, cells: Mapping[str, str], shared: Set[str], notes: set[str], folder: Path | None
     ) -> list[Problem]:
-        """`cells` has no empty ones."""
-        if self.problem and self.problem in cells:
-            ops = problems_on(cells[self.problem], notes, folder)
-            self._check_agreement(ops, cells)
-            return ops
-        op = self._op(cells)
+        """`cells` has no empty ones. Those in `shared` hold only where a line has no value."""
+        line = cells.get(self.problem or "\0")
+        if line is None:
+            op = self._op(cells)
+            return list(problems_of(op, self._texts(op, cells)))
+        if self.problem == self.tag:  # a profile's columns are about something else
+            return problems_on(line, notes, folder)
+        own = {name: cell for name, cell in cells.items() if name not in shared}
+        if line.split()[0].lower() in OPS:
+            notes.update(comma_notes(line))
+            return self._completed(*fields_on(line), cells, own)
+        found: list[Problem] = []
+        for x in problems_on(line, notes, folder):
+            found += self._completed(type(x), x.words(), cells, own) if isinstance(x, Op) else [x]
+        return found
+
+    def _completed(
+        self, op: type[Op], given: dict[str, str], cells: Mapping[str, str], own: Mapping[str, str]
+    ) -> list[Problem]:
+        """A line's fields, with the columns' for those that it leaves out. They must not clash."""
+        texts = self._texts(op, cells) | given
+        ops = list(problems_of(op, texts))
+        for name, text in self._texts(op, own).items():
+            if text != texts[name] and list(problems_of(op, texts | {name: text})) != ops:
+                raise InputError(
+                    f"The problem has {name}={texts[name]}, and its column {shorten(text)}."
+                )
+        for name, size in ops[0].sizes.items() if "shape" in texts and len(ops) == 1 else ():
+            if name in own and whole_number(name, own[name], self.decimal_mark) != str(size):
+                raise InputError(
+                    f"The problem has {name}={size}, and its column {shorten(own[name])}."
+                )
+        return [*ops]
+
+    def _texts(self, op: type[Op], cells: Mapping[str, str]) -> dict[str, str]:
+        """The fields that the cells give, as a problem line would have them."""
         texts = {field: cells[x] for field, x in self.fields[op.name].items() if x in cells}
         _fold_switches(texts)
         fields = op.fields()
@@ -142,16 +174,7 @@ class Columns:
                 texts[name] = whole_number(name, text, self.decimal_mark)
             elif isinstance(kind, Numbers) and ".." not in text:  # as in [32, 4096]
                 texts[name] = kind.separator.join(re.findall(r"[^][()\s,x×]+", text))
-        return list(problems_of(op, texts))
-
-    def _check_agreement(self, ops: Sequence[Problem], cells: Mapping[str, str]) -> None:
-        """An export has a problem and its sizes side by side, and someone may edit just one."""
-        for name, size in (
-            ops[0].sizes.items() if len(ops) == 1 and self.problem != self.tag else ()
-        ):
-            if name in cells and whole_number(name, cells[name], self.decimal_mark) != str(size):
-                given = shorten(cells[name])
-                raise InputError(f"The problem has {name}={size}, and the {name} column {given}.")
+        return texts
 
     def _op(self, cells: Mapping[str, str]) -> type[Op]:
         if self.op and self.op in cells:

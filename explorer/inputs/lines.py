@@ -13,27 +13,36 @@ from iree_explorer.ir.op import Op
 
 MAX_PROBLEMS = 1_000_000
 
+_GROUPED = re.compile(r"(?<![0-9,])[1-9][0-9]{0,2}(?:,[0-9]{3})+(?![0-9,])")
+
 
 def parse_op(line: str) -> Op:
     """The one problem that a line names. `str` of it parses back."""
-    op, values = _read(line)
+    op, texts = fields_on(line)
+    values = _field_values(op, texts)
     for name, options in values.items():
         if len(options) > 1:
             raise InputError(f"{name} has {len(options):,} values; only a sweep takes a range.")
     return op(**{name: options[0] for name, options in values.items()})
 
 
-def expand(line: str) -> Iterator[Op]:
+def expand(line: str, notes: set[str] | None = None) -> Iterator[Op]:
     """Every problem of a line with ranges; the last range varies fastest."""
-    return _product(*_read(line))
+    if notes is not None:
+        notes.update(comma_notes(line))
+    return problems_of(*fields_on(line))
+
+
+def comma_notes(text: str) -> Iterator[str]:
+    """A remark for each list of sizes that could also be one number with grouped thousands."""
+    for found in _GROUPED.findall(text) if "," in text else ():
+        sizes = " and ".join(found.split(","))
+        yield f"{found} is read as the sizes {sizes}. For one size, write {found.replace(',', '')}."
 
 
 def problems_of(op: type[Op], texts: Mapping[str, str]) -> Iterator[Op]:
     """The same, from each field's text."""
-    return _product(op, _field_values(op, texts))
-
-
-def _product(op: type[Op], values: Mapping[str, Sequence[Any]]) -> Iterator[Op]:
+    values = _field_values(op, texts)
     check_count(prod(map(len, values.values())))
     return (op(**dict(zip(values, chosen))) for chosen in itertools.product(*values.values()))
 
@@ -76,7 +85,8 @@ def _one_range(name: str, text: str, kind: Size) -> Sequence[int]:
     return [size for power in range(32) if (size := first * factor**power) <= last]
 
 
-def _read(line: str) -> tuple[type[Op], dict[str, Sequence[Any]]]:
+def fields_on(line: str) -> tuple[type[Op], dict[str, str]]:
+    """The kind of op that a line names, and the text of each field that it gives."""
     words = re.sub(r" ?([=,]) ?", r"\1", " ".join(line.split())).split()
     if not words:
         raise InputError(f"The problem is empty. Try: {OPS['matmul'].example}")
@@ -97,7 +107,7 @@ def _read(line: str) -> tuple[type[Op], dict[str, Sequence[Any]]]:
         if "=" in text:
             raise InputError(f"Separate fields with spaces: {shorten(word)}.")
         texts[name] = text
-    return op, _field_values(op, texts)
+    return op, texts
 
 
 def _field_values(op: type[Op], texts: Mapping[str, str]) -> dict[str, Sequence[Any]]:

@@ -4,6 +4,7 @@ Each is one forward pass on one GPU. Norms, activations and copies are left out,
 language models' RMSNorm.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -63,21 +64,41 @@ def _conv(batch: int, side: int, inputs: int, outputs: int, window: int, stride:
     return one.changed(kh=window, kw=window, stride=stride, pad=window // 2)
 
 
-def _sdxl(batch: int = 2, text: int = 77, text_width: int = 2048) -> Iterator[Entry]:
-    """The UNet's transformer blocks, and those convolutions of its residual blocks that keep their
-    width, for a 1024x1024 image with guidance."""
-    for side, width, blocks, convs in ((128, 320, 0, 7), (64, 640, 10, 6), (32, 1280, 60, 10)):
-        yield _layer(f"conv {width}", convs, _conv(batch, side, width, width, 3))
-        if not blocks:
+# By level of the UNet: its side and width, the input width of each residual block on the way down
+# and then up, and its transformers with the layers of each.
+_SDXL_LEVELS = (
+    (128, 320, (320, 320, 960, 640, 640), 0, 0),
+    (64, 640, (320, 640, 1920, 1280, 960), 5, 2),
+    (32, 1280, (640, 1280, 1280, 1280, 2560, 2560, 1920), 6, 10),
+)
+
+
+def _sdxl(batch: int = 2, text: int = 64, text_width: int = 2048) -> Iterator[Entry]:
+    """One guided step of the UNet for a 1024x1024 image. Exports for IREE have 64 tokens."""
+    yield _layer("conv in", 1, _conv(batch, 128, 4, 320, 3))
+    for side, width, blocks, transformers, depth in _SDXL_LEVELS:
+        for inputs, count in Counter([*blocks, *[width] * len(blocks)]).items():
+            yield _layer(f"conv {inputs} to {width}", count, _conv(batch, side, inputs, width, 3))
+            if inputs != width:
+                yield _layer(
+                    f"shortcut {inputs} to {width}", count, _conv(batch, side, inputs, width, 1)
+                )
+        if side > 32:
+            yield _layer(f"downsample {width}", 1, _conv(batch, side, width, width, 3, 2))
+        if not transformers:
             continue
-        tokens, pixels = batch * side * side, side * side
+        yield _layer(f"upsample {width}", 1, _conv(batch, 2 * side, width, width, 3))
+        tokens, pixels, layers = batch * side * side, side * side, transformers * depth
         own = Attention(batch=batch, heads=width // 64, q_len=pixels, kv_len=pixels, head_dim=64)
-        yield _layer(f"self-attention {width}", blocks, own)
-        yield _layer(f"cross-attention {width}", blocks, own.changed(kv_len=text))
-        yield _layer(f"projection {width}", 6 * blocks, _linear(tokens, width, width))
-        yield _layer(f"text kv {width}", 2 * blocks, _linear(batch * text, text_width, width))
-        yield _layer(f"GEGLU {width}", blocks, _linear(tokens, width, 8 * width))
-        yield _layer(f"feed-forward out {width}", blocks, _linear(tokens, 4 * width, width))
+        yield _layer(f"self-attention {width}", layers, own)
+        yield _layer(f"cross-attention {width}", layers, own.changed(kv_len=text))
+        yield _layer(
+            f"projection {width}", 6 * layers + 2 * transformers, _linear(tokens, width, width)
+        )
+        yield _layer(f"text kv {width}", 2 * layers, _linear(batch * text, text_width, width))
+        yield _layer(f"GEGLU {width}", layers, _linear(tokens, width, 8 * width))
+        yield _layer(f"feed-forward out {width}", layers, _linear(tokens, 4 * width, width))
+    yield _layer("conv out", 1, _conv(batch, 128, 320, 4, 3))
 
 
 def _resnet50(batch: int = 32) -> Iterator[Entry]:

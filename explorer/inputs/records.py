@@ -5,13 +5,13 @@ import io
 import json
 import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from functools import partial
-from itertools import islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from iree_explorer.inputs.columns import Columns
+from iree_explorer.inputs.columns import Columns, plain_name
 from iree_explorer.inputs.entries import FORMULA_STARTS, SETTINGS, BadRow
 from iree_explorer.ir.errors import InputError, shorten
 from iree_explorer.ir.program import Problem
@@ -30,7 +30,7 @@ class Record(NamedTuple):
     columns: Columns
 
 
-_Reader = Callable[[str, Columns, Sequence[str]], Record | BadRow]
+type _Reader = Callable[[str, Columns, Sequence[str], Set[str]], Record | BadRow]
 
 
 def read_records(
@@ -79,14 +79,20 @@ def _rows(
         except csv.Error as error:
             yield BadRow(where, f"{str(error).capitalize()}. Is a quote left open?")
             continue
-        if not any(cell.strip("-:") for cell in row) or _is_comment(row, columns):
+        if not any(cell.strip("-:") for cell in row):
             continue
-        if _is_total(row, columns):
+        if row[0].startswith("#"):  # a comment, unless it is a whole row with a label such as #1
+            labelled = names[0] == columns.tag or names[0] not in columns.known
+            if labelled and len(row) >= len(names) and not any(row[len(names) :]):
+                found = read(where, columns, row, frozenset())
+                if isinstance(found, Record) or re.fullmatch(r"#\w+", row[0]):
+                    yield found
+        elif _is_total(row, columns):
             notes.add(f"The row of totals, {where}, is left out.")
         elif any(row[len(names) :]):
             yield BadRow(where, f"It has {len(row)} cells, and the header {len(names)}.")
         elif [cell.lower() for cell in row[: len(names)]] != names:  # else files were joined
-            yield read(where, columns, list(map(_unguarded, row)))
+            yield read(where, columns, list(map(_unguarded, row)), frozenset())
 
 
 def _unguarded(cell: str) -> str:
@@ -102,12 +108,6 @@ def lines_of(text: str) -> Iterator[str]:
         start = end
 
 
-def _is_comment(row: Sequence[str], columns: Columns) -> bool:
-    """A tag may start with # too, but then the row has all its cells."""
-    tagged = columns.names[0] == columns.tag and len(row) >= len(columns.names) and any(row[1:])
-    return row[0].startswith("#") and not tagged
-
-
 def _is_total(row: Sequence[str], columns: Columns) -> bool:
     """Beside a problem column, such a word in the first cell is a tag."""
     is_tag = columns.problem not in (None, columns.names[0])
@@ -115,57 +115,81 @@ def _is_total(row: Sequence[str], columns: Columns) -> bool:
 
 
 def _record(
-    notes: set[str], folder: Path | None, where: str, columns: Columns, row: Sequence[str]
+    notes: set[str],
+    folder: Path | None,
+    where: str,
+    columns: Columns,
+    row: Sequence[str],
+    shared: Set[str],
 ) -> Record | BadRow:
     cells = {name: cell for name, cell in zip(columns.names, row) if cell}
     try:
-        return Record(where, columns.problems(cells, notes, folder), cells, columns)
+        return Record(where, columns.problems(cells, shared, notes, folder), cells, columns)
     except InputError as error:
         return BadRow(where, str(error))
 
 
 def _json_records(text: str, read: _Reader) -> Iterator[Record | BadRow]:
-    items, shared = _json_items(text)
     headers: dict[tuple[str, ...], Columns] = {}
-    for number, item in enumerate(items, 1):
+    for number, (item, shared) in enumerate(_json_items(_json(text)), 1):
         where = f"item {number}"
         if not isinstance(item, dict | str):
             yield BadRow(where, f"Expected an object or a problem line, not {shorten(item)}.")
             continue
-        cells = shared | (item if isinstance(item, dict) else {"problem": item})
+        own = {"problem": item} if isinstance(item, str) else _by_name(item)
+        cells = shared | own
         header = tuple(cells)
         columns = headers.get(header) or headers.setdefault(header, Columns(header))
         if columns.problem or columns.ops:
-            yield read(where, columns, [_cell(value) for value in cells.values()])
+            yield read(
+                where,
+                columns,
+                [_cell(value) for value in cells.values()],
+                shared.keys() - own.keys(),
+            )
         else:
             yield BadRow(where, columns.lack() or "It has neither a problem nor an op's sizes.")
 
 
-def _json_items(text: str) -> tuple[Sequence[Any], dict[str, Any]]:
-    """The rows, and what the document says of them all."""
+def _json(text: str) -> Any:
+    """One document, or one on each line."""
     try:
         try:
-            document = json.loads(text)
+            return json.loads(text)
         except json.JSONDecodeError as error:
             if error.msg != "Extra data":
                 raise
-            document = json.loads(f"[{','.join(filter(str.strip, text.split(chr(10))))}]")
+            return json.loads(f"[{','.join(filter(str.strip, text.split(chr(10))))}]")
     except (ValueError, RecursionError) as error:
         raise InputError(f"This is not valid JSON: {error}.") from None
+
+
+def _json_items(document: Any) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Each row, with what the document around it says of all its rows."""
     if isinstance(document, list):
-        return document, {}
+        yield from ((item, {}) for item in document)
+        return
     if document.get("format_version", EXPORT_VERSION) != EXPORT_VERSION:
         raise InputError("This file is of another format_version. Update iree-explorer.")
-    shared = {name: document[name] for name in SETTINGS if name in document}
+    named = _by_name(document)
     lists = [
-        value
-        for name, value in document.items()
-        if name not in shared and isinstance(value, list) and value
-        if isinstance(value[0], dict | str)
+        name
+        for name, value in named.items()
+        if name not in SETTINGS and isinstance(value, list) and isinstance(value[0], dict | str)
     ]
     if len(lists) > 1:
         raise InputError("The JSON has several lists. Keep just the one of problems.")
-    return (lists[0], shared) if lists else ([document], {})
+    if not lists:
+        yield document, {}
+    elif lists == ["sweeps"] and all(isinstance(x, dict) for x in named["sweeps"]):
+        yield from chain.from_iterable(map(_json_items, named["sweeps"]))
+    else:
+        rows = named.pop(lists[0])
+        yield from zip(rows, repeat({k: v for k, v in named.items() if not isinstance(v, dict)}))
+
+
+def _by_name(item: dict[str, Any]) -> dict[str, Any]:
+    return {plain_name(key): value for key, value in item.items() if value not in (None, "", [])}
 
 
 def _cell(value: Any) -> str:

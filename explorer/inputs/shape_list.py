@@ -1,26 +1,26 @@
 """A list of problems with their tags and repeat counts, from a file, a paste or an upload."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+lazy import json
 
-from iree_explorer.inputs.columns import whole_number
 from iree_explorer.inputs.entries import SETTINGS, BadRow, Entry, Workload
 from iree_explorer.inputs.lines import check_count, parse_op
 from iree_explorer.inputs.notations.any_line import problems_on
 from iree_explorer.inputs.programs import is_mlir
-from iree_explorer.inputs.records import Record, lines_of, read_records
 from iree_explorer.ir.errors import InputError, shorten
 from iree_explorer.ir.fields import SIZE
 from iree_explorer.ir.program import Program
 from iree_explorer.support.bulk import in_bulk
 from iree_explorer.support.files import as_text
+lazy from iree_explorer.inputs.columns import whole_number
+lazy from iree_explorer.inputs.records import Record, lines_of, read_records
 
 _LABEL = re.compile(r'(?<!\S)(?:(tag|count|repeats)=("(?:[^"\\]|\\.)*"|\S*)|#.*)', re.IGNORECASE)
 _UNIQ_COUNT = re.compile(r"([0-9]+)\s+(?=[^\s0-9])")
 _FENCE = re.compile(r"^```\w*[ \t]*(?=\r?$)", re.MULTILINE)  # around a paste from Markdown
-_OUR_COLUMNS = {*SETTINGS, "", "index"}
+_OUR_COLUMNS = {*SETTINGS, "", "index", "id", "no"}
 
 
 @in_bulk()
@@ -77,9 +77,7 @@ def entries_on(line: str, notes: set[str], folder: Path | None) -> list[Entry]:
         tag = json.loads(tag, strict=False) if tag.startswith('"') else tag
     except ValueError:
         raise InputError(f"The tag {shorten(tag)} has an open quote or a stray \\.") from None
-    if not line or (line.startswith("MIOpen(") and "MIOpenDriver" not in line):
-        return []
-    return [Entry(op, tag, repeats) for op in problems_on(line, notes, folder)]
+    return [Entry(op, tag, repeats) for op in problems_on(line, notes, folder)] if line else []
 
 
 def _lines(text: str, notes: set[str], folder: Path | None) -> Iterator[list[Entry] | BadRow]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
+lazy import difflib
 
 
 class InputError(ValueError):
@@ -16,8 +17,6 @@ def shorten(value: object, limit: int = 40) -> str:
 
 def unknown(what: str, given: object, known: Iterable[str]) -> InputError:
     """The error for a name that isn't among the known ones, with the likely intention."""
-    import difflib
-
     names = list(known)
     close = difflib.get_close_matches(str(given)[:100], names, n=1)
     hint = f" Did you mean {close[0]}?" if close else ""

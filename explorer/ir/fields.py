@@ -11,9 +11,12 @@ from iree_explorer.ir.errors import InputError, shorten, unknown
 MAX_SIZE = 2**31 - 1
 MAX_RANK = 6
 ASSUMED_SIZE = 1024  # at run time, of a dynamic size that the input leaves open
+OWN_F8 = frozendict(f8="f8E4M3", bf8="f8E5M2")  # each stands for the target's type of that layout
 
 
 class Kind:
+    """A kind of field: how its text is read and written, and which values it may have."""
+
     def check(self, name: str, value: Any) -> Any:
         """The value in its stored form, or an InputError that names the field."""
         raise NotImplementedError
@@ -53,7 +56,9 @@ class Choice(Kind):
         if value in self.options:
             return str(value)
         spelled = dtypes.canonical(str(value))
-        if spelled not in self.options:
+        if spelled not in self.options and not (
+            spelled in OWN_F8 and set(dtypes.OCP_F8) <= set(self.options)
+        ):
             raise unknown(name, value, self.options)
         return spelled
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self, get_type_hints
 
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.errors import InputError
-from iree_explorer.ir.fields import SIZE, Dynamic, Kind, Size
+from iree_explorer.ir.fields import OWN_F8, SIZE, Dynamic, Kind, Size
 
 Extent = Annotated[int, SIZE]
 
@@ -47,12 +47,16 @@ class Op:
     example: ClassVar[str]
     main_size: ClassVar[str]  # the one that people sweep first
     roundable: ClassVar[tuple[str, ...]] = ()  # the sizes worth padding, if not all are
+    has_own_f8: ClassVar[bool] = False  # see `with_own_f8`
+    _given: ClassVar[Mapping[str, int]] = frozendict()  # see `_follow`
 
     def __post_init__(self) -> None:
         for name, kind, default in self.fields().values():
             value = getattr(self, name)
             if value is not default:
-                object.__setattr__(self, name, kind.check(name, value))
+                object.__setattr__(self, name, value := kind.check(name, value))
+                if value in OWN_F8:
+                    object.__setattr__(self, "has_own_f8", True)
         self._check_whole()
 
     def _check_whole(self) -> None:
@@ -68,6 +72,8 @@ class Op:
     def _follow(self, name: str, value: object) -> None:
         """Store a field that equals its derived default as None, so that equal ops are equal."""
         if getattr(self, name) == value:
+            if isinstance(value, int):  # a size that was given stays when the other one is swept
+                object.__setattr__(self, "_given", {**self._given, name: value})
             object.__setattr__(self, name, None)
 
     @property
@@ -116,13 +122,21 @@ class Op:
         other, fields = object.__new__(type(self)), self.fields()
         values = vars(other)
         values.update(vars(self))
+        values.update(values.pop("_given", ()))
         for name, size in sizes.items():
             values[name] = fields[name].kind.check(name, size)
         other._check_whole()
         return other
 
     def changed(self, **fields: Any) -> Self:
-        return dataclasses.replace(self, **fields)
+        return dataclasses.replace(self, **{**self._given, **fields})
+
+    def with_own_f8(self, f8_types: Iterable[str]) -> Self:
+        """With `f8` and `bf8`, which stand for a target's own 8-bit floats, spelled out."""
+        if not self.has_own_f8:
+            return self
+        own = {alias: x for alias, start in OWN_F8.items() for x in f8_types if x.startswith(start)}
+        return self.changed(**{name: own[x] for name, x in self.words().items() if x in own})
 
     def line_with(self, sizes: Mapping[str, str]) -> str:
         """The problem line with other text, such as ranges, in place of some sizes."""
@@ -134,7 +148,7 @@ class Op:
         return {
             name: kind.write(value)
             for name, kind, default in self.fields().values()
-            if (value := getattr(self, name)) != default or name == "dtype"
+            if (value := self._given.get(name, getattr(self, name))) != default or name == "dtype"
         }
 
     def __str__(self) -> str:

@@ -143,6 +143,12 @@ class Setup:
     def with_tile(self, tile: Tile | None) -> Setup:
         return replace(self, tile=tile)
 
+    def own(self, problem: Problem) -> Problem:
+        """The problem with `dtype=f8`, if it has that, spelled out as this target's own f8."""
+        if isinstance(problem, Op) and problem.has_own_f8:
+            return problem.with_own_f8(self.target.arch.f8_types)
+        return problem
+
     @property
     def gpu_name(self) -> str | None:
         """The `gpu=` that makes this setup again: None if the target alone gives that GPU."""
@@ -244,7 +250,10 @@ def settled(
 ) -> tuple[Workload, Setup]:
     """What a call on many problems was given."""
     workload = as_workload(problems)
-    return workload, Setup.of(target, flags, workload, **settings)
+    setup = Setup.of(target, flags, workload, **settings)
+    if any(entry.op.has_own_f8 for entry in workload if isinstance(entry.op, Op)):
+        workload = replace(workload, entries=[x._replace(op=setup.own(x.op)) for x in workload])
+    return workload, setup
 
 
 def settled_one(

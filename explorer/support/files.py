@@ -1,18 +1,25 @@
 """Reading what users bring, and writing files so that an interruption loses nothing."""
 
+import io
 import os
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
+lazy import csv
 lazy import gzip
 lazy import zlib
 
-from iree_explorer.ir.errors import InputError, unknown
+lazy import charset_normalizer
+lazy import python_calamine
+
+from iree_explorer.ir.errors import InputError, shorten, unknown
 
 MAX_BYTES = 100 * 2**20
 _SPLIT = "Split it."
+_GZIP, _WORKBOOKS = b"\x1f\x8b", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # their first bytes
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
 _outputs = ContextVar[tuple[Path, ...]]("outputs", default=())
 
 
@@ -21,15 +28,44 @@ def check_size(size: int, name: object, fix: str = _SPLIT) -> None:
         raise InputError(f"{name} is over the limit of {MAX_BYTES >> 20} MiB. {fix}")
 
 
+def unzipped(data: bytes, name: object, fix: str = _SPLIT) -> bytes:
+    """The contents of a gzip file, or any other bytes as they are."""
+    if data.startswith(_GZIP):
+        try:
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"{name} is a damaged gzip file: {error}.") from None
+    check_size(len(data), name, fix)
+    return data
+
+
 def as_text(data: str | bytes, name: object) -> str:
-    check_size(len(data), name)
-    try:
-        text = data.removeprefix("\ufeff") if isinstance(data, str) else data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8, and a workbook as CSV.")
+    """Text in any usual encoding, gzipped or not. A workbook's sheet comes as CSV."""
+    if isinstance(data, str):
+        check_size(len(data), name)
+        return data.removeprefix("\ufeff")
+    data = unzipped(data, name)
+    if data.startswith(_WORKBOOKS):
+        return _sheet_as_csv(data, name)
+    found = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
+    if found is None or "\0" in (text := str(found)):
+        raise InputError(f"{name} is neither text nor a workbook.")
     return text
+
+
+def _sheet_as_csv(data: bytes, name: object) -> str:
+    try:
+        book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheets = {
+            x: rows for x in book.sheet_names if (rows := book.get_sheet_by_name(x).to_python())
+        }
+    except python_calamine.CalamineError:
+        raise InputError(f"{name} is neither text nor a workbook.") from None
+    if len(sheets) > 1:
+        raise InputError(f"{name} has several sheets: {shorten(list(sheets), 100)}. Keep just one.")
+    text = io.StringIO()
+    csv.writer(text).writerows(row for rows in sheets.values() for row in rows)
+    return text.getvalue()
 
 
 def read_bytes(path: Path, fix: str = _SPLIT) -> bytes:
@@ -37,14 +73,10 @@ def read_bytes(path: Path, fix: str = _SPLIT) -> bytes:
     check_not_output(path)
     try:
         check_size(path.stat().st_size, path, fix)
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            data: bytes = file.read(MAX_BYTES + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(
-            f"Can't read {path}: {getattr(error, 'strerror', None) or error}."
-        ) from None
-    check_size(len(data), path, fix)
-    return data
+        with path.open("rb") as file:
+            return unzipped(file.read(MAX_BYTES + 1), path, fix)
+    except OSError as error:
+        raise InputError(f"Can't read {path}: {error.strerror}.") from None
 
 
 def read_text(path: Path, fix: str = _SPLIT) -> str:

@@ -8,17 +8,24 @@ from iree_explorer.ir.fields import Size
 _ANY_SIZE = Size(least=0)
 
 
-class Arguments(dict[str, str]):
-    """By long name. A switch has an empty value."""
+def options(listing: str) -> Mapping[str, str]:
+    """Each spelling's long name, from words such as `sizem,m` or `alpha`."""
+    return {name: word.partition(",")[0] for word in listing.split() for name in word.split(",")}
 
-    def __init__(self, words: Sequence[str], long_names: Mapping[str, str]) -> None:
+
+class Arguments(dict[str, str]):
+    """The values by long name. A switch has an empty one."""
+
+    def __init__(self, tool: str, words: Sequence[str], known: Mapping[str, str]) -> None:
         name = None
         for word in words:
             if word in ("|", ">", "2>", "2>&1", ";", "&&"):
                 break
             if word.startswith("-") and not word[1:2].isdecimal():
                 option, _, value = word.lstrip("-").partition("=")
-                name = long_names.get(option, option)
+                if option not in known:
+                    raise InputError(f"{tool} has no option {shorten(word)}.")
+                name = known[option]
                 self[name] = value
             elif name is None or self[name]:
                 raise InputError(f"Expected an option, not {shorten(word)}.")
@@ -27,6 +34,9 @@ class Arguments(dict[str, str]):
 
     def size(self, name: str, default: int) -> int:
         return _ANY_SIZE.read(f"--{name}", self[name]) if name in self else default
+
+    def is_on(self, name: str) -> bool:
+        return self.get(name, "0").lower() not in ("0", "false")
 
     def is_nonzero(self, name: str) -> bool:
         try:

@@ -1,7 +1,7 @@
 """BOO's aten lines: an op, then its inputs' sizes, types, strides and values, as profiled."""
 
 import json
-import re
+import shlex
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -27,7 +27,7 @@ def read_aten(line: str) -> Op:
     if name not in _READERS:
         raise unknown("aten op", name, _READERS)
     try:
-        lists = [json.loads(text.replace("'", '"')) for text in re.findall('"([^"]*)"', line)]
+        lists = [json.loads(text.replace("'", '"')) for text in shlex.split(line)[1:]]
         inputs = [_Input(*parts) for parts in zip(*lists, strict=True)]
         return _READERS[name](*inputs)
     except InputError:
@@ -74,11 +74,11 @@ def _attention(q: _Input, k: _Input, v: _Input, *rest: _Input) -> Op:
     return Attention(
         batch=batch,
         heads=heads,
-        kv_heads=kv_heads,
+        kv_heads=None if kv_heads == heads else kv_heads,
         q_len=q_len,
         kv_len=kv_len,
         head_dim=head_dim,
-        v_dim=v_dim,
+        v_dim=None if v_dim == head_dim else v_dim,
         dtype=dtypes.canonical(q.dtype),
         mask="causal" if causal else "dense" if rest and rest[0].shape else "none",
     )

@@ -20,9 +20,15 @@ _LOOPS = {
     "matmul_like": ("m", "n", "k"),
     "batch_matmul": ("batch", "m", "n", "k"),
     "matvec": ("m", "k"),
-    "matvec_like": ("n", "k"),
 }
 _LAYOUTS = {"": "nn", "a": "tn", "b": "nt"}
+
+
+def _matvec_loops(sizes: list[str]) -> tuple[str, ...]:
+    """One side of such a product has size 1. If the name doesn't show it, IREE has dropped it."""
+    if "1" in sizes[-3:-1] and len(sizes) > 2:
+        return ("batch", "m", "n", "k")[-len(sizes) :]
+    return ("batch", "n", "k")[-max(2, len(sizes)) :]
 
 
 def read_name(summary: str, notes: set[str]) -> Op:
@@ -33,7 +39,7 @@ def read_name(summary: str, notes: set[str]) -> Op:
         return Softmax(shape=parts[2], dtype=parts[3])  # type: ignore[arg-type]
     kind, _, transposed = (parts[1] if parts else "").partition("_transpose_")
     sizes = parts[2].split("x") if parts else []
-    loops = _LOOPS["matmul"] if (kind, len(sizes)) == ("matvec_like", 3) else _LOOPS.get(kind, ())
+    loops = _matvec_loops(sizes) if kind == "matvec_like" else _LOOPS.get(kind, ())
     if not parts or len(loops) != len(sizes) or sizes.count("D") > 1 or transposed not in _LAYOUTS:
         raise InputError(
             f"The name {shorten(summary, 80)} doesn't say enough to rebuild its op. Give the file"

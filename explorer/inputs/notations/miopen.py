@@ -9,58 +9,40 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from iree_explorer.inputs.notations.arguments import Arguments
+from iree_explorer.inputs.notations.arguments import Arguments, options
 from iree_explorer.ir.conv import DIRECTIONS, Conv2d, Slide
 from iree_explorer.ir.errors import InputError, shorten, unknown
+from iree_explorer.ir.fields import SHAPE
 from iree_explorer.ir.matmul import Matmul
 from iree_explorer.ir.op import Op
 from iree_explorer.ir.shaped import Layernorm
 
-COMMAND = re.compile(r"(conv|gemm|layernorm)(|fp16|bfp16|int8)")
-_TYPES = {"": "f32", "fp16": "f16", "bfp16": "bf16", "int8": "i8"}
-_CONV_OPTIONS = {
-    "n": "batchsize",
-    "c": "in_channels",
-    "H": "in_h",
-    "W": "in_w",
-    "k": "out_channels",
-    "y": "fil_h",
-    "x": "fil_w",
-    "p": "pad_h",
-    "q": "pad_w",
-    "u": "conv_stride_h",
-    "v": "conv_stride_w",
-    "l": "dilation_h",
-    "j": "dilation_w",
-    "Y": "trans_output_pad_h",
-    "X": "trans_output_pad_w",
-    "g": "group_count",
-    "m": "mode",
-    "z": "pad_mode",
-    "b": "bias",
-    "F": "forw",
-    "I": "in_layout",
-    "f": "fil_layout",
-    "O": "out_layout",
-    "_": "spatial_dim",
+COMMAND = re.compile(r"(conv|gemm|layernorm)(|fp32|fp16|bfp16|int8)")
+_TYPES = {"": "f32", "fp32": "f32", "fp16": "f16", "bfp16": "bf16", "int8": "i8"}
+_SHARED = "forw,F iter,i verify,V time,t"
+_OPTIONS = {
+    "conv": f"""{_SHARED} in_layout,I out_layout,O fil_layout,f spatial_dim,_ batchsize,n
+    in_channels,c in_d,! in_h,H in_w,W out_channels,k fil_d,@ fil_h,y fil_w,x conv_stride_d,#
+    conv_stride_h,u conv_stride_w,v pad_d,$ pad_h,p pad_w,q pad_val,r trans_output_pad_d,%
+    trans_output_pad_h,Y trans_output_pad_w,X verification_cache,C wall,w search,s printconv,P
+    dump_output,o in_data,d weights,e bias,b mode,m pad_mode,z tensor_vect,Z vector_length,L
+    dilation_d,^ dilation_h,l dilation_w,j in_bias,a group_count,g dout_data,D solution,S
+    gpualloc,G in_cast_type,U out_cast_type,T wei_cast_type,R tuning_policy math_type""",
+    "gemm": f"""{_SHARED} batch_count,b isColMajor,C a_h,m a_w,k b_w,n alpha,A beta,B transA,u
+    transB,v""",
+    # MIOpen's log writes a layernorm's sizes as -n -c -D -H -W, which the driver doesn't take.
+    "layernorm": f"{_SHARED} input,X eps,e normalized_dim,o mode,m wall,w n c D H W",
 }
-_GEMM_OPTIONS = {
-    "m": "a_h",
-    "k": "a_w",
-    "n": "b_w",
-    "u": "transA",
-    "v": "transB",
-    "b": "batch_count",
-    "C": "isColMajor",
-    "B": "beta",
-    "F": "forw",
-}
-_NORM_OPTIONS = {"X": "input", "o": "normalized_dim", "F": "forw"}
+_BOO_OPTIONS = """backend csv gpu-id splat-input-value verbose no-verbose verify-numerics cache-dir
+use-aten input-permutation"""
+_WALL_MODES = ("0", "1", "2")
 _LAYOUTS = {"NCHW": "nchw_fchw", "NHWC": "nhwc_fhwc"}
 
 
-def read_driver(words: Sequence[str], boo: bool, notes: set[str]) -> list[Op]:
-    """`words` start with the command, such as convfp16."""
+def read_driver(
+    words: Sequence[str], notes: set[str], boo: bool = False, logged: bool = False
+) -> list[Op]:
+    """`words` start with the command, such as convfp16. `logged` says that MIOpen wrote them."""
     command = COMMAND.fullmatch(words[0]) if words else None
     if command is None:
         raise InputError(
@@ -69,14 +51,20 @@ def read_driver(words: Sequence[str], boo: bool, notes: set[str]) -> list[Op]:
         )
     dtype = _TYPES[command[2]]
     types = {"dtype": dtype, "out": "i32" if dtype == "i8" else dtype}
+    known = options(f"{_OPTIONS[command[1]]} {_BOO_OPTIONS * boo}")
+    given = Arguments("BOO" if boo else "MIOpenDriver", words[1:], known)
+    if given.get("wall", "0") not in _WALL_MODES:
+        raise InputError("-w asks for wall-clock timing, and takes 0, 1 or 2. The width is -W.")
     if command[1] == "conv":
-        return _convolutions(Arguments(words[1:], _CONV_OPTIONS), types, boo, notes)
+        return _convolutions(given, types, boo, logged, notes)
     if command[1] == "gemm":
-        return [(_boo_gemm if boo else _gemm)(Arguments(words[1:], _GEMM_OPTIONS), types)]
-    return [_layernorm(Arguments(words[1:], _NORM_OPTIONS), dtype)]
+        return [(_boo_gemm if boo else _gemm)(given, types)]
+    return [_layernorm(given, dtype, notes)]
 
 
-def _convolutions(given: Arguments, types: dict[str, Any], boo: bool, notes: set[str]) -> list[Op]:
+def _convolutions(
+    given: Arguments, types: dict[str, Any], boo: bool, logged: bool, notes: set[str]
+) -> list[Op]:
     layouts = {given.get(f"{x}_layout", "NCHW").upper() for x in ("in", "fil", "out")}
     if given.size("spatial_dim", 2) != 2 or any(len(layout) != 4 for layout in layouts):
         raise InputError("Only 2-D convolutions have a problem line. Import this one as MLIR.")
@@ -95,15 +83,34 @@ def _convolutions(given: Arguments, types: dict[str, Any], boo: bool, notes: set
     }
     fields["groups"] = max(1, given.size("group_count", 1))
     channels = given.size("in_channels", 3), given.size("out_channels", 32)
-    fields["c"], fields["f"] = channels[::-1] if mode == "trans" else channels
+    fields["c"], fields["f"] = channels
+    if mode == "trans":
+        fields["c"] = _transposed_channels(channels[1], fields["groups"], logged, notes)
+        fields["f"] = channels[0]
     for side, ending in (("h", ""), ("w", "_w")):
         size, window, slide = _side(given, side, mode == "trans")
         fields |= {side: size, f"k{side}": window}
-        fields |= {name + ending: value for name, value in slide._asdict().items()}
+        fields |= {
+            name + ending: value
+            for name, value in slide._asdict().items()
+            if fields.get(name) != value
+        }
     # A transposed convolution is the data gradient of an ordinary one, and the other way round.
     order = (1, 0, 2) if mode == "trans" else (0, 1, 2)
     chosen = [DIRECTIONS[x] for bit, x in enumerate(order) if (wanted or 7) >> bit & 1]
     return [Conv2d(**fields, direction=direction) for direction in chosen]
+
+
+def _transposed_channels(k: int, groups: int, logged: bool, notes: set[str]) -> int:
+    """MIOpen's log writes one group's channels as -k, and its driver reads -k as all of them."""
+    if logged or k % groups:
+        return k * groups
+    if groups > 1:
+        notes.add(
+            "-k of a transposed convolution is taken as all groups' channels, as MIOpenDriver reads"
+            " it. MIOpen's log means one group's: keep the log line's start to have it read so."
+        )
+    return k
 
 
 def _side(given: Arguments, side: str, transposed: bool) -> tuple[int, int, Slide]:
@@ -149,10 +156,15 @@ def _gemm_layout(given: Arguments) -> str:
     return "".join("t" if given.size(name, 0) else "n" for name in ("transA", "transB"))
 
 
-def _layernorm(given: Arguments, dtype: str) -> Op:
+def _layernorm(given: Arguments, dtype: str, notes: set[str]) -> Op:
     if given.size("forw", 1) != 1:
         raise InputError("Only the forward layernorm, -F 1, has a problem line.")
-    op = Layernorm(shape=given.get("input", ""), dtype=dtype)  # type: ignore[arg-type]
+    if "input-permutation" in given:
+        notes.add("A layernorm's --input-permutation is left out.")
+    if logged := [given.size(name, 0) for name in "ncDHW" if name in given]:
+        notes.add("MIOpen's log has no axes for a layernorm: it is taken to run over the last.")
+        return Layernorm(shape=tuple(logged), dtype=dtype)
+    op = Layernorm(shape=SHAPE.read("--input", given.get("input", "")), dtype=dtype)
     first = given.size("normalized_dim", 3)
     if first >= len(op.shape):
         raise InputError(f"--normalized_dim must be from 0 to {len(op.shape) - 1}, not {first}.")
