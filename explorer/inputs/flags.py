@@ -27,6 +27,7 @@ SPLIT_REDUCTION = "iree-dispatch-creation-enable-split-reduction"
 FUSE_PADDING = "iree-dispatch-creation-enable-fuse-padding-into-linalg-consumer-ops"
 PIPELINE = "iree-preprocessing-pass-pipeline"
 DEVICE = "iree-hal-target-device"
+BOO_PIPELINE = f"--{PIPELINE}=builtin.module(iree-preprocessing-backward-data-conv-pipeline)"
 
 PRESETS: Mapping[str, Flags] = frozendict(
     {

@@ -28,6 +28,14 @@ NO_WINDOW = Rule(
     "noted",
     "No window slides, so this is no longer a convolution.",
 )
+FILTER_MOVED = Rule(
+    "lowering.filter-last",
+    "ConvertConvFilterToChannelsLastPass",
+    "noted",
+    "The filter's axes go from {before} to {after}, so that its input channels are innermost.",
+)
+
+_WORTH_MOVING = 384  # a 1x1 filter moves only if M, N and K all reach this
 
 
 class _Axis(NamedTuple):
@@ -46,6 +54,10 @@ def lower_conv(op: Conv2d, options: LoweringOptions, trace: Trace) -> list[Dispa
     axes = op.axes
     other_axes, result_axes = axes[other_name], axes[result_name]
     windows = [_axis(op, "h", "oh", "kh", sizes), _axis(op, "w", "ow", "kw", sizes)]
+    stored = other_axes
+    if options.filter_last and (moved := _channels_last(op, sizes)):
+        trace(FILTER_MOVED, before=stored, after=moved)
+        other_axes = moved
     loops = _loops(result_axes, other_axes)
     dropped = unit_loops({loop: sizes[loop] for loop in loops}, trace)
     image = _image(op, axes[image_name], windows, sizes)
@@ -67,16 +79,45 @@ def lower_conv(op: Conv2d, options: LoweringOptions, trace: Trace) -> list[Dispa
         before.append(copy)
     if op.direction == "backward_data" and op.kh * op.kw > 1:
         flip, conv = _flip(other, dropped), groups[0].root
-        if options.aggressive_fusion and conv.spans(conv.inputs[1]) and not split:
+        if (
+            options.aggressive_fusion
+            and conv.spans(conv.inputs[1])
+            and not split
+            and stored == other_axes
+        ):
             groups = (_after(flip, groups[0]), *groups[1:])
         else:
             before += form([flip], sizes, options, trace)
+    elif stored != other_axes:
+        before += form(_transposed(other, stored, dropped), sizes, options, trace)
     return before + form(groups, sizes, options, trace)
 
 
 @cache
 def _loops(result_axes: Loops, other_axes: Loops) -> Loops:
     return (*result_axes, *(axis for axis in other_axes if axis not in result_axes))
+
+
+def _channels_last(op: Conv2d, sizes: LoopSizes) -> Loops | None:
+    """The filter's axes under BOO's pipeline, if it moves them."""
+    match op.direction, op.layout:
+        case "forward", "nhwc_hwcf":
+            made, summed, pixels = "f", "c", sizes["oh"] * sizes["ow"]
+        case "backward_data", "nhwc_fhwc" | "nchw_fchw":
+            made, summed, pixels = "c", "f", op.h * op.w
+        case _:
+            return None
+    if op.kh == op.kw == 1 and min(op.n * pixels, sizes["c"], sizes["f"]) < _WORTH_MOVING:
+        return None
+    return (*["g"] * (op.groups > 1), made, "kh", "kw", summed)
+
+
+@cache
+def _transposed(weights: Operand, stored: Loops, dropped: Loops) -> tuple[Group, ...]:
+    """The kernel that moves a filter's axes. There is none if only those of size 1 move."""
+    source = Operand("stored", weights.dtype, stored)
+    nest = without(Nest("transpose", "generic", weights.axes, (source,), weights), dropped)
+    return () if nest.inputs[0].axes == nest.output.axes else (Group((nest,)),)
 
 
 def _axis(op: Conv2d, side: str, position: str, within: str, sizes: Mapping[str, int]) -> _Axis:

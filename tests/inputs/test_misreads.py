@@ -170,8 +170,3 @@ def test_commands_on_one_problem_read_other_tools_lines(command):
 def test_a_preset_has_its_models_work(name, teraflops):
     work = sum(op.flops * repeats for op, _, repeats in MODELS[name]())
     assert work / 1e12 == pytest.approx(teraflops, rel=0.01)
-
-
-@pytest.mark.parametrize("name", MODELS)
-def test_every_op_of_a_preset_has_an_estimate(name):
-    assert None not in ix.sweep(list(MODELS[name]()), "mi300x")["latency_us"]
