@@ -33,3 +33,8 @@ function enliven(root) {
     if (target.matches(".ix-copy")) copyCode(target);
   });
 }
+
+// A figure comes with a second layout, for a phone.
+function layoutAt({ layout, narrow }, width) {
+  return { ...layout, ...(width < 520 ? narrow : {}), width };
+}
