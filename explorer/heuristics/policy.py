@@ -114,7 +114,7 @@ class Policy(HoldsFunctions):
 
     def guarding(self, name: str, guard: Guard) -> Self:
         """Where `guard` gives a reason, what the strategy would have taken goes on to the next."""
-        return self.replacing(name, _Guarded(name, self.strategy(name), guard))
+        return self.replacing(name, _Guarded(name, self.strategy(name), guard, guard))
 
     def wrapping(self, name: str, hook: Hook) -> Self:
         """`hook(iree, *values)` decides one step, where `iree(*values)` is the step as it was."""
@@ -130,38 +130,39 @@ class Policy(HoldsFunctions):
         return replace(self, hooks=hooks)
 
     def crediting(self, patch: str, origin: Hashable) -> Self:
-        """The hooks that no patch has claimed yet get this name in the trace, and this origin."""
+        """The hooks and guards that no patch has claimed yet get this name and this origin."""
 
         def credited(step: Any) -> Any:
-            if not isinstance(step, Wrapped) or step.patch:
+            if not isinstance(step, Wrapped | _Guarded) or step.patch:
                 return step
             return replace(step, inner=credited(step.inner), patch=patch, origin=origin)
 
-        if not (self.hooks or self.lowering.hooks):
-            return self
-        own, lowering = (
-            Hooks({step: credited(wrapped) for step, wrapped in hooks.items()})
-            for hooks in (self.hooks, self.lowering.hooks)
+        strategies, hooks, in_lowering = (
+            {key: credited(step) for key, step in steps.items()}
+            for steps in (self.strategies, self.hooks, self.lowering.hooks)
         )
-        return replace(self, hooks=own, lowering=self.lowering._replace(hooks=lowering))
+        lowering = self.lowering._replace(hooks=Hooks(in_lowering))
+        return replace(self, strategies=strategies, hooks=Hooks(hooks), lowering=lowering)
 
 
 @dataclass(frozen=True)
 class _Guarded:
     name: str
-    strategy: Strategy
-    guard: Guard
+    inner: Strategy
+    guard: Guard = field(compare=False)
+    origin: Hashable  # equal origins make equal guards
+    patch: str = ""
 
     def __call__(
         self, dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
     ) -> Config | None:
         start = len(trace.steps)
-        config = self.strategy(dispatch, target, policy, trace)
+        config = self.inner(dispatch, target, policy, trace)
         if config and (reason := self.guard(dispatch, target)):
             del trace.steps[start:]
-            sentence = "A patch turns {name} away: {reason}"
+            sentence = "The patch {patch} skips the {name} strategy: {reason}"
             rule = Rule(f"{self.name}.guard", "a patch", "rejected", sentence)
-            trace(rule, name=self.name, reason=reason)
+            trace(rule, patch=self.patch, name=self.name, reason=reason)
             return None
         return config
 

@@ -125,13 +125,13 @@ def test_a_knob_moves_the_choice():
 
 
 def test_guarding_passes_a_dispatch_on_with_the_reason():
-    def patch(policy):
+    def long_only(policy):
         return policy.guarding("mma", lambda d, target: "K is short." * (d.sizes["k"] < 64))
 
-    short = ix.predict("matmul m=1024 n=1024 k=32", "mi300x", patches=[patch]).main
+    short = ix.predict("matmul m=1024 n=1024 k=32", "mi300x", patches=[long_only]).main
     assert short.strategy == "distributed-mma"
-    assert str(short.trace[0]) == "A patch turns mma away: K is short."
-    assert ix.predict(GEMM, "mi300x", patches=[patch]).main.strategy == "mma"
+    assert str(short.trace[0]) == "The patch long_only skips the mma strategy: K is short."
+    assert ix.predict(GEMM, "mi300x", patches=[long_only]).main.strategy == "mma"
 
 
 def test_moving_a_strategy_leaves_flags_in_force():
