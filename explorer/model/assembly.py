@@ -4,6 +4,9 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import connected_components
+
 _BRANCH = re.compile(r"s_c?branch\w* (\.LBB\w+)")
 _LOAD = re.compile(r"(?:buffer|global|flat)_load_(?:lds_)?[us]?(byte|short|dword)(?:x(\d))?")
 _BYTES = {"byte": 1, "short": 2, "dword": 4}
@@ -14,7 +17,7 @@ class Mix(NamedTuple):
 
     matrix: int = 0
     vector: int = 0
-    parking: int = 0  # moves to and from accumulation registers
+    agpr_copies: int = 0  # to and from AGPRs
     lds: int = 0
     memory: int = 0
     scratch: int = 0  # spills
@@ -24,7 +27,7 @@ class Mix(NamedTuple):
 
 _KINDS = {  # by the first prefix that matches
     "matrix": ("v_mfma", "v_smfmac"),
-    "parking": ("v_accvgpr",),
+    "agpr_copies": ("v_accvgpr",),
     "vector": ("v_",),
     "lds": ("ds_",),
     "scratch": ("scratch_",),
@@ -36,9 +39,9 @@ _KINDS = {  # by the first prefix that matches
 
 class MainLoop(NamedTuple):
     text: str
-    is_loop: bool  # else the kernel has none, and this is all of it
+    is_loop: bool  # False if the kernel has no loop: then this is the whole kernel
     mix: Mix
-    loaded: int  # bytes a lane
+    loaded: int  # bytes per lane
 
 
 def main_loop(assembly: str) -> MainLoop:
@@ -53,9 +56,6 @@ def main_loop(assembly: str) -> MainLoop:
 
 def _loops(lines: list[str]) -> list[list[str]]:
     """Each cycle of the control flow. A backward branch alone may just return from a side block."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     labels = {line[:-1]: place for place, line in enumerate(lines) if line.endswith(":")}
     edges = [(0, 0)]
     for place, line in enumerate(lines):

@@ -9,7 +9,7 @@ from itertools import product as combinations
 from math import prod
 from typing import Literal, NamedTuple
 
-from iree_explorer.ir.config import LoweringConfig, Sizes
+from iree_explorer.ir.config import Config, LoweringConfig, Sizes
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.intrinsic import Intrinsic
 from iree_explorer.ir.nest import Loops, Nest
@@ -143,8 +143,11 @@ def _holders(
 
 def products(work: Work) -> tuple[Product, ...]:
     """The kernel's matrix products. There are none if it uses no intrinsic."""
-    configs = work.config.lowering_configs
-    return tuple([_product(x, x.intrinsic, work.tile) for x in configs if x.intrinsic])
+    return products_of(work.config, work.tile)
+
+
+def products_of(config: Config, tile: Mapping[str, int]) -> tuple[Product, ...]:
+    return tuple([_product(x, x.intrinsic, tile) for x in config.lowering_configs if x.intrinsic])
 
 
 def _product(config: LoweringConfig, intrinsic: Intrinsic, tile: Mapping[str, int]) -> Product:

@@ -6,11 +6,12 @@ for tile in operand_tiles(work, buffers):
         print(other.storage, lds_clocks(other, gpu))
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from math import prod
 from typing import Literal, NamedTuple
 
 from iree_explorer.ir.arithmetic import ceil_div
+from iree_explorer.ir.config import Config
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.nest import Operand
 from iree_explorer.model.banks import Access, Storage, access
@@ -21,7 +22,6 @@ from iree_explorer.targets.hardware import Gpu
 from iree_explorer.targets.known import LANES, LOAD_BITS
 
 ROW_PADDING = 8  # bytes. Upstream: GPUReduceBankConflictsPass
-_MULTIPLIED: tuple[Matrix, ...] = ("A", "B")
 _READS = {1: "ds_read_u8", 2: "ds_read_u16"}
 _TRANSPOSED_BYTES = 8  # per lane, by gfx950's transposing reads
 
@@ -52,37 +52,61 @@ class OperandTile(NamedTuple):
         """Whether K runs along its rows, so that a lane reads several elements at once."""
         return self.strides[2 if self.matrix == "A" else 1] == 1
 
+    @property
+    def readers(self) -> int:
+        """How many lanes read each element."""
+        nest, intrinsic, _, waves, _ = self.product
+        others = nest.roles.n if self.matrix == "A" else nest.roles.m
+        twins = 2 if intrinsic.sparse and self.matrix == "A" else 1
+        return twins * prod([count for loop, count in zip(nest.loops, waves) if loop in others])
 
-def operand_tiles(work: Work, buffers: Sequence[Buffer]) -> Iterator[OperandTile]:
+
+def has_own_layout(config: Config) -> bool:
+    """A ukernel and packed operands lay their tiles out in ways of their own, not modelled here."""
+    return bool(config.ukernel or any(x.nest.layout for x in config.lowering_configs))
+
+
+def operand_tiles(work: Work, buffers: Sequence[Buffer]) -> list[OperandTile]:
     """`buffers` is the estimate's `lds_buffers`. A scaled matmul's scales are left out."""
-    sizes, threads = {x.name: x.bytes for x in buffers}, work.config.threads
-    outer = work.config.lowering_configs[0] if work.config.lowering_configs else None
-    copies = dict(zip([x.name for x in work.root.inputs], (outer and outer.promotion_types) or ()))
-    for product in products(work):
-        for matrix, operand in zip(_MULTIPLIED, product.nest.inputs):
-            loaded = any(x.name == operand.name for x in work.root.inputs)
-            name = operand.name if loaded else "scores"
-            if name not in sizes:
+    if has_own_layout(work.config):
+        return []
+    return list(tiles_of(work.config, products(work), work.dma, buffers))
+
+
+def tiles_of(
+    config: Config, products: Sequence[Product], dma: bool, buffers: Sequence[Buffer]
+) -> Iterator[OperandTile]:
+    sizes = dict(buffers)
+    for product in products:
+        outer, nest = config.lowering_configs[0], product.nest
+        names = [x.name for x in outer.nest.inputs]
+        swizzles = {name: x.swizzle for name, x in zip(names, outer.promotion_types or ())}
+        for place, operand in enumerate(nest.inputs[: None if nest.kind == "horizontal" else 2]):
+            name, loaded = operand.name, operand.name in names
+            if name not in sizes and not has_own_layout(config):
                 continue
-            swizzle = copies[name].swizzle if name in copies else None
-            storage, strides = _stored(operand, matrix, product, work.tile)
-            padded = sizes[name] > storage.bytes and not (work.dma and loaded)
+            matrix: Matrix = "B" if place else "A"
+            storage, strides = _stored(operand, matrix, product)
+            if swizzle := swizzles.get(name):
+                storage = storage._replace(swizzle=swizzle)
+            elif sizes.get(name, 0) > storage.bytes and not (dma and loaded):
+                storage = storage._replace(padding=ROW_PADDING)
             yield OperandTile(
                 name,
                 matrix,
                 product,
-                storage._replace(padding=ROW_PADDING * (padded and not swizzle), swizzle=swizzle),
+                storage,
                 strides,
-                "accumulator" if not loaded else "DMA" if work.dma else "registers",
-                copy_run(storage, threads),
-                work.root.kind != "attention" or operand.name != work.root.inputs[0].name,
+                "accumulator" if not loaded else "DMA" if dma else "registers",
+                copy_run(storage, config.threads),
+                outer.nest.kind != "attention" or name != names[0],
             )
 
 
 def _stored(
-    operand: Operand, matrix: Matrix, product: Product, tile: Mapping[str, int]
+    operand: Operand, matrix: Matrix, product: Product
 ) -> tuple[Storage, tuple[int, int, int]]:
-    strides, size = {}, 1
+    tile, strides, size = dict(zip(product.nest.loops, product.extents)), {}, 1
     for axis in reversed(operand.axes):
         strides[axis], size = size, size * tile[axis]
     scaled = product.intrinsic.block > 1  # its K has two loops, which lie together
@@ -145,13 +169,8 @@ def _access(
 
 def counts(tile: OperandTile, read: Access, write: Access) -> tuple[float, float]:
     """How many such reads and writes all of a workgroup's waves make for one tile."""
-    product, storage = tile.product, tile.storage
-    size = storage.rows * storage.columns * storage.bits / 8
-    _, m, n, _ = product.nest.roles
-    others = n if tile.matrix == "A" else m
-    readers = prod([x for loop, x in zip(product.nest.loops, product.waves) if loop in others])
-    readers *= 2 if product.intrinsic.sparse and tile.matrix == "A" else 1
-    return size * readers / (read.width * LANES), size / (write.width * len(write.addresses))
+    size = tile.storage.rows * tile.storage.columns * tile.storage.bits / 8
+    return size * tile.readers / (read.width * LANES), size / (write.width * len(write.addresses))
 
 
 def lds_clocks(tile: OperandTile, gpu: Gpu) -> float:

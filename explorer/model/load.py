@@ -1,116 +1,88 @@
-"""What a kernel asks of each resource, counted without any fitted constant."""
+"""What a kernel asks of each part of the GPU, counted without any fitted constant."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from math import prod
 
-from iree_explorer.ir.nest import Nest
+from iree_explorer.model.lds import Buffer
+from iree_explorer.model.step import Step, step_of
 from iree_explorer.model.traffic import Traffic, traffic
 from iree_explorer.model.work import Work, volume
-from iree_explorer.targets import hardware
-from iree_explorer.targets.hardware import Gpu
+from iree_explorer.targets.hardware import ADDRESSABLE_REGISTERS, VECTOR_POINTS_PER_CLOCK, Gpu
 from iree_explorer.targets.known import LANES
 
-_WRITE_COST = 2  # LDS takes data from registers at half the rate at which it gives it
-_MULTIPLIED = 3  # inputs at most; a fourth is a mask or a scale
-_STEPS_IN_FLIGHT = 4  # of a loop that LLVM unrolls
+NO_MFMA = Step()
 
 
 @dataclass(slots=True)
 class Load:
-    """Amounts are for one workgroup over all its steps. Clocks are one SIMD's, at its peak rate."""
+    """Amounts are for one workgroup."""
 
     gpu: Gpu
     workgroups: int
-    resident: int  # workgroups, a compute unit
+    resident: int  # workgroups per compute unit
     waves: int
-    matrix_clocks: float
-    vector_clocks: float
-    lds_bytes: float
-    transposed_bytes: float  # those of them that are gathered an element at a time
-    spilled: float  # registers of a wave that go to memory and back
-    parked: float  # those that go to accumulation registers and back
-    load_waits: float  # clocks, for the loads of the steps
-    prefetches: bool  # so those waits overlap its own arithmetic
+    steps: int
+    step: Step  # NO_MFMA for a kernel on vector instructions alone
+    vector_clocks: float  # of one SIMD, over all steps, for the arithmetic of the loop nests
+    registers: float  # that a lane must hold all through a step
+    register_budget: int
+    agpr_copies: float  # registers that a wave copies to AGPRs and back in each step
     dma: bool
+    ping_pong: bool  # its waves form two groups that take turns to load and to multiply
     traffic: Traffic
+    cold: bool = False  # other kernels ran before it: its data is in HBM, and it waits for them
 
 
-def load_of(work: Work, wanted: int, vgprs: int, resident: int, gpu: Gpu) -> Load:
-    """A lane has `vgprs` of the registers that it `wanted`."""
-    config, sizes, tile, steps = work.config, work.dispatch.sizes, work.tile, work.steps
+def load_of(
+    work: Work, buffers: Sequence[Buffer], wanted: int, budget: int, resident: int, gpu: Gpu
+) -> Load:
+    """A lane has `budget` registers for the `wanted` that it could use."""
+    config, sizes, tile = work.config, work.dispatch.sizes, work.tile
     covered = {loop: sizes[loop] for loop in work.dispatch.group.loops}
     for loop in work.root.parallel:
         if tile[loop] < covered[loop]:
             covered[loop] = tile[loop]
-    moved = traffic(work, covered, resident, gpu)
-
-    matrix = lds = transposed = 0.0
-    if step := work.matrix:
-        matrix = steps * step.clocks
-        lds = steps * step.fragment_words * 4 * config.threads
-        if not gpu.lds_transposes:
-            transposed = lds * _gathered_share(work.root)
-        if not work.dma:
-            lds += steps * _WRITE_COST * sum(step.input_bytes[:_MULTIPLIED])
-        wait: float = hardware.L2_CLOCKS
-    else:
-        wait = _load_clocks(moved.unique) / _STEPS_IN_FLIGHT
+    step = NO_MFMA
+    if config.intrinsic:
+        step = step_of(config, tuple(tile.values()), work.dma, buffers, gpu)
     return Load(
         gpu,
         work.workgroups,
         resident,
         work.waves,
-        matrix,
-        _vector_points(work, covered) / hardware.VECTOR_POINTS_PER_CLOCK,
-        lds,
-        transposed,
-        steps * work.waves * (wanted - vgprs),
-        steps * work.waves * max(0, vgprs - hardware.ADDRESSABLE_REGISTERS),
-        steps * wait,
-        not step or bool(config.options and config.options.prefetch_stages > 1),
+        work.steps,
+        step,
+        _vector_points(work, covered, step is not NO_MFMA) / VECTOR_POINTS_PER_CLOCK,
+        step.held_registers or wanted,
+        budget,
+        max(0, min(wanted, budget) - ADDRESSABLE_REGISTERS),
         work.dma,
-        moved,
+        bool(config.ukernel and config.ukernel.startswith("pingpong")),
+        traffic(work, step, covered, resident, gpu),
     )
 
 
-@lru_cache(maxsize=4096)
-def _gathered_share(root: Nest) -> float:
-    """Of the operands, those whose rows don't run along the reduction."""
-    operands = root.inputs[:_MULTIPLIED]
-    return sum(x.axes[-1] not in root.reduced for x in operands) / len(operands)
-
-
-def _load_clocks(footprint: int) -> int:
-    if footprint <= hardware.L2_BYTES:
-        return hardware.L2_CLOCKS
-    fits = footprint <= hardware.INFINITY_CACHE_BYTES
-    return hardware.INFINITY_CACHE_CLOCKS if fits else hardware.HBM_CLOCKS
-
-
-def _vector_points(work: Work, covered: Mapping[str, int]) -> float:
+def _vector_points(work: Work, covered: Mapping[str, int], uses_mfma: bool) -> float:
     """Vector operations, counting the lanes that idle through them."""
     group, config = work.dispatch.group, work.config
     total = 0.0
     for nest in group.nests:
-        if nest is group.root and nest.kind == "attention":
-            total += _attention_points(work, covered)
-        elif nest is not group.root or not work.matrix:
+        if nest is not group.root or not (uses_mfma or nest.kind == "attention"):
             total += nest.cost * volume(nest.loops, covered)
-    if config.pipeline == "VectorDistribute" or work.matrix:
+        elif not uses_mfma:
+            total += _attention_points(work, covered)
+    if uses_mfma or config.pipeline == "VectorDistribute":
         return total
     busy = min(config.threads, volume(work.root.parallel, covered))
     return total * max(1, LANES / busy)
 
 
 def _attention_points(work: Work, covered: Mapping[str, int]) -> float:
-    """The nest's cost is the softmax's, for each score."""
+    """Attention without MFMA. The nest's cost is the softmax's, for each score."""
     root, config = work.root, work.config
     batch, m, n, k1, k2 = root.attention_roles
     scores = volume(batch + m + k2, covered)
-    if work.matrix:
-        return scores * root.cost
     values, head = volume(n, covered), volume(k1, covered)
     if config.pipeline != "VectorDistribute":  # each value's thread finds every score again
         return scores * values * (head + root.cost + 1)

@@ -1,33 +1,40 @@
 """A kernel's load, corrected by the instructions that the compiler really gave it."""
 
-from dataclasses import replace
+from copy import replace
 from math import prod
 
 from iree_explorer.model.assembly import MainLoop
-from iree_explorer.model.latency import Timing, matrix_share
-from iree_explorer.model.load import Load
+from iree_explorer.model.lanes import products
+from iree_explorer.model.latency import Timing
+from iree_explorer.model.load import NO_MFMA, Load
 from iree_explorer.model.work import Work
 from iree_explorer.targets.hardware import VECTOR_POINTS_PER_CLOCK
 from iree_explorer.targets.known import LANES
 
+_SCRATCH_REGISTERS = 4  # that one spill instruction usually moves
+
 
 def refined(load: Load, work: Work, loop: MainLoop, resident: int, timing: Timing) -> Load:
-    mix, runs = loop.mix, work.waves * trips(load, work, loop)
-    vector = runs * mix.vector * LANES / VECTOR_POINTS_PER_CLOCK
-    if load.matrix_clocks:  # the fitted share of the peak leaves room for some
-        slack = load.matrix_clocks * (1 / matrix_share(load.gpu, timing) - 1)
-        vector = max(load.vector_clocks, vector - slack)
+    """With the real occupancy, and the main loop's real loads, spills and AGPR copies."""
+    mix, step, per_step = loop.mix, load.step, _trips(load, work, loop) / work.steps
+    runs = work.waves * work.steps * per_step
+    vector, room = runs * mix.vector * LANES / VECTOR_POINTS_PER_CLOCK, 1.0
+    if step is not NO_MFMA:  # the constants already charge for the usual ones beside the MFMAs
+        usual = step.mfma_clocks / timing.mfma_share + step.gathers * timing.gather_clocks
+        usual += step.f8_scores * timing.f8_softmax_clocks
+        vector, room = max(load.vector_clocks, vector - work.steps * usual), timing.spill_share
+    spilled = per_step * mix.scratch / 2 * _SCRATCH_REGISTERS / step.passes**0.5  # there and back
     return replace(
         load,
         resident=resident,
         vector_clocks=vector,
-        spilled=runs * mix.scratch / 2,  # there and back
-        parked=runs * mix.parking / 2,
+        registers=load.register_budget * room + spilled,
+        agpr_copies=per_step * mix.agpr_copies / 2,
         traffic=load.traffic._replace(loads=runs * mix.memory),
     )
 
 
-def trips(load: Load, work: Work, loop: MainLoop) -> float:
+def _trips(load: Load, work: Work, loop: MainLoop) -> float:
     """How often a wave runs the loop, which LLVM may have unrolled."""
     if not loop.is_loop:
         return 1
@@ -35,10 +42,8 @@ def trips(load: Load, work: Work, loop: MainLoop) -> float:
         each = work.config.threads * loop.loaded
         return max(1, load.traffic.loaded / each) if each else work.steps
     in_a_step = 0.0
-    for tiling in work.config.lowering_configs:
-        if x := tiling.intrinsic:
-            if x.virtual:  # it stands for several
-                return work.steps
-            points = prod([work.tile[name] for name in tiling.nest.loops])
-            in_a_step += points / (x.batch * x.m * x.n * x.k * work.waves)
+    for _, x, extents, _, _ in products(work):
+        if x.virtual:  # it stands for several instructions
+            return work.steps
+        in_a_step += prod(extents) / (x.batch * x.m * x.n * x.k * work.waves)
     return max(1, work.steps * in_a_step / loop.mix.matrix)

@@ -1,83 +1,189 @@
 """What a kernel moves through each level of memory, given how its workgroups share tiles."""
 
 from collections.abc import Mapping
-from math import gcd
+from functools import lru_cache
+from math import gcd, sqrt
 from typing import NamedTuple
 
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.nest import Operand
-from iree_explorer.model.work import LOAD_BYTES, Work, operand_bytes, tensor_bytes
-from iree_explorer.targets.hardware import LINE_BYTES, Gpu
-from iree_explorer.targets.known import LANES
+from iree_explorer.ir.nest import Group, Nest, Operand
+from iree_explorer.model.step import Step
+from iree_explorer.model.work import Work
+from iree_explorer.targets.hardware import L1_SETS, L2_BYTES, LINE_BYTES, Gpu
+from iree_explorer.targets.known import LANES, LOAD_BITS
+
+_LOAD_BYTES = LOAD_BITS // 8
 
 
 class Traffic(NamedTuple):
-    # Of one workgroup:
-    lines: float  # cache lines that its loads touch, however little of each they use
+    # Of one workgroup, over all its steps:
     loads: float  # instructions of a whole wave
-    loaded: int  # bytes
-    stored: int
-    masked_stores: bool  # its rows are cut short, so they are stored an element at a time
+    loaded: float  # bytes
+    lines: float  # the cache lines that it takes from L2 if L1 keeps all of them
+    lines_again: float  # those that a later step touches again, which L1 may have lost
+    l1_lines: float  # the room in L1 that one step's lines take
+    stores: float  # instructions of a whole wave
+    store_runs: float  # the runs of adjacent bytes that they write
+    masked_stores: bool  # its rows are cut short, so that each store has a branch around it
     # Of the whole kernel, in bytes:
-    missed: float  # by L2
+    fetched: float  # by the L2s, from the Infinity Cache or HBM
+    written: float  # by the L2s, in whole lines
     unique: int  # each tensor once
 
 
-def traffic(work: Work, covered: Mapping[str, int], resident: int, gpu: Gpu) -> Traffic:
+class _Shape(NamedTuple):
+    """What doesn't depend on sizes of how a kernel goes through an operand."""
+
+    operand: Operand
+    bits: int
+    axes: tuple[tuple[str, str | None], ...]  # innermost first; and the loop that steps along it
+    in_loop: bool  # each step reads another part of it
+    gathered: bool  # its innermost axis is a convolution's window, read an element at a time
+
+
+@lru_cache(maxsize=4096)
+def _shapes(group: Group, root: Nest) -> tuple[tuple[_Shape, ...], tuple[_Shape, ...]]:
+    """Of the loads and of the stores. An implicit GEMM's K loop stands for several merged ones."""
+    stepping = {part: loop for loop in root.reduced for part in (loop, *loop.split("*"))}
+
+    def shape(operand: Operand) -> _Shape:
+        within = [window.within for window in operand.windows]
+        axes = [(x, stepping.get(x.split("*")[-1])) for x in operand.axes[::-1] if x not in within]
+        once = root.kind == "attention" and operand.name == root.inputs[0].name
+        in_loop = not once and any(loop for _, loop in axes)
+        gathered = bool(operand.axes) and operand.axes[-1] in operand.windowed
+        return _Shape(operand, BITS[operand.dtype], tuple(axes), in_loop, gathered)
+
+    return tuple([shape(x) for x in group.loads if x.axes]), tuple(map(shape, group.stores))
+
+
+def traffic(work: Work, step: Step, covered: Mapping[str, int], resident: int, gpu: Gpu) -> Traffic:
     """`covered` is what a workgroup spans of each loop, over all its steps."""
-    dispatch, tile, root = work.dispatch, work.tile, work.root
+    dispatch, tile, root, steps = work.dispatch, work.tile, work.root, work.steps
     sizes, splits, workgroups = dispatch.sizes, dispatch.splits, work.workgroups
     grid = [(x, -(-sizes[x] // tile[x])) for x in root.parallel[::-1] if sizes[x] > tile[x]]
     together = max(1, min(workgroups, resident * gpu.compute_units) / gpu.xcds)
+    reordered = bool(step.loads and work.config.lowering_configs[0].reordering)
+    read, written_to = _shapes(dispatch.group, root)
 
-    lines = loads = missed = 0.0
-    loaded = stored = unique = 0
-    for operand in dispatch.group.loads:
-        if not operand.axes:
-            continue
-        own, whole = operand_bytes(operand, covered), tensor_bytes(operand, sizes) * splits
-        run, pitch = _rows(work, operand, covered)
-        alignment = gcd(run, pitch, LINE_BYTES)
-        lines += own / run * (run + LINE_BYTES - alignment) / LINE_BYTES
-        loads += own / gcd(alignment, LOAD_BYTES) / LANES
-        loaded += own
-        if operand.windows:  # overlapping windows hit
-            own = tensor_bytes(operand, covered)
-        fetched: float = own * workgroups
-        if fetched > whole:
-            fetched /= _sharers(operand, grid, together, gpu.xcds)
-        missed += fetched if fetched > whole else whole
+    loads = loaded = lines = again = room = fetched = 0.0
+    unique = 0
+    for shape in read:
+        operand = shape.operand
+        own, whole, run, pitch, step_run, step_pitch = _walk(shape, sizes, covered, tile)
+        if root.layout:  # packed, so that each tile is one run
+            run = pitch = step_run = step_pitch = own
+        elif step_run < _LOAD_BYTES and not step.loads and shape.axes[0][1]:
+            step_run = min(step_pitch, _LOAD_BYTES)  # LLVM merges the loads of unrolled steps
+        width = gcd(step_run, step_pitch, _LOAD_BYTES)
+        repeats = overlap = 1.0
+        for position, within, dense, *_ in operand.windows:
+            places, span = covered[position], covered[within]
+            reach = (places - 1) * (1 if dense else 2) + span
+            repeats *= span
+            overlap *= places * span / min(places * span, reach)
+            whole = whole * max(sizes[position], sizes[within]) // sizes[position]
+            if shape.gathered and position == shape.axes[0][0]:
+                width = shape.bits // 8 or 1
+                run = step_run = reach * width
+                pitch = step_pitch = width
+        size = own * repeats
+        if operand.name in step.loads:
+            size, widest = step.loads[operand.name]
+            size *= steps if shape.in_loop else 1
+            loads += size / (min(widest, width) if operand.windows else widest) / LANES
+        else:
+            loads += size / width / LANES
+        loaded += size
+
+        needed = own * repeats / (overlap if shape.gathered else 1)
+        first = needed * _lines_per_byte(run, pitch)
+        touched = needed * _lines_per_byte(step_run, step_pitch) if step_run < run else first
+        lines += first
+        if touched > first:
+            again += touched - first
+        if shape.in_loop:  # rows that are a multiple of 512 B apart all fall in one of L1's sets
+            sets = (
+                gcd(step_pitch, L1_SETS * LINE_BYTES) // LINE_BYTES if step_run < step_pitch else 1
+            )
+            room += touched / steps * (sets or 1)
+
+        sharers = _sharers(operand, grid, together, gpu.xcds, reordered)
+        if (
+            overlap > 1 and not shape.gathered
+        ):  # later windows find the same pixels, if L2 kept them
+            first -= first * (1 - 1 / overlap) * kept(own * together / sharers, L2_BYTES)
+        whole *= splits
+        missed = first * LINE_BYTES * workgroups / sharers
+        if missed > whole * gpu.xcds:  # each XCD fetches a small tensor just once
+            missed -= (missed - whole * gpu.xcds) * kept(whole, L2_BYTES * gpu.xcds)
+        fetched += missed if missed > whole else whole
         unique += whole
-    for operand in dispatch.group.stores:
-        stored += operand_bytes(operand, covered)
-        whole = operand_bytes(operand, sizes) * splits
-        missed += whole
+
+    stores, runs, written = step.stores, 0.0, 0.0
+    for shape in written_to:
+        own, whole, run, pitch, _, _ = _walk(shape, sizes, covered, tile)
+        whole *= splits
+        per_byte = _lines_per_byte(run, pitch)
+        if step.stores:
+            runs += whole / workgroups / min(run, step.store_lanes * shape.bits / 8)
+        else:
+            stores += own / gcd(run, pitch, _LOAD_BYTES) / LANES
+            runs += whole / workgroups * per_byte
+        written += whole * per_byte * LINE_BYTES
         unique += whole
-    masked = bool(work.matrix) and work.overhangs(root.parallel[-1])
-    return Traffic(lines, loads, loaded, stored, masked, missed, unique)
+    masked = step.stores > 0 and not root.layout and work.overhangs(root.parallel[-1])
+    return Traffic(
+        loads, loaded, lines, again, room, stores, runs, masked, fetched, written, unique
+    )
 
 
-def _rows(work: Work, operand: Operand, covered: Mapping[str, int]) -> tuple[int, int]:
-    """The adjacent bytes that a step reads, and the distance from one such run to the next."""
-    sizes, tile = work.dispatch.sizes, work.tile
-    run = BITS[operand.dtype]
-    for axis in reversed(operand.axes):
+def _walk(
+    shape: _Shape, sizes: Mapping[str, int], covered: Mapping[str, int], tile: Mapping[str, int]
+) -> tuple[int, int, int, int, int, int]:
+    """In bytes: a workgroup's part of an operand, and all of it; the adjacent bytes in that part,
+    and the distance from one such run to the next; and those two for a single step."""
+    own = whole = shape.bits
+    run = pitch = step_run = step_pitch = 0
+    for axis, loop in shape.axes:
         size, extent = sizes[axis], covered[axis]
-        if axis in tile and tile[axis] < extent:
-            extent = tile[axis]
-        pitch, run = run * size, run * extent
-        if extent < size or operand.windows:
-            break
-    run, pitch = run // 8 or 1, pitch // 8 or 1
-    if not work.matrix and axis in work.root.reduced:  # unrolled steps merge their loads
-        run = max(run, min(pitch, LOAD_BYTES))
-    return run, pitch
+        if not run:
+            if shape.operand.windows and own > shape.bits and _skips(shape.operand, axis):
+                run, pitch = own, 2 * whole
+            elif loop and not step_run and tile[loop] < extent:
+                step_run, step_pitch = own * tile[loop], whole * size
+            if not run and extent < size:
+                run, pitch = own * extent, whole * size
+        own, whole = own * extent, whole * size
+    own, whole = own // 8 or 1, whole // 8 or 1
+    run, pitch = (run // 8 or 1, pitch // 8 or 1) if run else (own, own)
+    if step_run:
+        return own, whole, run, pitch, step_run // 8 or 1, step_pitch // 8 or 1
+    return own, whole, run, pitch, run, pitch
 
 
-def _sharers(operand: Operand, grid: list[tuple[str, int]], together: float, xcds: int) -> float:
+def _skips(operand: Operand, axis: str) -> bool:
+    """Whether a stride or a dilation leaves gaps along the axis."""
+    return any(x.position == axis and not x.dense for x in operand.windows)
+
+
+def _lines_per_byte(run: int, pitch: int) -> float:
+    """A run that may start anywhere in a cache line touches more lines than an aligned one."""
+    return (run + LINE_BYTES - gcd(run, pitch, LINE_BYTES)) / (run * LINE_BYTES)
+
+
+def kept(size: float, capacity: float) -> float:
+    """The share of a working set that a cache still holds when it is read again."""
+    return 1 / (1 + (size / capacity) ** 2)
+
+
+def _sharers(
+    operand: Operand, grid: list[tuple[str, int]], together: float, xcds: int, reordered: bool
+) -> float:
     """Of the workgroups that one XCD runs `together`, how many read the same tile of an operand.
 
-    They are numbered with the first loop of `grid` fastest, and dealt to the XCDs in turn.
+    They are numbered with the first loop of `grid` fastest, and dealt to the XCDs in turn, unless
+    the config reorders them to give each XCD a compact block of the output.
     """
     tiles = readers = 1  # the first loops that index it, and the next ones that don't
     for loop, count in grid:
@@ -87,6 +193,6 @@ def _sharers(operand: Operand, grid: list[tuple[str, int]], together: float, xcd
             tiles *= count
         else:
             break
-    if readers == 1:
-        return 1
+    if readers == 1 or reordered:
+        return min(readers, sqrt(together))
     return max(1, min(together, tiles * readers / xcds) / (tiles // gcd(tiles, xcds)))

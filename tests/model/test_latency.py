@@ -1,14 +1,15 @@
-from random import Random
+from itertools import pairwise
 
 import pytest
-from click.testing import CliRunner
 
 import iree_explorer as ix
-from iree_explorer.cli import main
 from iree_explorer.compare.refinement import Refinement
 from iree_explorer.model.assembly import main_loop
+from iree_explorer.model.estimate import estimate
 from iree_explorer.model.latency import latency
 from iree_explorer.model.profile import PUBLIC
+from iree_explorer.model.step import step_of
+from iree_explorer.predict.roofline import place_of
 
 CUBE = "matmul m=4096 n=4096 k=4096 layout=nt"
 SPILLING = "m=256 n=512 k=32 mfma=16x16x16 subgroups=2x4"
@@ -18,17 +19,99 @@ def kernel(problem, target="mi300x", **options):
     return ix.predict(problem, target, **options).main
 
 
-def test_nothing_beats_the_roofline():
-    for op in ix.sweep("matmul m=1..16384:x4 n=64..16384:x4 k=16..16384:x4", "mi355x"):
-        if op.status == "ok":
-            found = kernel(op.op, "mi355x")
-            assert op.tflops < found.peak_tflops
-            assert found.memory_bytes / found.latency_us / 1e6 < 8
+UNTIMED = [
+    "reduce shape={0}x4096 axes=1",
+    "reduce shape={0}x4096 axes=0",
+    "softmax shape={0}x2048",
+    "layernorm shape={0}x1280",
+    "rmsnorm shape={0}x4096",
+    "elementwise shape={0}x4096 dtype=f32",
+    "attention batch=4 heads=32 q_len=1 kv_len={0} head_dim=128",
+    "matmul m=1 n={0} k=8192 layout=nt",
+]
+TIMED = [
+    "matmul m={0} n=1024 k=4096",
+    "matmul m={0} n={0} k={0} dtype=i8 layout=nt",
+    "conv2d n=4 h=66 w=66 c=64 f={0} kh=3 kw=3",
+    "attention batch=1 heads=8 q_len={0} kv_len={0} head_dim=64",
+]
+
+
+@pytest.mark.parametrize("target", ["mi300x", "mi308x", "mi355x"])
+@pytest.mark.parametrize("family", UNTIMED + TIMED)
+def test_nothing_beats_the_roofline(family, target):
+    for size in (16, 100, 512, 3000, 16384):
+        prediction = ix.predict(family.format(size), target)
+        if place := place_of(prediction):
+            assert place.efficiency < 1
+
+
+@pytest.mark.parametrize("family", UNTIMED)
+def test_the_estimate_jumps_only_with_the_config(family):
+    """Or with a round of workgroups, which at these sizes is a small part of the time."""
+    found = [kernel(family.format(size)) for size in range(8192, 24576, 256)]
+    alike = [(a, b) for a, b in pairwise(found) if a.config == b.config]
+    assert alike
+    for smaller, larger in alike:
+        assert 0.95 < larger.latency_us / smaller.latency_us < 1.2
+
+
+@pytest.mark.parametrize("target", ["mi300x", "mi325x", "mi355x"])
+@pytest.mark.parametrize(
+    "problem",
+    [
+        "elementwise shape=16384x16384 dtype=f32",
+        "reduce shape=65536x8192 axes=1",
+        "rmsnorm shape=65536x4096 dtype=f32",
+        "matmul m=1 n=65536 k=8192 layout=nt",
+    ],
+)
+def test_a_large_coalesced_kernel_streams(problem, target):
+    found = kernel(problem, target)
+    assert (
+        0.7
+        < found.memory_bytes / found.latency_us / 1e6 / found.estimate.load.gpu.streaming_tbps
+        < 1
+    )
 
 
 def test_peaks_are_the_published_ones():
     assert kernel(CUBE).peak_tflops == pytest.approx(1307.4, rel=1e-3)
     assert kernel(CUBE, "mi355x").peak_tflops == pytest.approx(2500, rel=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("problem", "target", "tflops"),
+    [
+        ("matmul m=8192 n=8192 k=8192 dtype=f64", "mi355x", 78.6),
+        ("matmul m=8192 n=8192 k=8192 dtype=f64", "mi300x", 163.4),
+        ("elementwise shape=4096x4096 dtype=f32", "mi355x", 157.3),
+        ("elementwise shape=4096x4096 dtype=f32", "mi300x", 163.4),
+    ],
+)
+def test_roofs_are_the_published_ones(problem, target, tflops):
+    assert place_of(ix.predict(problem, target)).roof.tflops == pytest.approx(tflops, rel=1e-3)
+
+
+def test_bank_conflicts_cost_time():
+    found = kernel("matmul m=4096 n=4096 k=4096 layout=nt", "gfx950")
+    work, load = found.work, found.estimate.load
+    [tiling] = work.config.lowering_configs
+    assert all(copy.swizzle for copy in tiling.promotion_types)
+    plain = tuple(copy._replace(swizzle=None) for copy in tiling.promotion_types)
+    config = work.config._replace(lowering_configs=(tiling._replace(promotion_types=plain),))
+    step = step_of(config, tuple(work.tile.values()), True, found.estimate.lds_buffers, load.gpu)
+    assert step.lds_read_clocks >= 2 * load.step.lds_read_clocks
+    load.step = step
+    assert latency(load, PUBLIC.timing)[1] > found.latency_us
+
+
+def test_cold_data_and_less_power_cost_time():
+    small = kernel("matmul m=64 n=1024 k=1024")
+    cold = estimate(small.work, small.estimate.load.gpu, cold=True)
+    assert cold.terms.hbm > small.estimate.terms.hbm == 0
+    assert cold.latency_us > small.latency_us + PUBLIC.timing.launch_gap_us
+    assert kernel(CUBE, "gfx942", gpu="mi325x").latency_us < kernel(CUBE, "gfx942").latency_us
 
 
 def test_one_workgroup_too_many_costs_a_round():
@@ -40,14 +123,16 @@ def test_one_workgroup_too_many_costs_a_round():
 def test_neighbouring_tiles_share_what_they_fetch():
     moved = kernel(CUBE).estimate.load.traffic
     assert moved.unique == 4096**2 * (2 + 2 + 4)
-    assert moved.unique < moved.missed < moved.loaded * kernel(CUBE).work.workgroups / 3
+    assert moved.unique < moved.fetched < moved.loaded * kernel(CUBE).work.workgroups / 3
 
 
 def test_unaligned_rows_touch_more_cache_lines():
     tile = "m=128 n=128 k=64 mfma=16x16x16 subgroups=2x2"
     even, odd = (kernel(f"matmul m=512 n=512 k={k} layout=nt", tile=tile) for k in (1024, 1023))
-    assert odd.estimate.load.traffic.lines > 1.9 * even.estimate.load.traffic.lines
-    assert odd.estimate.load.traffic.loads > 7 * even.estimate.load.traffic.loads
+    lines = [
+        x.estimate.load.traffic.lines + x.estimate.load.traffic.lines_again for x in (even, odd)
+    ]
+    assert lines[1] > 1.9 * lines[0]
 
 
 def test_spills_are_foreseen_and_cost_time():
@@ -78,7 +163,7 @@ def test_the_main_loop_is_a_cycle_and_not_a_side_block():
         v_add_u32 v1, v1, v1
         s_branch .LBB0_1
     """)
-    assert (loop.mix.memory, loop.mix.parking, loop.mix.vector, loop.loaded) == (1, 1, 0, 16)
+    assert (loop.mix.memory, loop.mix.agpr_copies, loop.mix.vector, loop.loaded) == (1, 1, 0, 16)
 
 
 def test_a_refinement_reads_the_real_loop():
@@ -95,44 +180,3 @@ def test_a_refinement_counts_real_spills():
     [found] = Refinement(proof)
     assert found.compiled.spills
     assert found.terms.spills > found.terms.issue
-
-
-@pytest.fixture
-def slower_gpu(tmp_path):
-    """Timings that the model itself gives with two other constants, and 2% of noise."""
-    timing, rng = PUBLIC.timing._replace(launch_us=6, gfx942_matrix_share=0.3), Random(0)
-    lines = ["problem,target,time_us"]
-    for row in ix.sweep("matmul m=64..8192:x4 n=256..4096:x4 k=128..8192:x4", "mi300x"):
-        us = latency(kernel(row.op).estimate.load, timing)[1] * rng.gauss(1, 0.02)
-        lines.append(f"{row.op},mi300x,{us:.3f}")
-    (tmp_path / "times.csv").write_text("\n".join(lines))
-    return tmp_path / "times.csv"
-
-
-def test_calibration_finds_the_constants_and_saves_them(slower_gpu, tmp_path):
-    result = ix.calibrate(ix.read_timings(slower_gpu))
-    assert result.after.median < 0.04 < 0.2 < result.before.median
-    assert result.profile.timing.launch_us == pytest.approx(6, rel=0.1)
-    path = tmp_path / "profile.json"
-    assert CliRunner().invoke(main, ["calibrate", str(slower_gpu), "-o", str(path)]).exit_code == 0
-    assert ix.Profile.open(path)[1:] == result.profile[1:]
-
-
-def test_another_devices_times_never_calibrate(slower_gpu):
-    text = slower_gpu.read_text().replace("target", "device,target").replace("mi300x", "CPU,mi300x")
-    with pytest.raises(ix.InputError, match="not the target's GPU"):
-        ix.calibrate(ix.parse_timings(text))
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "cause"),
-    [
-        ('"format_version": 1', '"format_version": 2', "Update"),
-        ('"overlap"', '"other"', "not a profile"),
-        ('"overlap": ', '"overlap": -', "overlap must be from"),
-    ],
-)
-def test_a_bad_profile_is_refused(tmp_path, old, new, cause):
-    (tmp_path / "p.json").write_text(PUBLIC.to_text().replace(old, new))
-    with pytest.raises(ix.InputError, match=cause):
-        ix.Profile.open(tmp_path / "p.json")

@@ -20,12 +20,14 @@ def calibration_blocks(calibration: Calibration) -> Iterator[Block]:
         ("Error", "Timings", "Median", "90th percentile"),
         [(name, f"{x.timings:,}", f"{x.median:.1%}", f"{x.p90:.1%}") for name, x in rows],
     )
-    if calibration.after.median >= calibration.before.median:
-        yield Note("info", "The refit is no better than the public profile on these timings.")
+    if calibration.profile.timing == PUBLIC.timing:
+        yield Note(
+            "info", "A refit does no better on these timings, so the constants stay as they are."
+        )
     for reason, count in calibration.left_out.items():
         yield Note("warning", f"{counted(count, 'timing')} left out: {reason}")
     constants = zip(Timing._fields, PUBLIC.timing, calibration.profile.timing)
     yield Grid(
         ("Constant", "Public", "Refitted"),
-        [(name, f"{old:g}", f"{new:g}") for name, old, new in constants],
+        [(name, f"{old:g}", f"{new:g}") for name, old, new in constants if old != new],
     )
