@@ -22,7 +22,7 @@ AS_GEMM = Rule(
     "igemm.as-gemm",
     "getIGEMMGenericConvDetails",
     "noted",
-    "As an implicit GEMM, M is {m}; N is {n}; K is {k}.",
+    "As an implicit GEMM, its M loops are {m}; its N loops {n}; and its K loops {k}.",
 )
 
 

@@ -22,8 +22,8 @@ FILL = Rule(
     "seeds.fill-chip",
     "adjustSeedsForTarget",
     "noted",
-    "With {before} MFMA tiles per wave there would be only {groups} workgroups for {units} compute"
-    " units, so the seed is lowered to {after}.",
+    "With {before} MFMA tiles per wave, IREE counts {groups} full workgroups for {units} compute"
+    " units, so it lowers that seed to {after}.",
 )
 BOOST = Rule(
     "seeds.boost",

@@ -16,8 +16,8 @@ SPREAD = Rule(
     "schedule.spread",
     "getOptimalMMASchedule",
     "noted",
-    "M and N take {m_count}x{n_count} MFMA tiles. The seeds ask for {waves} waves with {tiles}"
-    " tiles each. {how}, which gives {m_waves}x{n_waves} waves of {m_tiles}x{n_tiles} tiles.",
+    "M and N take {m_count}x{n_count} MFMA tiles. Of the seeds (waves: {waves}, tiles per wave:"
+    " {tiles}), {how}. That gives {m_waves}x{n_waves} waves of {m_tiles}x{n_tiles} tiles.",
 )
 LOPSIDED = Rule(
     "schedule.lopsided",
@@ -34,10 +34,10 @@ K_STEP = Rule(
     " greatest common divisor.",
 )
 
-_ROOT_TO_M = "M takes the square root of each, and N what divides it of the rest"
-_ROOT_TO_N = "N takes the square root of each, and M what divides it of the rest"
-_DIVISORS = "N and then M take as many as divide them"
-_UNEVENLY = "None divide M or N, so these take as many as fit"
+_ROOT_TO_M = "M takes about the square root of each, and N as much of the rest as divides it"
+_ROOT_TO_N = "N takes about the square root of each, and M as much of the rest as divides it"
+_DIVISORS = "first N and then M take as much as divides them"
+_UNEVENLY = "nothing divides M or N, so these take as much as fits"
 
 
 @dataclass(slots=True)

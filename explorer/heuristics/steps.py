@@ -113,7 +113,7 @@ HOOKS = frozendict({point.name: point for point in (
     HookPoint("seeds", seeds.seeds_for, "getArchSeedSet",
               "the seeds", *_SEEDS),
     HookPoint("adjusted-seeds", seeds.adjusted, "adjustSeedsForTarget",
-              "the seeds as adjusted to the chip", *_SEEDS),
+              "the adjusted seeds", *_SEEDS),
     HookPoint("first-schedule", spread.first_schedule, _OPTIMAL,
               "the first schedule that is tried",
               f"a Schedule for `intrinsic` and the GEMM's loops, of up to {_MOST_WAVES} waves",

@@ -108,7 +108,7 @@ def undo_23834(policy: Policy) -> Policy:
 
 
 def undo_23836(policy: Policy) -> Policy:
-    """On gfx950, a large GEMM's tiles per wave are not raised to 32, nor lowered for idle units."""
+    """On gfx950, large GEMMs lose the boost to 32 tiles per wave, and the 50% utilization rule."""
 
     def adjusted(iree: Hook, gemm: Gemm, intrinsic: Intrinsic, seeds: Seeds) -> Any:
         plain = iree(gemm, intrinsic, seeds._replace(least_utilization=None, boosted_tiles=None))
@@ -118,7 +118,7 @@ def undo_23836(policy: Policy) -> Policy:
 
 
 def undo_23876(policy: Policy) -> Policy:
-    """On gfx950, a very large GEMM's tiles per wave are raised to 32 too, which spills."""
+    """On gfx950, very large GEMMs get the boost to 32 tiles per wave too, and spill."""
 
     def seeds(iree: Hook, gemm: Gemm, size: str) -> Any:
         if (gemm.arch, gemm.kind, size) != ("gfx950", "gemm", "very large"):

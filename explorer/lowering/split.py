@@ -54,7 +54,13 @@ def split_reduction(dispatch: Dispatch, hooks: Hooks, trace: Trace) -> list[Disp
     group, sizes, unknown, *_ = dispatch
     counts = {f"{loop} pieces": sizes[loop] // pieces[loop] for loop in group.root.reduced}
     splits, piece = prod(counts.values()), prod(pieces.values())
-    trace(SPLIT, length=splits * piece, splits=splits, piece=piece)
+    trace(
+        SPLIT,
+        length=splits * piece,
+        splits=splits,
+        piece=piece,
+        per_loop=group.root.per_loop(pieces),
+    )
     consumer = group.nests[-1]
     own_loops = sum(not dispatch.is_unit(x) for x in consumer.parallel if x in group.root.reduced)
     apart = own_loops > sum(count > 1 for count in counts.values())
