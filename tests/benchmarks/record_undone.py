@@ -3,6 +3,7 @@
 It installs each release from PyPI into a temporary folder, and so needs `make setup`'s uv.
 """
 
+import argparse
 import json
 import re
 import subprocess
@@ -17,8 +18,6 @@ from undo_cases import CHECKS, LACKS, RECORDED, ported, tile_of
 import iree_explorer as ix
 from iree_explorer.ir.errors import CompilerFault
 from iree_explorer.toolchain.dumps import configured_kernels
-
-COUNT = 8
 
 
 def size(rng, least, most):
@@ -97,12 +96,15 @@ def answer(program, problem, check):
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=8, help="problems for each patch")
+    count = parser.parse_args().count
     with tempfile.TemporaryDirectory() as folder:
         programs = {x: install(f"iree-base-compiler=={x}", folder) for x in LACKS}
         lines = [
             json.dumps([name, problem, answer(programs[check.release], problem, check)])
             for name, check in CHECKS.items()
-            for problem in islice(problems(name, Random(name)), COUNT)
+            for problem in islice(problems(name, Random(name)), count)
         ]
     RECORDED.write_text("\n".join(lines) + "\n")
     print(f"{len(lines)} decisions recorded")

@@ -1,6 +1,7 @@
 """Hooks on single steps of the heuristics."""
 
 from math import gcd, prod
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -138,6 +139,14 @@ def test_a_sweep_sees_a_variable_that_was_changed_since_the_last():
         wanted["waves"] = waves
         [row] = ix.sweep(GEMM, "gfx942", patches=patch)
         assert row.latency_us == ix.predict(GEMM, "gfx942", patches=patch).latency_us
+
+
+def test_the_manual_has_every_step_and_patch():
+    manual = (Path(__file__).parents[2] / "docs" / "patches.md").read_text()
+    rows = {line.split("`")[1]: line for line in manual.splitlines() if line.startswith("| `")}
+    assert rows.keys() >= {*HOOKS, *ix.PATCHES}
+    for name, point in HOOKS.items():
+        assert all(f"`{value}`" in rows[name] for value in point.parameters), name
 
 
 def test_the_template_works_as_it_stands_and_overwrites_nothing(tmp_path):
