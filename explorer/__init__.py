@@ -37,6 +37,7 @@ lazy from iree_explorer.compare.diff import diff
 lazy from iree_explorer.compare.refinement import refine
 lazy from iree_explorer.compare.running import run
 lazy from iree_explorer.compare.sides import Side
+lazy from iree_explorer.compare.spec import tuning_spec
 lazy from iree_explorer.compare.verification import verify
 lazy from iree_explorer.inputs.shape_list import parse_workload
 lazy from iree_explorer.predict.programs import from_mlir
@@ -52,7 +53,6 @@ lazy from iree_explorer.studies.measuring import measure
 lazy from iree_explorer.studies.study import Study
 lazy from iree_explorer.tuning.calibration import calibrate
 lazy from iree_explorer.tuning.editor import check_tile
-lazy from iree_explorer.tuning.spec import tuning_spec
 lazy from iree_explorer.tuning.tune import tune
 
 __all__ = [

@@ -8,7 +8,7 @@ from random import Random
 from threading import Event
 from typing import Self, Unpack
 
-from iree_explorer.compare.compiling import compiler_flags
+from iree_explorer.compare.building import compile_many
 from iree_explorer.compare.verification import Verification
 from iree_explorer.inputs.commands import GivenFlags
 from iree_explorer.inputs.sampling import FAMILIES, random_op
@@ -22,7 +22,6 @@ from iree_explorer.predict.setup import GivenTarget, Settings, Setup, settled
 from iree_explorer.support.progress import progress
 from iree_explorer.support.result import Note, Result
 from iree_explorer.targets.known import find_target
-from iree_explorer.toolchain.batches import compile_each
 from iree_explorer.toolchain.command_lines import Goal
 from iree_explorer.toolchain.process import TIMEOUT_S, Limits, limits_for
 
@@ -47,8 +46,7 @@ def verify_each(
     predictions, ahead = tee(Prediction.of(op, setup) for op in ops)
     jobs = ((x.op, x.failure is not None) for x in ahead)
     goal: Goal = "assembly" if full else "configs"
-    flags = compiler_flags(setup)
-    compiled = compile_each(jobs, len(ops), setup.target, flags, goal, limits, executor)
+    compiled = compile_many(jobs, len(ops), setup, goal, limits, executor)
     for compilation, prediction in zip(compiled, predictions):
         yield Verification(prediction, compilation)
 

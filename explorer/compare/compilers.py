@@ -89,7 +89,7 @@ class Compiler(Port):
         return output._replace(binary=b"")
 
     def __call__(self, entry: Entry, cancel: Event | None) -> Answer:
-        op, setup = entry.op, self.setup
+        op, setup = self.setup.own(entry.op), self.setup
         if isinstance(op, Program):
             with self._lock:  # a model's kernels share one compile
                 op = imported(op, setup)

@@ -1,7 +1,7 @@
 """Two sides over many problems: which of them change, and for better or worse."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import replace
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,8 +25,12 @@ from iree_explorer.predict.table import Table
 from iree_explorer.support.progress import progress
 from iree_explorer.support.result import Note, Result
 from iree_explorer.targets.known import IREE_VERSION
+lazy from iree_explorer.compare.building import changes
 lazy from iree_explorer.compare.compilers import Compiler, find_build
+lazy from iree_explorer.compare.spec import Spec
+lazy from iree_explorer.predict.prediction import Prediction
 lazy from iree_explorer.toolchain.pool import in_parallel
+lazy from iree_explorer.toolchain.process import Limits
 
 TOLERANCE = 0.1
 _PORT = Side()
@@ -45,6 +49,8 @@ class Diff(Result):
     tolerance: float
     notes: Sequence[Note]
     complete: bool
+    setups: Mapping[str, tuple[Setup, Setup]]  # before and after, by target
+    has_compiler: bool = False  # a side is a compiler, and not the port
 
     @cached_property
     def changes(self) -> list[Pair]:
@@ -64,6 +70,21 @@ class Diff(Result):
     @cached_property
     def maps(self) -> list[ChangeMap]:
         return maps_of(self.pairs)
+
+    def spec(self, *, timeout_s: float = 120, cancel: Event | None = None) -> Spec:
+        """The tuning spec that makes stock IREE build the after side, proved by compiling."""
+        if len(self.setups) > 1:
+            raise InputError("A tuning spec is for one target. Make the diff on one.")
+        [(_, after)] = self.setups.values()
+        if not (after.patches or after.tile):
+            raise InputError("The after side has no patch, so IREE builds it without a spec.")
+        ops = dict.fromkeys(pair.after.op for pair in self.pairs if pair.compared)
+        wanted = [Prediction.of(op, after) for op in ops if changes(op, after)]
+        spec = Spec.of(wanted, Limits(timeout_s, None, cancel))
+        for proof in spec.prove(full=False, timeout_s=timeout_s, cancel=cancel):
+            if not proof.ok:
+                raise InputError(f"The spec doesn't apply to {proof.prediction.op}. {proof.fault}")
+        return spec
 
     def plot(self) -> Any:
         """A figure of where the problems change."""
@@ -160,7 +181,18 @@ def diff(
     notes = [*_notes(before, after, full), *workload.remarks()]
     rows = [pair.before for pair in pairs[: len(workload)]]
     title = Table(rows, earlier).title
-    return Diff(title, old, new, pairs, tolerance, notes, len(pairs) == count)
+    setups = {name: (first.setup, second.setup) for name, (first, second) in sides.items()}
+    return Diff(
+        title,
+        old,
+        new,
+        pairs,
+        tolerance,
+        notes,
+        len(pairs) == count,
+        setups,
+        bool(before.compiler or after.compiler),
+    )
 
 
 def _set_up(

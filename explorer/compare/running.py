@@ -3,7 +3,7 @@
 from threading import Event
 from typing import Unpack
 
-from iree_explorer.compare.compiling import compiler_flags
+from iree_explorer.compare.building import compiler_flags
 from iree_explorer.inputs.commands import GivenFlags
 from iree_explorer.inputs.entries import Workload
 from iree_explorer.inputs.sources import GivenProblem, as_op

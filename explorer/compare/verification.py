@@ -7,7 +7,7 @@ from itertools import starmap, zip_longest
 from threading import Event
 from typing import NamedTuple, Unpack
 
-from iree_explorer.compare.compiling import compiler_flags
+from iree_explorer.compare.building import flags_for
 from iree_explorer.inputs.commands import GivenFlags
 from iree_explorer.inputs.entries import Workload
 from iree_explorer.inputs.sources import GivenProblem
@@ -85,6 +85,15 @@ class Verification(Result):
     def ok(self) -> bool:
         return self.compared and not self.differences
 
+    @property
+    def fault(self) -> str:
+        """What is wrong, in a sentence or two."""
+        if not self.compilation.ok:
+            return " ".join(self.compilation.diagnosis.splitlines()[:2])
+        return " ".join(
+            f"Its {x.field} is {x.compiled}, and not {x.ported}." for x in self.differences[:1]
+        )
+
     def to_dict(self) -> dict[str, object]:
         differences = [difference._asdict() for difference in self.differences]
         predicted = self.prediction.to_dict()
@@ -114,8 +123,10 @@ def attribute_differences(ported: Sequence[str], compiled: Sequence[str]) -> Ite
 
 def verified(prediction: Prediction, full: bool, limits: Limits) -> Verification:
     setup = prediction.setup
-    compilation = compile_op(prediction.op, setup.target, compiler_flags(setup), not full, limits)
-    return Verification(prediction, compilation)
+    flags = flags_for(prediction.op, setup, limits)
+    return Verification(
+        prediction, compile_op(prediction.op, setup.target, flags, not full, limits)
+    )
 
 
 def verify(

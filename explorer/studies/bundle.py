@@ -10,7 +10,7 @@ from pathlib import Path
 from threading import Event
 from typing import Unpack
 
-from iree_explorer.compare.compiling import compiler_flags
+from iree_explorer.compare.building import compiler_flags
 from iree_explorer.inputs.commands import GivenFlags
 from iree_explorer.inputs.sources import Problems
 from iree_explorer.ir.errors import InputError, unknown

@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Event, Thread
 from typing import Self, Unpack
 
-from iree_explorer.compare.compiling import compiler_flags
+from iree_explorer.compare.building import compiler_flags
 from iree_explorer.inputs.commands import GivenFlags
 from iree_explorer.inputs.sources import Problems
 from iree_explorer.predict.setup import GivenTarget, Settings

@@ -20,6 +20,7 @@ from iree_explorer.ir.errors import Failure
 from iree_explorer.support.files import read_bytes
 from iree_explorer.targets.known import IREE_VERSION
 from iree_explorer.toolchain import cache, dumps, sources
+from iree_explorer.toolchain.carried import as_shell, written_to
 from iree_explorer.toolchain.command_lines import (
     BUILDING,
     Goal,
@@ -81,7 +82,8 @@ def system_library_flags() -> tuple[str, ...]:
 
 def reproducer(source: str, flags: Sequence[str]) -> str:
     """A shell command that repeats a compile with nothing but IREE installed."""
-    return f"{shlex.join(['iree-compile', '-', *flags, '-o', 'out.vmfb'])} <<'MLIR'\n{source}MLIR"
+    command = shlex.join(["iree-compile", "-", *flags, "-o", "out.vmfb"])
+    return f"{as_shell(flags)}{command} <<'MLIR'\n{source}MLIR"
 
 
 def invoke(
@@ -143,7 +145,7 @@ def run_compiler(
     with tempfile.TemporaryDirectory(prefix="iree-explorer-") as name:
         folder = Path(name)
         (folder / "input.mlir").write_text(source)
-        result = folder / "output"
+        result, flags = folder / "output", written_to(folder, flags)
         kernel_level = sources.is_kernel_level(source)
         command = (for_kernels if kernel_level else for_program)(program, flags, goal, folder)
         finished = run_child([*command, str(folder / "input.mlir"), "-o", str(result)], limits)

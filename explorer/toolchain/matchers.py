@@ -1,114 +1,152 @@
-"""Transform-dialect matchers for the op that a tile is meant for.
+"""The ops of a kernel as a tuning spec sees them, and transform-dialect code that finds them.
 
-A matcher must name the op as IREE has it when it applies a tuning spec, strides and all, and a
-spec that matches nothing is silent. So the op is read from the compiler at just that point.
+A matcher must name an op as IREE has it when it applies the spec, after unit loops were dropped
+and others merged, and IREE says nothing if it doesn't. So the ops are read from the compiler.
 """
 
 import re
-import tempfile
-import textwrap
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+lazy from iree.compiler import ir
 
 from iree_explorer.inputs.flags import Flags
 from iree_explorer.ir.errors import InputError
-from iree_explorer.ir.nest import Dispatch, Operand
 from iree_explorer.ir.program import Problem, Program
-from iree_explorer.toolchain import compiler
+from iree_explorer.targets.known import TARGETS, Target
+from iree_explorer.toolchain import compiler, sources
 from iree_explorer.toolchain.command_lines import hip_flags
-from iree_explorer.toolchain.importing.programs import SAFE_FLAGS, source_of
+from iree_explorer.toolchain.importing.programs import dispatched, source_of
 from iree_explorer.toolchain.process import Limits
+lazy from iree_explorer.toolchain.importing.roots import FILL, GENERIC, MAP_STORE, PAD, root_among
 
-_DUMP = (
-    "--mlir-print-ir-before=iree-codegen-materialize-user-configs",
-    "--mlir-print-op-generic",
-    *SAFE_FLAGS,
+OP = "!transform.any_op"
+
+_COMPUTES = re.compile(r"(linalg|iree_linalg_ext)\.(?!yield|index)|tensor\.pad|.*\.inner_tiled")
+_TARGET = re.compile(r"executable\.variant .*? target\((<.*?>)\) \{$", re.MULTILINE)
+_SHAPING = ("indexing_maps", "iterator_types")
+_SMALLEST = Program(
+    label="",
+    source="""\
+func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %y = arith.addf %x, %x : tensor<4xf32>
+  return %y : tensor<4xf32>
+}
+""",
 )
-_DUMP_TO = "--mlir-print-ir-tree-dir"
-_ROOT = re.compile(
-    r'^(?P<indent> +)%\S+ = "(?P<name>linalg\.generic|iree_linalg_ext\.online_attention)"'
-    r"\([^)]*\) (?P<properties><\{.*\}>) \(\{\n(?P<body>(?s:.*?))"
-    r"^(?P=indent)\}\) (?P<attributes>\{.*\} )?: \((?P<types>.*)\) -> (?P<results>.*)",
-    re.MULTILINE,
-)
-_ANY, _VALUE = "!transform.any_op", "!transform.any_value"
 
 
-class Root(NamedTuple):
-    """A contraction, convolution or attention, in MLIR's generic form."""
+class Signature(NamedTuple):
+    """An op without its body, which front ends spell in different ways."""
 
     name: str
-    properties: str
-    body: str
-    attributes: str
-    types: tuple[str, ...]
-    results: str
+    attributes: tuple[tuple[str, str], ...]  # its indexing maps and iterator types
+    types: tuple[str, ...]  # of its operands
+    decomposition: tuple[str, ...] = ()  # an attention's own settings, which a spec must keep
 
 
-def matcher(
-    op: Problem, dispatch: Dispatch, target: str, flags: Sequence[str], limits: Limits
-) -> str:
-    """Statements that fail unless `%op` is this dispatch's root."""
-    kind = dispatch.group.root.kind
-    functions, diagnosis = _dumped(source_of(op), hip_flags(op, target, flags), limits)
-    only = f'sym_name = "{op.only}"' if isinstance(op, Program) and op.only else ""
-    for root in (root for text in functions if only in text for root in _roots(text)):
-        if _is_root_of(root, dispatch):
-            return "\n".join(_attention(root) if kind == "attention" else _linalg(root, kind))
-    raise InputError(f"The compiler formed no such {kind} of {op}. {diagnosis}".rstrip())
+class KernelOps(NamedTuple):
+    """A kernel's compute ops, in order."""
+
+    ops: tuple[Signature, ...]
+    root: int
+
+    @property
+    def nests(self) -> list[int]:
+        """Where the ops are that the port has a nest for."""
+        plain = (FILL, PAD, MAP_STORE)
+        return [i for i, op in enumerate(self.ops) if i == self.root or op.name not in plain]
 
 
-@lru_cache(maxsize=1)  # a model's kernels share one
-def _dumped(source: str, flags: Flags, limits: Limits) -> tuple[list[str], str]:
-    """Each dispatch. The heuristics that can crash are off, since a spec may be meant for that."""
-    with tempfile.TemporaryDirectory(prefix="iree-explorer-") as folder:
-        all_flags = (*flags, *_DUMP, f"{_DUMP_TO}={folder}")
-        output = compiler.invoke(source, all_flags, "configs", limits)
-        paths = sorted(Path(folder).rglob("*.mlir"))
-        return [path.read_text() for path in paths], output.diagnosis
+class Formed(NamedTuple):
+    """The kernels that the compiler forms of a problem, before it chooses their configs."""
+
+    launched: tuple[str, ...]  # their names, in order
+    modules: frozendict[str, str]  # the MLIR that holds each
+
+    def ops_of(self, name: str) -> KernelOps:
+        with ir.Context():
+            module = ir.Module.parse(self.modules[name])
+            ops = list(_compute_ops(ir.SymbolTable(module.operation)[name].operation))
+            return KernelOps(tuple(map(_signature, ops)), ops.index(root_among(ops)))
 
 
-def _roots(text: str) -> Iterator[Root]:
-    for found in _ROOT.finditer(text):
-        body, types = textwrap.dedent(found["body"]).rstrip(), tuple(found["types"].split(", "))
-        attributes = found["attributes"] or ""
-        yield Root(found["name"], found["properties"], body, attributes, types, found["results"])
+def formed(problem: Problem, target: Target, flags: Flags, limits: Limits) -> Formed:
+    all_flags = hip_flags(problem, target.name, flags)
+    return _formed(source_of(problem), all_flags, compiler.by_content(all_flags), limits)
 
 
-def _is_root_of(root: Root, dispatch: Dispatch) -> bool:
-    nest = dispatch.group.root
-
-    def sizes(operand: Operand) -> str:
-        known = ("?" if x in dispatch.unknown else dispatch.sizes[x] for x in operand.axes)
-        return "tensor<" + "".join(f"{size}x" for size in known) + f"{operand.dtype}>"
-
-    reduces = "iterator_type<reduction>" in root.properties or root.name != "linalg.generic"
-    regular = (operand for operand in (*nest.inputs[:3], nest.output) if operand.regular)
-    return reduces and all(sizes(operand) in root.types for operand in regular)
+@lru_cache(maxsize=2)  # a model's kernels share one
+def _formed(source: str, flags: Flags, contents: Flags, limits: Limits) -> Formed:
+    output, _ = dispatched(source, flags, limits)
+    if output.status != "ok":
+        raise InputError(f"IREE forms no kernels of it. {compiler.failure_of(output).cause}")
+    _, *modules = output.binary.decode(errors="replace").split("\0")
+    holders = frozendict({name: text for text in modules for name in sources.functions(text)})
+    return Formed(tuple(kernel.name for kernel in output.kernels), holders)
 
 
-def _linalg(root: Root, kind: str) -> Iterator[str]:
-    """By meaning, so that it also matches the op as another front end spells its body."""
-    lhs, rhs, output = (text[:-1].rpartition("x")[2] for text in root.types)
-    maps = ",\n    ".join(re.findall(r"affine_map<.*?\)>", root.properties))
-    count = 4 if kind == "contraction" else 8
-    yield f"%dims:{count} = transform.iree.match.{kind} %op,"
-    yield f"  lhs_type = {lhs}, rhs_type = {rhs}, output_type = {output}, indexing_maps = ["
-    yield f"    {maps}] : {_ANY} -> !transform.param<i64>"
-    for place, tensor in enumerate(root.types):
-        yield f"%x{place} = transform.get_operand %op[{place}] : ({_ANY}) -> {_VALUE}"
-        yield f"transform.iree.match.cast_compatible_type %x{place} = {tensor} : {_VALUE}"
+def _compute_ops(parent: Any) -> Iterator[Any]:
+    for op in (x.operation for region in parent.regions for block in region for x in block):
+        yield from [op] if _COMPUTES.match(op.name) else _compute_ops(op)
 
 
-def _attention(root: Root) -> Iterator[str]:
-    """By example, since IREE's own matcher for online attention refuses masks."""
-    names = [f"%x{place}" for place in range(len(root.types))]
-    properties = root.properties.replace(">, ", ">,\n      ")
-    yield "%ins, %outs = transform.iree.match.cast_compatible_dag_from_root %op {"
-    yield f"^bb0({', '.join(map(': '.join, zip(names, root.types)))}):"
-    yield f'  %root:3 = "{root.name}"({", ".join(names)}) {properties} ({{'
-    yield textwrap.indent(root.body, "  ")
-    yield f"  }}) {root.attributes}: ({', '.join(root.types)}) -> {root.results}"
-    yield f"}} : ({_ANY}) -> ({_VALUE}, {_VALUE})"
+def _signature(op: Any) -> Signature:
+    own = op.attributes
+    shaping = tuple((name, str(own[name])) for name in _SHAPING if name in own)
+    settings = tuple(
+        f"{x.name} = {x.attr}"
+        for x in own.get("decomposition_config", ())
+        if x.name not in ("qk_attrs", "pv_attrs")
+    )
+    return Signature(op.name, shaping, tuple(str(x.type) for x in op.operands), settings)
+
+
+def op_matcher(op: Signature, kind: str) -> Iterator[str]:
+    """Statements that fail unless `%op` is such an op, whatever else its kernel has."""
+    yield from _is_like("op", op)
+    if kind in ("contraction", "convolution"):  # and not another op over the same loops
+        lhs, rhs, output = (text[:-1].rpartition("x")[2] for text in op.types)
+        yield f"%dims:{4 if kind == 'contraction' else 8} = transform.iree.match.{kind} %op,"
+        yield f"    lhs_type = {lhs}, rhs_type = {rhs}, output_type = {output}"
+        yield f"    : {OP} -> !transform.param<i64>"
+
+
+def kernel_matcher(kernel: KernelOps) -> Iterator[str]:
+    """Statements that fail unless the kernel of `%op` has just these ops. They define `%opN`."""
+    names = ", ".join(f'"{x}"' for x in sorted({GENERIC, FILL, *(op.name for op in kernel.ops)}))
+    handles = [f"op{place}" for place in range(len(kernel.ops))]
+    yield f"%kernel = {enclosing('func.func')}"
+    yield f"%all = transform.structured.match ops{{[{names}]}} in %kernel : ({OP}) -> {OP}"
+    yield f"{', '.join(f'%{x}' for x in handles)} = transform.split_handle %all"
+    yield f"    : ({OP}) -> ({', '.join([OP] * len(handles))})"
+    for handle, op in zip(handles, kernel.ops):
+        yield from _is_like(handle, op)
+
+
+def enclosing(name: str) -> str:
+    """The op of that name around `%op`, in the generic form that every release parses."""
+    return f'"transform.get_parent_op"(%op) <{{op_name = "{name}"}}> : ({OP}) -> {OP}'
+
+
+def _is_like(handle: str, op: Signature) -> Iterator[str]:
+    yield f'%{handle}_found = transform.structured.match ops{{["{op.name}"]}} attributes {{'
+    yield from ",\n".join(f"      {name} = {text}" for name, text in op.attributes).splitlines()
+    yield f"    }} filter_operand_types = [{', '.join(op.types)}] in %{handle} : ({OP}) -> {OP}"
+    yield f"transform.include @is_one failures(propagate) (%{handle}_found) : ({OP}) -> ()"
+
+
+def foreign_targets(target: Target, flags: Sequence[str], limits: Limits) -> list[str]:
+    """IREE's attribute for each target of another architecture, with these flags and without.
+
+    A matcher can only compare that attribute whole. To list the spec's own targets instead would
+    silence it under any flag or release that changes the attribute.
+    """
+    found = []
+    for other in TARGETS.values():
+        for own in dict.fromkeys([(), tuple(flags)]) if other.arch is not target.arch else ():
+            given = hip_flags(_SMALLEST, other.name, own)
+            text = compiler.invoke(_SMALLEST.source, given, "dispatches", limits).binary.decode()
+            found += _TARGET.findall(text)
+    return [f"#hal.executable.target{text}" for text in dict.fromkeys(found)]

@@ -6,6 +6,7 @@ from functools import cached_property
 from math import inf
 from typing import Any, NamedTuple, Self
 
+from iree_explorer.compare.spec import Spec
 from iree_explorer.compare.verification import Verification
 from iree_explorer.ir.program import Problem
 from iree_explorer.predict.kernel import Kernel
@@ -18,7 +19,6 @@ from iree_explorer.tiles.override import STRATEGY
 from iree_explorer.tiles.tile import Tile
 from iree_explorer.toolchain.dumps import CompiledKernel
 from iree_explorer.tuning.editor import tiled_kernel
-from iree_explorer.tuning.spec import Spec
 
 _ESTIMATES = ("latency_us", "waves_per_simd", "lds_bytes", "vgprs", "likely_spills")
 _MOST_EXPORTED = 50
@@ -52,11 +52,9 @@ class Candidate(NamedTuple):
         return cls(tile, kernel.strategy != STRATEGY, latency_us, *resources, spills)
 
     def built(self, proof: Verification) -> Self:
-        compilation, ours = proof.compilation, tiled_kernel(proof.prediction)
-        if not compilation.ok:
-            return self._replace(fault=" ".join(compilation.diagnosis.splitlines()[:2]))
-        if not (proof.ok or self.is_default):
-            return self._replace(fault=f"IREE gave it another {proof.differences[0].field}.")
+        if not (proof.compilation.ok and (proof.ok or self.is_default)):
+            return self._replace(fault=proof.fault)
+        ours = tiled_kernel(proof.prediction)
         pairs = zip(proof.prediction.dispatches, proof.compiled)
         return self._replace(kernel=next((x for own, x in pairs if own is ours), None))
 
@@ -102,9 +100,19 @@ class Search:
         bar = inf if default.fault else _WORTH_ESTIMATED * (default.latency_us or inf)
         return others[0] if others and (others[0].latency_us or inf) < bar else default
 
+    def label(self, candidate: Candidate) -> str:
+        """A tile that was given, or that a twin chose, is taken whether or not it is the best."""
+        return "" if candidate is not self.best else "given" if self.given else "best"
+
     @property
     def improved(self) -> bool:
         return not self.best.is_default
+
+
+class Skipped(NamedTuple):
+    op: Problem
+    reason: str
+    total_us: float | None  # estimated, for all its repeats
 
 
 def _failed_to_run(candidate: Candidate) -> bool:
@@ -117,7 +125,7 @@ class Tuning(Result):
 
     setup: Setup
     searches: Sequence[Search] = ()
-    skipped: Sequence[tuple[Problem, str]] = ()  # with the reason
+    skipped: Sequence[Skipped] = ()
     spec: Spec | None = None
     proofs: Sequence[Verification] = ()
     notes: Sequence[Note] = ()
@@ -163,7 +171,7 @@ class Tuning(Result):
                 }
                 for x in self.searches
             ],
-            "skipped": [{"problem": str(op), "reason": reason} for op, reason in self.skipped],
+            "skipped": [{"problem": str(op), "reason": reason} for op, reason, _ in self.skipped],
             "spec": self.spec and self.spec.text,
             "applied": {str(proof.prediction.op): proof.ok for proof in self.proofs},
         }

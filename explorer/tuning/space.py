@@ -7,7 +7,7 @@ from iree_explorer.ir.program import Problem
 from iree_explorer.ir.trace import SILENT
 from iree_explorer.predict.dispatches import dispatches_of
 from iree_explorer.predict.kernel import Kernel
-from iree_explorer.predict.outcome import checked
+from iree_explorer.predict.outcome import checked, outcome_of
 from iree_explorer.predict.setup import Setup
 from iree_explorer.tiles.override import NO_TILE, STRATEGY, configure, tiled_nest
 from iree_explorer.tiles.space import Space
@@ -35,6 +35,10 @@ def space_of(op: Problem, setup: Setup) -> Space:
         raise InputError(f"{len(spaces)} kernels here take a tile. Choose one with kernel=NAME.")
     if not spaces:
         raise InputError(NO_TILE)
+    if setup.policy.tensor_ukernels and any(
+        x.config.ukernel for x in outcome_of(op, setup.with_tile(None)).dispatches
+    ):
+        raise InputError("A tensor ukernel takes this op, and a tuning spec can't undo that.")
     if not spaces[0].instructions:
         a, b, *_, c = (operand.dtype for operand in spaces[0].nest.operands)
         raise InputError(f"{setup.target} has no matrix instruction for {a} by {b} into {c}.")

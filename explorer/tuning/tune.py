@@ -1,34 +1,36 @@
 """Searching tiles: rank the legal ones by the model, compile the best, and time them."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from math import inf
 from threading import Event
 from typing import Unpack
 
+from iree_explorer.compare.building import changes, spec_entry
 from iree_explorer.compare.running import run
-from iree_explorer.compare.verification import verify
+from iree_explorer.compare.spec import Spec
+from iree_explorer.compare.verification import verified
 from iree_explorer.inputs.commands import GivenFlags
 from iree_explorer.inputs.sources import Problems
 from iree_explorer.ir.errors import InputError
+from iree_explorer.ir.op import Op
 from iree_explorer.ir.program import Problem
 from iree_explorer.predict.dispatches import by_kernel
 from iree_explorer.predict.outcome import Outcome, outcome_of
 from iree_explorer.predict.prediction import Prediction
 from iree_explorer.predict.setup import GivenTarget, Settings, Setup, settled
-from iree_explorer.runtime.measurement import Measurement
 from iree_explorer.runtime.runner import find_device
 from iree_explorer.support.bulk import in_bulk
+from iree_explorer.support.result import Note
 from iree_explorer.tiles.override import STRATEGY
 from iree_explorer.tiles.space import Space
 from iree_explorer.tiles.tile import Tile, as_tile
-from iree_explorer.toolchain.matchers import matcher
 from iree_explorer.toolchain.pool import in_parallel
 from iree_explorer.toolchain.process import TIMEOUT_S, Limits
 from iree_explorer.tuning.editor import check_tile, tile_of, tiled_kernel
-from iree_explorer.tuning.results import Candidate, Search, Tuning
+from iree_explorer.tuning.results import Candidate, Search, Skipped, Tuning
 from iree_explorer.tuning.space import legal_tiles, space_of
-from iree_explorer.tuning.spec import Entry, Spec
 
 TOP = 5
 MAX_PROBLEMS = 1000
@@ -55,23 +57,22 @@ def tune(
     if not (top >= 0 and timeout_s > 0):
         raise InputError("top can't be negative, and the time limit must be above zero.")
     workload, setup = settled(problems, target, flags, settings)
+    tile, setup = setup.tile if tile is None else as_tile(tile), setup.with_tile(None)
     workload = by_kernel(workload, setup)
-    repeats: dict[Problem, int] = {}
+    repeats = Counter[Problem]()
     for entry in workload:
-        repeats[entry.op] = repeats.get(entry.op, 0) + entry.repeats
+        repeats[entry.op] += entry.repeats
     if len(repeats) > MAX_PROBLEMS:
         raise InputError(f"tune takes up to {MAX_PROBLEMS:,} problems, not {len(repeats):,}.")
     result = Tuning(setup, notes=tuple(workload.remarks()))
-    steps = _Tuner(setup, top, Limits(timeout_s, None, cancel)).steps(
-        result, repeats, None if tile is None else as_tile(tile)
-    )
+    steps = _Tuner(setup, top, Limits(timeout_s, None, cancel), tile).steps(result, repeats)
     for result in steps:
         if on_progress:
             on_progress(result)
         if cancel and cancel.is_set():
             return result
     if not result.searches and result.skipped:
-        raise InputError(result.skipped[0][1])
+        raise InputError(result.skipped[0].reason)
     return replace(result, complete=True)
 
 
@@ -91,44 +92,83 @@ def ranked(space: Space, default: Outcome) -> list[Candidate]:
 
 
 class _Tuner:
-    def __init__(self, setup: Setup, top: int, limits: Limits) -> None:
-        self.setup, self.top, self.limits = setup, top, limits
-        self.matchers: dict[Problem, str] = {}
+    def __init__(self, setup: Setup, top: int, limits: Limits, tile: Tile | None) -> None:
+        self.setup, self.top, self.limits, self.tile = setup, top, limits, tile
+        self.can_time, self.notes = False, list[Note]()
+        try:
+            self.can_time = bool(top) and find_device().is_the(setup.target)
+        except InputError as error:  # a GPU driver that is installed, but fails
+            self.notes.append(Note("warning", f"Nothing was timed. {error}"))
 
-    def steps(
-        self, result: Tuning, repeats: dict[Problem, int], tile: Tile | None
-    ) -> Iterator[Tuning]:
+    def steps(self, result: Tuning, repeats: Counter[Problem]) -> Iterator[Tuning]:
+        """The result so far, after each piece of work."""
+        twins = defaultdict[object, list[Outcome]](list)
         for op, count in repeats.items():
-            done = result.searches
+            default = outcome_of(op, self.setup)
             try:
-                search = self._start(op, count, tile, done)
+                twins[self._identity(default)].append(default)
             except InputError as error:
-                yield (result := replace(result, skipped=(*result.skipped, (op, str(error)))))
-                continue
+                left = Skipped(op, str(error), default.latency_us and count * default.latency_us)
+                result = replace(result, skipped=(*result.skipped, left))
+        result = replace(result, notes=(*result.notes, *self.notes))
+        if not twins:
+            yield result
+        for group in twins.values():
+            lead, *others = sorted(group, key=lambda x: -repeats[x.op] * (x.latency_us or inf))
+            done, search = result.searches, self._search(lead, repeats, self.tile, others)
             for step in self._searching(search):
-                yield (result := replace(result, searches=(*done, step)))
-        improved = [(x.op, x.best) for x in result.searches if x.improved]
-        if self.top and improved:
-            spec = self._spec(*improved)
+                yield (result := replace(result, searches=(*done, search := step)))
+            shared = search.best.tile if search.improved else None
+            for twin in others:
+                done = result.searches
+                for step in self._searching(self._search(twin, repeats, shared, None)):
+                    yield (result := replace(result, searches=(*done, step)))
+        if self.top and any(x.improved for x in result.searches):
+            chosen = [(x.op, x.best.tile if x.improved else None) for x in result.searches]
+            chosen += [(x.op, None) for x in result.skipped]  # which a patch may change
+            wanted = [(op, self.setup.with_tile(tile)) for op, tile in chosen]
+            spec = Spec.of([Prediction.of(*x) for x in wanted if changes(*x)], self.limits)
             proofs = spec.prove(full=False, timeout_s=self.limits.timeout_s)
             yield replace(result, spec=spec, proofs=tuple(proofs))
 
-    def _start(self, op: Problem, count: int, tile: Tile | None, done: Sequence[Search]) -> Search:
-        """A spec can't tell apart ops that differ only around them, so those share a tile."""
-        setup, given = self.setup, tile is not None
-        space, default = space_of(op, setup), outcome_of(op, setup)
-        candidates = [Candidate.of(tile_of(default), default)]
-        if tile and (broken := check_tile(op, setup, tile).broken):
+    def _identity(self, default: Outcome) -> object:
+        """What a spec sees of the op. Ops that differ only in what surrounds them share a tile."""
+        op, setup = default.op, self.setup
+        space = space_of(op, setup)
+        if self.tile and (broken := check_tile(op, setup, self.tile).broken):
             raise InputError(" ".join(broken))
-        if self.top:
-            self.matchers[op] = own = matcher(
-                op, space.dispatch, setup.target.name, setup.quiet_flags, self.limits
-            )
-            if twin := next((x for x in done if self.matchers[x.op] == own), None):
-                tile, given = twin.best.tile if twin.improved else None, True
+        if not self.top:
+            return op
+        tile = self.tile or next((x for x, _ in legal_tiles(space, setup)), None)
+        if tile is None:
+            raise InputError("No tile is legal for it.")
+        found = changes(op, setup := setup.with_tile(tile))
+        if any(x.resplit for x in found):
+            raise InputError("A patch changes its split sizes, which a tuning spec can't set.")
+        change = next(x for x in found if x.kernel.strategy == STRATEGY)
+        return spec_entry(change, setup, self.limits).matcher
+
+    def _search(
+        self,
+        default: Outcome,
+        repeats: Counter[Problem],
+        tile: Tile | None,
+        twins: Sequence[Outcome] | None,
+    ) -> Search:
+        """With a `tile`, or None for `twins`, nothing is searched."""
+        op, setup = default.op, self.setup
+        candidates = [Candidate.of(tile_of(default), default)]
         if tile:
             candidates.append(Candidate.of(tile, outcome_of(op, setup.with_tile(tile))))
-        return Search(op, count, candidates + ([] if given else ranked(space, default)), given)
+        elif twins is not None:
+            found = ranked(space_of(op, setup), default)
+            candidates += [x for x in found if all(self._suits(x, twin) for twin in twins)]
+        return Search(op, repeats[op], candidates, given=bool(tile) or twins is None)
+
+    def _suits(self, candidate: Candidate, twin: Outcome) -> bool:
+        """Whether an op that would get the tile too is no worse off."""
+        latency = outcome_of(twin.op, self.setup.with_tile(candidate.tile)).latency_us
+        return latency is not None and latency <= (twin.latency_us or inf)
 
     def _searching(self, search: Search) -> Iterator[Search]:
         yield search
@@ -141,31 +181,22 @@ class _Tuner:
                 yield (search := search.with_candidate(place, built))
             if any(x.sound for x in search.candidates[1:]):
                 break
-        if find_device().is_the(self.setup.target):
-            for place, candidate in enumerate(search.candidates):
-                if candidate.kernel:
-                    timed = candidate._replace(measurement=self._timed(search.op, candidate))
-                    yield (search := search.with_candidate(place, timed))
+        seconds, _, cancel = self.limits
+        for place, candidate in enumerate(search.candidates):
+            if candidate.kernel and self.can_time and isinstance(search.op, Op):
+                timing = run(search.op, self._with(candidate), timeout_s=seconds, cancel=cancel)
+                yield (
+                    search := search.with_candidate(place, candidate._replace(measurement=timing))
+                )
 
-    def _spec(self, *chosen: tuple[Problem, Candidate]) -> Spec:
-        tiles = ((op, candidate.tile) for op, candidate in chosen if candidate.tile)
-        with_tile, matchers = self.setup.with_tile, self.matchers
-        return Spec([Entry(x, Prediction.of(op, with_tile(x)), matchers[op]) for op, x in tiles])
+    def _with(self, candidate: Candidate) -> Setup:
+        quiet = replace(self.setup, flags=self.setup.quiet_flags)
+        return quiet.with_tile(None if candidate.is_default else candidate.tile)
 
     def _built(self, job: tuple[Problem, Candidate], stop: Event) -> Candidate:
-        (op, candidate), seconds = job, self.limits.timeout_s
-        if candidate.is_default:
-            proof = verify(op, self.setup, full=True, timeout_s=seconds, cancel=stop)
-        else:
-            [proof] = self._spec(job).prove(timeout_s=seconds, cancel=stop)
-        return candidate.built(proof)
-
-    def _timed(self, op: Problem, candidate: Candidate) -> Measurement:
-        seconds, _, cancel = self.limits
-        timed = partial(run, op, self.setup, timeout_s=seconds, cancel=cancel)
-        if candidate.is_default:
-            return timed(self.setup.quiet_flags)
-        with self._spec((op, candidate)).flag() as flag:
-            return timed((*self.setup.quiet_flags, flag)).changed(
-                flags=self.setup.flags, tile=str(candidate.tile)
-            )
+        op, candidate = job
+        prediction = Prediction.of(op, self._with(candidate))
+        try:
+            return candidate.built(verified(prediction, True, self.limits._replace(cancel=stop)))
+        except InputError as error:
+            return candidate._replace(fault=str(error))

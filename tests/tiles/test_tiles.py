@@ -7,8 +7,8 @@ from strategies import cases
 
 import iree_explorer as ix
 from iree_explorer.cli import main
+from iree_explorer.toolchain.spec_text import FLAG
 from iree_explorer.tuning.editor import tile_of, tiled_kernel
-from iree_explorer.tuning.spec import FLAG
 
 LLAMA = "matmul m=512 n=8192 k=28672 layout=nt"
 CONV = "conv2d n=2 h=30 w=30 c=64 f=128 kh=3 kw=3 pad=1"
@@ -132,13 +132,12 @@ def test_a_spec_leaves_other_problems_alone_and_a_miss_is_caught(tmp_path):
     [kernel] = ix.compile(other, "mi300x", [f"{FLAG}={path}"], config_only=True).kernels
     assert list(kernel.lowering_configs) == ix.predict(other, "mi300x").main.lowering_configs
 
-    missing = spec.entries[0]._replace(prediction=ix.predict(other, "mi300x", tile=PLAIN))
-    [proof] = type(spec)([missing]).prove(full=False)
+    [proof] = type(spec)(spec.text, [ix.predict(other, "mi300x", tile=PLAIN)]).prove(full=False)
     assert proof.compilation.ok and not proof.ok
 
 
 def test_a_spec_refuses_two_tiles_for_one_op():
-    with pytest.raises(ix.InputError, match="give both one tile"):
+    with pytest.raises(ix.InputError, match="need different configs"):
         ix.tuning_spec({LLAMA: PLAIN, f"{LLAMA} epilogue=bias": PLAIN.changed(k=64)}, "mi300x")
 
 

@@ -11,9 +11,9 @@ from iree_explorer.cli import main
 from iree_explorer.runtime.devices import Device
 from iree_explorer.runtime.measurement import Measurement
 from iree_explorer.toolchain.dumps import CompiledKernel
+from iree_explorer.toolchain.spec_text import FLAG
 from iree_explorer.tuning import tune as tuner
 from iree_explorer.tuning.results import Candidate, Search
-from iree_explorer.tuning.spec import FLAG
 
 SMALL = "matmul m=64 n=64 k=64"
 CRASHING = "matmul m=8 n=256 k=256 layout=nt"
@@ -79,9 +79,9 @@ def test_times_decide_but_only_on_the_target_gpu(monkeypatch, name, runs):
     """The GPU is a stand-in, on which each run is faster than the last."""
     device, specs = Device("hip", name, "gfx942"), []
 
-    def run(op, target, flags, **_):
-        specs.append([open(x.partition("=")[2]).read() for x in flags])  # noqa: SIM115
-        return Measurement(op, target, flags, device, "ok", times_us=(100 / len(specs),))
+    def run(op, setup, **_):
+        specs.append(setup.tile)
+        return Measurement(op, setup.target.name, (), device, "ok", times_us=(100 / len(specs),))
 
     monkeypatch.setattr(tuner, "find_device", lambda: device)
     monkeypatch.setattr(tuner, "run", run)
@@ -89,8 +89,8 @@ def test_times_decide_but_only_on_the_target_gpu(monkeypatch, name, runs):
     assert len(specs) == runs and ("Measured" in repr(result)) == bool(runs)
     if runs:
         best = result.searches[0].best
-        assert best is result.searches[0].candidates[2] and specs[0] == []
-        assert [result.spec.text] == specs[-1] and best.measurement.tile == str(best.tile)
+        assert best is result.searches[0].candidates[2] and specs[0] is None
+        assert specs[-1] == best.tile and str(best.tile) in result.spec.text
 
 
 def test_cancelling_keeps_what_was_found():

@@ -11,6 +11,7 @@ lazy from iree_explorer.compare.batches import Verifications
 lazy from iree_explorer.compare.compiled_table import CompiledTable
 lazy from iree_explorer.compare.diff import Diff
 lazy from iree_explorer.compare.refinement import Refinement
+lazy from iree_explorer.compare.spec import Spec
 lazy from iree_explorer.compare.verification import Verification
 lazy from iree_explorer.predict.table import Table
 lazy from iree_explorer.present.describe import (
@@ -34,7 +35,6 @@ lazy from iree_explorer.toolchain.compilation import Compilation
 lazy from iree_explorer.tuning.calibration import Calibration
 lazy from iree_explorer.tuning.editor import TileCheck
 lazy from iree_explorer.tuning.results import Tuning
-lazy from iree_explorer.tuning.spec import Spec
 
 
 def describe(result: Result) -> Iterable[Block]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from iree_explorer.compare.spec import Spec
 from iree_explorer.predict.prediction import Prediction
 from iree_explorer.present.markup.blocks import Block, Caption, Code, Grid, Title
 from iree_explorer.support.result import Note
 from iree_explorer.support.words import duration
+from iree_explorer.toolchain.spec_text import FLAG
 from iree_explorer.tuning.editor import TileCheck, tile_of, tiled_kernel
-from iree_explorer.tuning.spec import FLAG, Spec
 
 _ESTIMATES = ("LDS, B*", "Registers*", "Waves per SIMD*", "Latency*")
 

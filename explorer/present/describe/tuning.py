@@ -1,14 +1,15 @@
 """A search for tiles put into words, and into plain data."""
 
 from collections.abc import Iterator
+from math import inf
 
 from iree_explorer.present.describe.compiled import verification_blocks
 from iree_explorer.present.markup.blocks import Block, Caption, Grid, Title
 from iree_explorer.support.result import Note
 from iree_explorer.support.words import counted, duration
 from iree_explorer.toolchain.compiler import version_warning
+from iree_explorer.toolchain.spec_text import FLAG
 from iree_explorer.tuning.results import Candidate, Search, Tuning
-from iree_explorer.tuning.spec import FLAG
 
 _MOST_ROWS, _MOST_SKIPPED = 10, 5
 
@@ -28,7 +29,7 @@ def tuning_blocks(tuning: Tuning) -> Iterator[Block]:
     evidence = "" if timed else f" Nothing was timed: that needs an {setup.gpu.name}."
     yield Caption(f"* Estimated for {setup.estimated_for}.{evidence}")
     yield from tuning.notes
-    for op, reason in tuning.skipped[:_MOST_SKIPPED]:
+    for op, reason, _ in tuning.skipped[:_MOST_SKIPPED]:
         yield Note("info", f"Left out {op}: {reason}")
     if (more := len(tuning.skipped) - _MOST_SKIPPED) > 0:
         yield Note("info", f"Left out {counted(more, 'more problem')}.")
@@ -64,10 +65,10 @@ def _candidates(search: Search, compiled: bool, timed: bool) -> Iterator[Block]:
         for rank, x in enumerate(search.candidates)
         if rank <= _MOST_ROWS or x.kernel or x.fault
     ]
-    header = ("Rank", "Tile", "Latency*", "Waves*", "LDS, B*")
+    header = ("Rank", "Tile", "Latency*", "Waves per SIMD*", "LDS, B*")
     rows = [
         [
-            (str(rank) if rank else "IREE") + " best" * (x is search.best),
+            f"{rank or 'IREE'} {search.label(x)}".rstrip(),
             _tile(x),
             _time(x.latency_us) + ", spills" * x.likely_spills,
             str(x.waves_per_simd or ""),
@@ -85,26 +86,37 @@ def _candidates(search: Search, compiled: bool, timed: bool) -> Iterator[Block]:
 
 
 def _problems(tuning: Tuning, timed: bool) -> Iterator[Block]:
-    header = ("IREE*", "Best*", *["IREE, measured", "Best, measured"] * timed, "Tile", "Problem")
+    measured = ["IREE, measured", "Tuned, measured"] * timed
+    header = ("Count", "IREE*", "Tuned*", *measured, "Tile", "Problem")
     rows = [
         [
+            f"{x.repeats:,}",
             _time(x.default.latency_us),
             _time(x.best.latency_us),
             *[_measured(x.default), _measured(x.best)] * timed,
             _tile(x.best) if x.improved else "IREE's",
             str(x.op),
         ]
-        for x in tuning.searches
+        for x in sorted(tuning.searches, key=lambda x: -x.repeats * (x.default.latency_us or inf))
     ]
     yield Grid(header, rows)
-    known = [x for x in tuning.searches if x.default.latency_us and x.best.latency_us]
-    before = sum(x.repeats * (x.default.latency_us or 0) for x in known)
-    after = sum(x.repeats * (x.best.latency_us or 0) for x in known)
-    if known:
-        yield Note("info", f"In all, with repeats: {duration(before)} → {duration(after)}*.")
+    yield from _total(tuning)
     for x in tuning.searches:
         if x.best.fault:
             yield Note("error", f"{x.op}: {x.best.fault}")
+
+
+def _total(tuning: Tuning) -> Iterator[Block]:
+    """Of all problems with their repeats, and so of a model's whole call."""
+    known = [x for x in tuning.searches if x.default.latency_us and x.best.latency_us]
+    rest = [x.total_us for x in tuning.skipped if x.total_us is not None]
+    before = sum(rest) + sum(x.repeats * (x.default.latency_us or 0) for x in known)
+    after = sum(rest) + sum(x.repeats * (x.best.latency_us or 0) for x in known)
+    lacking = len(tuning.searches) + len(tuning.skipped) - len(known) - len(rest)
+    scope = f"Without {counted(lacking, 'problem')} with no estimate" if lacking else "In all"
+    if known:
+        times = f"{duration(before)} → {duration(after)}*"
+        yield Note("info", f"{scope}, counting every repeat and launch: {times}.")
 
 
 def _outcome(tuning: Tuning) -> Iterator[Block]:

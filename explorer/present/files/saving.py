@@ -17,6 +17,7 @@ from iree_explorer.support.result import Result
 lazy from iree_explorer.compare.compiled_table import CompiledTable
 lazy from iree_explorer.compare.diff import Diff
 lazy from iree_explorer.compare.refinement import Refinement
+lazy from iree_explorer.compare.spec import Spec
 lazy from iree_explorer.present.describe.any_result import describe
 lazy from iree_explorer.present.files.document import to_document
 lazy from iree_explorer.present.files.image import to_image
@@ -26,11 +27,10 @@ lazy from iree_explorer.present.markup.markdown import to_markdown
 lazy from iree_explorer.present.plots.any_figure import plot
 lazy from iree_explorer.runtime.measurement import Measurement
 lazy from iree_explorer.runtime.timings import Timings
-lazy from iree_explorer.studies.bundle import Bundle
+lazy from iree_explorer.studies.bundle import Bundle, bundle
 lazy from iree_explorer.toolchain.compilation import Compilation
 lazy from iree_explorer.tuning.calibration import Calibration
 lazy from iree_explorer.tuning.results import Tuning
-lazy from iree_explorer.tuning.spec import Spec
 
 type Writers = Mapping[str, Callable[[Any], bytes]]  # by file ending
 
@@ -49,7 +49,8 @@ def _writers(kind: type, figure: str = "auto") -> Writers:
         {"json": _json} if hasattr(kind, "to_dict") else {}
     )
     if kind is Diff:
-        return {**words, **images}
+        built: Writers = {"mlir": lambda x: x.spec().text.encode(), "zip": lambda x: bundle(x).data}
+        return {**words, **images, **built}
     if kind is Tuning:
         return {"mlir": _proved_spec, **words, **images}
     own: Mapping[type, Writers] = {

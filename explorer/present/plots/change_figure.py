@@ -68,7 +68,7 @@ def tiles_figure(search: Search, gpu: str) -> Figure:
         ("spills", spilled, _RED, "x-thin-open", 6),
         ("compiled", [x for x in others if x.sound], _BLUE, "circle", 9),
         ("IREE's pick", [search.default], _ORANGE, "diamond", 13),
-        ("best", [search.best], _GREEN, "circle-open", 18),
+        (search.label(search.best), [search.best], _GREEN, "circle-open", 18),
     )
     data = [
         {
