@@ -40,6 +40,7 @@ lazy from iree_explorer.compare.sides import Side
 lazy from iree_explorer.compare.spec import tuning_spec
 lazy from iree_explorer.compare.verification import verify
 lazy from iree_explorer.inputs.shape_list import parse_workload
+lazy from iree_explorer.predict.layout import layout
 lazy from iree_explorer.predict.programs import from_mlir
 lazy from iree_explorer.predict.table import Table, sweep
 lazy from iree_explorer.present import presenter
@@ -94,6 +95,7 @@ __all__ = [
     "compile_all",
     "diff",
     "from_mlir",
+    "layout",
     "measure",
     "parse",
     "parse_timings",
