@@ -156,8 +156,10 @@ class Setup:
 
     @property
     def estimated_for(self) -> str:
-        own = "" if self.profile == PUBLIC else f", calibrated on {self.profile.name}"
-        return f"{self.gpu.name}{own}"
+        name, profile = self.gpu.name, self.profile
+        if profile.on(self.gpu) is not profile:
+            return f"{name}, not calibrated: {profile.name} is of {' and '.join(profile.gpus)}"
+        return name if profile == PUBLIC else f"{name}, calibrated on {profile.name}"
 
     @cached_property
     def policy(self) -> Policy:
@@ -202,12 +204,12 @@ class Setup:
         return f"Setup({str(self)!r})"
 
     def __getstate__(self) -> dict[str, Any]:
-        """Targets and GPUs are compared by identity, so they are pickled by name."""
+        """Without what was derived. Targets are compared by identity, so one goes by its name."""
         state = {field.name: getattr(self, field.name) for field in fields(self)}
-        return state | {"target": self.target.name, "gpu": self.gpu.name}
+        return state | {"target": self.target.name}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, target=find_target(state["target"]), gpu=find_gpu(state["gpu"]))
+        vars(self).update(state, target=find_target(state["target"]))
 
 
 def _target(name: str) -> Target:

@@ -129,5 +129,5 @@ def test_a_terminal_that_lacks_a_letter_gets_a_stand_in():
 
 
 def test_a_prediction_without_a_kernel_says_why():
-    with pytest.raises(ix.InputError, match="has no kernel. IREE crashes"):
+    with pytest.raises(ix.InputError, match=r"has no kernel\. IREE crashes"):
         _ = ix.predict("matmul m=8 n=8192 k=28672 layout=nt", "mi355x").main

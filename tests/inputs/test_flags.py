@@ -115,9 +115,9 @@ def test_a_setup_is_a_value():
 
 
 def test_waves_per_eu_caps_the_registers():
-    line = "attention batch=1 heads=8 q_len=4096 kv_len=4096 head_dim=256"
-    capped = ix.predict(line, "mi355x", "--iree-rocm-waves-per-eu=2").main
-    assert capped.vgprs <= 256 < ix.predict(line, "mi355x").main.vgprs
+    line = "matmul m=8192 n=8192 k=8192 layout=nt"
+    capped = ix.predict(line, "mi300x", "--iree-rocm-waves-per-eu=4").main
+    assert capped.vgprs <= 128 < ix.predict(line, "mi300x").main.vgprs
 
 
 def test_the_compiler_forms_only_the_lines_that_an_unported_flag_touches():
