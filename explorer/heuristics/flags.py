@@ -6,6 +6,7 @@ from copy import replace
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.heuristics.select import DEFAULT_POLICY
 from iree_explorer.inputs.flags import (
+    BOO_PIPELINE,
     DIRECT_LOAD,
     FUSE_PADDING,
     OPT_LEVEL,
@@ -21,6 +22,7 @@ from iree_explorer.lowering.options import LoweringOptions
 _PREFETCH = "iree-llvmgpu-prefetch-num-stages"
 _GENERALIZE = "iree-opt-generalize-matmul"
 _PAD_CONVOLUTION = "iree-codegen-llvmgpu-igemm-pad-convolution"
+_HORIZONTAL = "iree-dispatch-creation-enable-fuse-horizontal-contractions"
 _UKERNELS = "iree-rocm-enable-ukernels"
 _TENSOR_UKERNELS = "iree-rocm-enable-tensor-ukernels"
 SPECIALIZE = "iree-rocm-specialize-dispatches"
@@ -30,7 +32,6 @@ WAVES_PER_EU = "iree-rocm-waves-per-eu"
 _STRATEGIES = {
     "iree-codegen-llvmgpu-use-tile-and-fuse-matmul": ("mma",),
     "iree-codegen-llvmgpu-use-igemm": ("implicit-gemm",),
-    "iree-codegen-llvmgpu-use-tile-and-fuse-convolution": ("implicit-gemm",),
     "iree-codegen-llvmgpu-use-vector-distribution": (
         "distributed-mma",
         "attention-mma",
@@ -42,13 +43,13 @@ _STRATEGIES = {
 
 # The flags whose effect on a problem line the port computes itself.
 PORTED = frozenset(
-    {OPT_LEVEL, SPLIT_REDUCTION, FUSE_PADDING, DIRECT_LOAD, WAVES_PER_EU, SPECIALIZE}
+    {OPT_LEVEL, SPLIT_REDUCTION, FUSE_PADDING, DIRECT_LOAD, WAVES_PER_EU, SPECIALIZE, _HORIZONTAL}
     | {_GENERALIZE, _PREFETCH, _PAD_CONVOLUTION, _UKERNELS, _TENSOR_UKERNELS, *_STRATEGIES}
 )
 
 
 def is_ported(flag: str) -> bool:
-    return name_of(flag) in PORTED
+    return name_of(flag) in PORTED or flag == BOO_PIPELINE
 
 
 class Values(dict[str, str]):
@@ -84,7 +85,9 @@ def policy_for(flags: Flags) -> Policy:
             generalize_matmul=switch(_GENERALIZE, level >= "O2"),
             aggressive_fusion=level >= "O2",
             split_reduction=switch(SPLIT_REDUCTION, False),
+            fuse_horizontal=switch(_HORIZONTAL, False),
             fuse_padding=switch(FUSE_PADDING, False),
+            filter_last=BOO_PIPELINE in flags,
         ),
         direct_load=switch(DIRECT_LOAD, True),
         prefetch_stages=given.number(_PREFETCH),

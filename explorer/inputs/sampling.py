@@ -6,7 +6,7 @@ from typing import Any
 
 from iree_explorer.ir.catalog import OPS
 from iree_explorer.ir.conv import DIRECTIONS
-from iree_explorer.ir.dtypes import FLOATS
+from iree_explorer.ir.dtypes import FLOATS, FNUZ_F8, OCP_F8
 from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.fields import Choice, DynamicSize
 from iree_explorer.ir.op import Op
@@ -29,11 +29,22 @@ def _matmul(rng: Random, f8: str) -> Fields:
     dtype = rng.choice([*FLOATS, "f16", "bf16", "i8", f8])
     sizes = {"m": _size(rng, 20_000), "n": _size(rng, 20_000), "k": _size(rng, 60_000)}
     batch = _sometimes(rng, _size(rng, 64), 1)
-    return sizes | {"batch": batch, "dtype": dtype, "out": _sometimes(rng, dtype)}
+    other = (
+        rng.choice([*FLOATS, "i8", *(FNUZ_F8 if f8 in FNUZ_F8 else OCP_F8)])
+        if rng.random() < 0.15
+        else None
+    )
+    return sizes | {"batch": batch, "dtype": dtype, "b_dtype": other, "out": _sometimes(rng, dtype)}
+
+
+def _swiglu(rng: Random, f8: str) -> Fields:
+    sizes = {"m": _size(rng, 20_000), "n": _size(rng, 30_000), "k": _size(rng, 20_000)}
+    return sizes | {"dtype": rng.choice(["f16", "f16", "bf16", "f32", f8])}
 
 
 def _scaled_matmul(rng: Random, f8: str) -> Fields:
-    return {"m": _size(rng, 20_000), "n": _size(rng, 20_000), "k": 32 * _size(rng, 1000)}
+    sizes = {"m": _size(rng, 20_000), "n": _size(rng, 20_000), "k": 32 * _size(rng, 1000)}
+    return sizes | {"batch": _sometimes(rng, _size(rng, 16), 1)}
 
 
 def _conv2d(rng: Random, f8: str) -> Fields:
@@ -75,6 +86,7 @@ def _attention(rng: Random, f8: str) -> Fields:
         "v_dim": _sometimes(rng, 16 * _size(rng, 16)),
         "dtype": rng.choice(["f16", "f16", "bf16", "f32", f8]),
         "state": _sometimes(rng, True, False),
+        "page_size": _sometimes(rng, rng.choice([1, 16, 16, 32, 128])),
         "kv_splits": _sometimes(rng, rng.choice([1, 2, 8]), 1),
     }
 
@@ -99,6 +111,7 @@ def _shaped(*axis_fields: str) -> Callable[[Random, str], Fields]:
 FAMILIES: dict[str, Callable[[Random, str], Fields]] = {
     "matmul": _matmul,
     "scaled_matmul": _scaled_matmul,
+    "swiglu": _swiglu,
     "conv2d": _conv2d,
     "attention": _attention,
     "reduce": _shaped("axes"),

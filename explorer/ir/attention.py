@@ -6,6 +6,7 @@ from typing import Annotated
 from iree_explorer.ir.dtypes import F8
 from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.fields import SIZE, Choice, Dynamic, DynamicSize, Switch
+from iree_explorer.ir.matmul import in_blocks
 from iree_explorer.ir.op import Extent, Op, Tensor
 
 
@@ -17,7 +18,8 @@ class Attention(Op):
     share a KV head are an axis of their own. A causal mask lines the last query up with the last
     key; a dense one is a q_len x kv_len tensor that is added. `state` also returns each row's
     running maximum, in units of log2, and its sum. `kv_splits` runs an online attention on each
-    part of the keys and merges their states.
+    part of the keys and merges their states. With `page_size`, K and V lie in a pool of pages of
+    that many keys, from which a table gathers each sequence's own.
     """
 
     name = "attention"
@@ -36,6 +38,7 @@ class Attention(Op):
     mask: Annotated[str, Choice(("none", "causal", "dense"))] = "none"
     state: Annotated[bool, Switch()] = False
     kv_splits: Extent = 1
+    page_size: Annotated[int | None, SIZE] = None
     dynamic: Annotated[Dynamic | None, DynamicSize(("batch", "q_len", "kv_len"))] = None
 
     def _check(self) -> None:
@@ -49,6 +52,12 @@ class Attention(Op):
             )
         if self.kv_splits > 1 and self.dynamic and self.dynamic.size == "kv_len":
             raise InputError("kv_splits needs a known kv_len; leave out dynamic=kv_len.")
+        if self.page_size and self.kv_len % self.page_size:
+            raise InputError(
+                f"kv_len={self.kv_len} must be a multiple of page_size={self.page_size}."
+            )
+        if self.page_size and self.kv_splits > 1:
+            raise InputError("Give page_size or kv_splits, not both.")
 
     @property
     def key_heads(self) -> int:
@@ -67,12 +76,31 @@ class Attention(Op):
         return self.kv_len // self.kv_splits
 
     @property
+    def pages(self) -> int:
+        """Of one sequence. The pool holds just the pages of all sequences."""
+        return self.kv_len // (self.page_size or self.kv_len)
+
+    @property
+    def pool(self) -> int:
+        return self.batch * self.pages
+
+    @property
+    def dynamic_axis(self) -> Dynamic | None:
+        """As `dynamic`, but for paged keys it is the number of pages that is unknown."""
+        if self.page_size is None:
+            return self.dynamic
+        return in_blocks(self.dynamic, "kv_len", "pages", self.page_size)
+
+    @property
     def result_type(self) -> str:
         return "f32" if self.dtype in F8 else self.dtype
 
     @property
     def sizes(self) -> dict[str, int]:
-        return super().sizes | {"kv_heads": self.key_heads, "v_dim": self.value_dim}
+        sizes = super().sizes | {"kv_heads": self.key_heads, "v_dim": self.value_dim}
+        if self.page_size is None:
+            del sizes["page_size"]
+        return sizes
 
     @property
     def flops(self) -> int:
@@ -85,18 +113,25 @@ class Attention(Op):
 
     @property
     def key_axes(self) -> tuple[str, ...]:
+        if self.page_size:
+            return "pages", "page_size"
         return ("kv_splits", "split_len") if self.kv_splits > 1 else ("kv_len",)
 
     @property
     def arguments(self) -> tuple[Tensor, ...]:
         keys = ("batch", "key_heads", *self.key_axes)
-        tensors = (
+        if self.page_size:
+            keys = ("pool", "key_heads", "page_size")
+        tensors = [
             self._tensor("q", self.dtype, (*self.row_axes, "head_dim")),
             self._tensor("k", self.dtype, (*keys, "head_dim")),
             self._tensor("v", self.dtype, (*keys, "value_dim")),
-            self._tensor("mask", self.result_type, ("q_len", *self.key_axes)),
-        )
-        return tensors if self.mask == "dense" else tensors[:3]
+        ]
+        if self.mask == "dense":
+            tensors.append(self._tensor("mask", self.result_type, ("q_len", *self.key_axes)))
+        if self.page_size:
+            tensors.append(self._tensor("page_table", "i32", ("batch", "pages")))
+        return tuple(tensors)
 
     @property
     def results(self) -> tuple[Tensor, ...]:

@@ -2,7 +2,7 @@
 
 from iree_explorer.ir.attention import Attention
 from iree_explorer.ir.conv import Conv2d
-from iree_explorer.ir.matmul import Matmul, ScaledMatmul
+from iree_explorer.ir.matmul import Matmul, ScaledMatmul, Swiglu
 from iree_explorer.ir.op import Op
 from iree_explorer.ir.shaped import (
     Elementwise,
@@ -17,6 +17,7 @@ from iree_explorer.ir.shaped import (
 _ALL = (
     Matmul,
     ScaledMatmul,
+    Swiglu,
     Conv2d,
     Attention,
     Reduce,

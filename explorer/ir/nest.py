@@ -175,6 +175,7 @@ class Group:
     nests: tuple[Nest, ...]
     also_stored: frozenset[str] = frozenset()  # results that go to memory and to another nest
     reshapes: bool = False  # a tensor is reshaped inside the kernel
+    reshaped: frozenset[str] = frozenset()  # pass between two nests so: one name for each shape
     computes_input: bool = False  # an input of its contraction comes from another nest
     returns: bool = False  # its results are returned and not stored, as in IREE's own tests
     scalar: bool | None = None  # formed as one workgroup; None if that follows from its sizes
@@ -203,13 +204,14 @@ class Group:
     @cached_property
     def loads(self) -> tuple[Operand, ...]:
         """What the kernel reads from memory."""
-        read = (x for name, x in self.used.items() if name not in self.makers)
+        read = (x for name, x in self.used.items() if name not in {*self.makers, *self.reshaped})
         return (*read, *(nest.output for nest in self.nests if nest.accumulates))
 
     @cached_property
     def stores(self) -> tuple[Operand, ...]:
         made = (x for nest in self.nests for x in (nest.output, *nest.more_outputs))
-        return tuple(x for x in made if x.name not in self.used or x.name in self.also_stored)
+        inside = {*self.used, *self.reshaped} - self.also_stored
+        return tuple(x for x in made if x.name not in inside)
 
     @cached_property
     def several_reductions(self) -> bool:

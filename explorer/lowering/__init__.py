@@ -9,12 +9,13 @@ from iree_explorer.ir.trace import SILENT, Trace
 from iree_explorer.lowering import shaped
 from iree_explorer.lowering.attention import lower_attention
 from iree_explorer.lowering.conv import lower_conv
-from iree_explorer.lowering.matmul import lower_matmul, lower_scaled_matmul
+from iree_explorer.lowering.matmul import lower_matmul, lower_scaled_matmul, lower_swiglu
 from iree_explorer.lowering.options import LoweringOptions
 
 _LOWERINGS: dict[str, Callable[[Any, LoweringOptions, Trace], list[Dispatch]]] = {
     "matmul": lower_matmul,
     "scaled_matmul": lower_scaled_matmul,
+    "swiglu": lower_swiglu,
     "conv2d": lower_conv,
     "attention": lower_attention,
     "reduce": shaped.lower_reduce,

@@ -17,8 +17,11 @@ _ROWS = ("batch", "kv_heads", "group", "q_len")
 
 
 def lower_attention(op: Attention, options: LoweringOptions, trace: Trace) -> list[Dispatch]:
-    sizes = LoopSizes(batch=op.batch, kv_heads=op.key_heads, q_len=op.q_len, kv_len=op.split_len)
-    dropped = unit_loops(sizes, trace, keep=(op.dynamic and op.dynamic.size,))
+    dynamic, keys = op.dynamic_axis, {"kv_len": op.split_len}
+    if op.page_size:
+        keys = {"pages": op.pages, "page_size": op.page_size}
+    sizes = LoopSizes(batch=op.batch, kv_heads=op.key_heads, q_len=op.q_len, **keys)
+    dropped = unit_loops(sizes, trace, keep=(dynamic and dynamic.size,))
     sizes.update(group=op.group, splits=op.kv_splits, head_dim=op.head_dim, v_dim=op.value_dim)
     dropped += tuple([loop for loop in ("group", "splits") if sizes[loop] == 1])
     groups = _groups(
@@ -26,27 +29,40 @@ def lower_attention(op: Attention, options: LoweringOptions, trace: Trace) -> li
         op.result_type,
         op.mask,
         op.state,
+        tuple(keys),
+        bool(op.page_size) and not {"batch", "pages"} <= set(dropped),
         dropped,
         op.value_dim == 1,
         options.aggressive_fusion,
     )
-    return form(groups, sizes, options, trace, op.dynamic)
+    return form(groups, sizes, options, trace, dynamic)
 
 
 @cache
 def _groups(
-    dtype: str, out: str, mask: str, state: bool, dropped: Loops, one_value: bool, aggressive: bool
+    dtype: str,
+    out: str,
+    mask: str,
+    state: bool,
+    key_loops: Loops,
+    gathered: bool,
+    dropped: Loops,
+    one_value: bool,
+    aggressive: bool,
 ) -> tuple[Group, ...]:
-    keys = ("batch", "kv_heads", "splits", "kv_len")
+    """`key_loops` run over the keys of one split: one loop, or the pages and one within them."""
+    keys = ("batch", *key_loops[:-1], "kv_heads", "splits", key_loops[-1])
     inputs = [
         Operand("Q", dtype, (*_ROWS, "head_dim")),
         Operand("K", dtype, (*keys, "head_dim")),
         Operand("V", dtype, (*keys, "v_dim")),
     ]
     if mask != "none":
-        inputs.append(Operand("mask", "i8" if mask == "causal" else out, ("q_len", *keys[2:])))
+        inputs.append(
+            Operand("mask", "i8" if mask == "causal" else out, ("q_len", "splits", *key_loops))
+        )
     weighted = Operand("weighted", "f32", (*_ROWS, "splits", "v_dim"))
-    loops = (*weighted.axes, "head_dim", "kv_len")
+    loops = (*weighted.axes, "head_dim", *key_loops)
     maxima, sums = (Operand(name, "f32", (*_ROWS, "splits")) for name in ("maxima", "sums"))
     attention = Nest(
         "attention",
@@ -62,6 +78,9 @@ def _groups(
     if mask == "causal" and not set(inputs[-1].axes) <= set(dropped):  # else it is a constant
         masking = Nest("mask", "generic", inputs[-1].axes, (), inputs[-1])
         kernels = [[masking, attention]] if aggressive else [[masking], [attention]]
+    if gathered:
+        k, v = map(_gather, inputs[1:3])
+        kernels[-1] = [k, *kernels[-1][:-1], v, attention]
     result = Operand("result", out, (*_ROWS, "v_dim"))
     if "splits" in dropped:
         # IREE's own division multiplies by a reciprocal.
@@ -86,6 +105,12 @@ def _groups(
         return Group(tuple(without(nest, gone) for nest in nests), also_stored=stored)
 
     return tuple(map(group, kernels))
+
+
+def _gather(pages: Operand) -> Nest:
+    pool = pages._replace(name=f"{pages.name} pool", irregular=True)
+    table = Operand("page table", "i32", pages.axes[:2])
+    return Nest("gather", "gather", pages.axes, (pool, table), pages)
 
 
 def _merge(attention: Nest, result: Operand, aggressive: bool, one_value: bool) -> list[list[Nest]]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from iree_explorer.ir.arithmetic import ceil_div
-from iree_explorer.ir.nest import Dispatch, DynamicLoop, Group
+from iree_explorer.ir.nest import LINALG, Dispatch, DynamicLoop, Group
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.lowering.rewrites import renamed, swapped
 
@@ -27,10 +27,18 @@ def blocked(dispatch: Dispatch, trace: Trace) -> Dispatch:
 
 def _can_block(group: Group, loop: str) -> bool:
     """Blocking starts at a parallel loop of a contraction or an elementwise nest, and spreads."""
-    starts = (x for x in group.nests if x.kind == "contraction" or not x.reduced)
+    starts = (
+        x for x in group.nests if x.kind == "contraction" or (x.kind in LINALG and not x.reduced)
+    )
     if group.updates_in_place or group.root.layout:
         return False
+    if group.root.kind == "attention" and _is_gathered(group, loop):
+        return True
     return any(loop in nest.parallel for nest in starts)
+
+
+def _is_gathered(group: Group, loop: str) -> bool:
+    return any(nest.kind == "gather" and loop in nest.loops for nest in group.nests)
 
 
 def _in_blocks(dispatch: Dispatch, known: DynamicLoop) -> Dispatch:
@@ -51,4 +59,5 @@ def _in_blocks(dispatch: Dispatch, known: DynamicLoop) -> Dispatch:
 
 @lru_cache(maxsize=512)
 def _split(group: Group, loop: str, outer: str, inner: str) -> Group:
-    return replace(group, nests=tuple(renamed(x, {loop: (outer, inner)}) for x in group.nests))
+    nests = tuple(renamed(nest, {loop: (outer, inner)}) for nest in group.nests)
+    return replace(group, nests=nests, reshapes=group.reshapes or _is_gathered(group, loop))

@@ -75,6 +75,7 @@ def _after_split(partial: Dispatch, merge: Dispatch, whole: LoopSizes) -> list[D
     ]
 
 
+@cache
 def _cropped(group: Group) -> Group:
     """A piece of a convolution gets just the part of the image that its windows read."""
     root = group.root
@@ -91,7 +92,9 @@ def _merged(group: Group, only: Pairs | None = None) -> Group:
     if group.root.kind in _NEVER_MERGED:
         return group
     nests = tuple(map(reordered, group.nests))
-    if all(x.regular and not x.sliced for nest in nests for x in nest.inputs):
+    if gathered := {loop for x in nests if x.kind == "gather" for loop in x.loops}:
+        nests = merge_loops(nests, frozenset(permutations(group.loops - gathered, 2)))
+    elif all(x.regular and not x.sliced for nest in nests for x in nest.inputs):
         nests = merge_loops(nests, only)
     return group if nests == group.nests else replace(group, nests=nests)
 
@@ -101,9 +104,6 @@ def _with_dynamic(dispatch: Dispatch, dynamic: Dynamic, trace: Trace) -> Dispatc
     group, sizes, *_ = dispatch
     [loop] = (loop for loop in group.loops if dynamic.size in loop.split("*"))
     factor = sizes[loop] // sizes[dynamic.size]
-    multiple, most = (
-        dynamic.multiple * factor,
-        MAX_SIZE // dynamic.multiple * dynamic.multiple * factor,
-    )
-    known = DynamicLoop(loop, None, multiple, most, multiple)
+    multiple = dynamic.multiple * factor
+    known = DynamicLoop(loop, None, multiple, MAX_SIZE // dynamic.multiple * multiple, multiple)
     return blocked(Dispatch(group, sizes, (loop,), dynamic=(known,)), trace)

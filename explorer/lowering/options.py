@@ -10,5 +10,6 @@ class LoweringOptions(NamedTuple):
     aggressive_fusion: bool = False
     split_reduction: bool = False
     fuse_padding: bool = False
+    fuse_horizontal: bool = False  # contractions that share an input become one
     filter_last: bool = False  # BOO's pipeline, which lays a filter out with input channels last
     hooks: Hooks = NO_HOOKS  # a patch's, on the steps of split reduction

@@ -19,8 +19,16 @@ def facts(dispatch):
             return tuple(map(plain, value))
         return loops[value] if isinstance(value, str) and value in group.loops else value
 
-    found = {"nests": len(group.nests), "root": group.nests.index(group.root)}
-    for index, nest in enumerate(group.nests):
+    def after_producers(nest):
+        """Independent nests may come in any order, so they are put in that of their readers."""
+        for operand in nest.inputs:
+            if operand.name in group.makers:
+                yield from after_producers(group.makers[operand.name])
+        yield nest
+
+    nests = list(dict.fromkeys(x for nest in group.nests[::-1] for x in after_producers(nest)))
+    found = {"nests": len(nests), "root": nests.index(group.root)}
+    for index, nest in enumerate(nests):
         found[index, "sizes"] = [(sizes[x], x in dispatch.unknown) for x in nest.loops]
         for field in fields(nest):
             if field.init and field.name != "name":

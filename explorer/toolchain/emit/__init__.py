@@ -8,11 +8,12 @@ from iree_explorer.ir.op import Op
 from iree_explorer.toolchain.emit import shaped
 from iree_explorer.toolchain.emit.attention import emit_attention
 from iree_explorer.toolchain.emit.conv import emit_conv
-from iree_explorer.toolchain.emit.matmul import emit_matmul, emit_scaled_matmul
+from iree_explorer.toolchain.emit.matmul import emit_matmul, emit_scaled_matmul, emit_swiglu
 
 _EMITTERS: dict[str, Callable[[Any], str]] = {
     "matmul": emit_matmul,
     "scaled_matmul": emit_scaled_matmul,
+    "swiglu": emit_swiglu,
     "conv2d": emit_conv,
     "attention": emit_attention,
     "reduce": shaped.emit_reduce,

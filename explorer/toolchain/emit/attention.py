@@ -3,17 +3,27 @@
 from collections.abc import Sequence
 
 from iree_explorer.ir.attention import Attention
-from iree_explorer.toolchain.emit.builder import Function, Indexed, Scalar, Value, affine_maps
+from iree_explorer.toolchain.emit.builder import (
+    Function,
+    Indexed,
+    Scalar,
+    Value,
+    affine_maps,
+    operands,
+)
 
 
 def emit_attention(op: Attention) -> str:
-    f = Function(op)
+    f = Function(op, op.dynamic_axis)
     inputs: list[Indexed] = [(x, tensor.axes) for x, tensor in zip(f.arguments, op.arguments)]
+    if op.page_size:
+        table, _ = inputs.pop()
+        inputs[1:3] = [_gathered(f, pool, table) for pool in inputs[1:3]]
     if op.mask == "causal":
         inputs.append(_causal_mask(f, op))
-    rows, split = op.row_axes, op.key_axes[:-1]
+    rows, split = op.row_axes, ("kv_splits",) * (op.kv_splits > 1)
     *row_shape, width = f.shape(op.results[0])
-    loops = (*rows, *split, "value_dim", "head_dim", op.key_axes[-1])
+    loops = (*rows, *split, "value_dim", "head_dim", *op.key_axes[len(split) :])
     if not (op.state or split):
         output = (f.empty((*row_shape, width), op.result_type), (*rows, "value_dim"))
         return f.finish(*_attend(f, op, "attention", loops, inputs, [output]))
@@ -37,6 +47,13 @@ def emit_attention(op: Attention) -> str:
             lambda x, total, _: f.cast(f.apply("arith.divf", x, total), op.result_type),
         )
     return f.finish(result, maximum, total) if op.state else f.finish(result)
+
+
+def _gathered(f: Function, pool: Indexed, table: Value) -> Indexed:
+    value, (_, *axes) = pool
+    head = f"iree_linalg_ext.gather dimension_map = [0] ins({operands(value, table)})"
+    pages = f.structured(head, f.empty(table.shape + value.shape[1:], value.dtype))
+    return pages, ("batch", "pages", *axes)
 
 
 def _attend(
@@ -63,7 +80,7 @@ def _attend(
 def _causal_mask(f: Function, op: Attention) -> Indexed:
     """Computed from indices, as torch's is_causal is."""
     axes = ("q_len", *op.key_axes)
-    dynamic = op.dynamic and op.dynamic.size
+    dynamic = op.dynamic_axis and op.dynamic_axis.size
     shape = ["%size" if axis == dynamic else getattr(op, axis) for axis in axes]
 
     def size(name: str) -> Scalar:
@@ -71,13 +88,14 @@ def _causal_mask(f: Function, op: Attention) -> Indexed:
             Scalar("%size", "index") if name == dynamic else f.constant(getattr(op, name), "index")
         )
 
-    surplus = f.apply("arith.subi", size("kv_len"), size("q_len"))
+    keys = f.multiply(size("pages"), size("page_size")) if op.page_size else size("kv_len")
+    surplus = f.apply("arith.subi", keys, size("q_len"))
     offset = f.apply("arith.maxsi", surplus, f.constant(0, "index"))
 
     def visible(_: Scalar) -> Scalar:
         key = f.index(len(axes) - 1)
-        if op.kv_splits > 1:
-            key = f.add(key, f.multiply(f.index(1), size("split_len")))
+        if len(op.key_axes) > 1:
+            key = f.add(key, f.multiply(f.index(1), size(op.key_axes[-1])))
         return f.apply("arith.cmpi sle,", key, f.add(f.index(0), offset))._replace(dtype="i1")
 
     return f.generic(axes, [], (f.empty(shape, "i1"), axes), visible), axes

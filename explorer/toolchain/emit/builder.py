@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from iree_explorer.ir.dtypes import BITS, is_integer
-from iree_explorer.ir.fields import MAX_SIZE
+from iree_explorer.ir.fields import MAX_SIZE, Dynamic
 from iree_explorer.ir.op import Op, Tensor
 
 
@@ -37,14 +37,20 @@ def operands(*values: Value) -> str:
     return f"{', '.join(v.ssa for v in values)} : {', '.join(v.type for v in values)}"
 
 
+def dynamic_sizes(value: Value) -> str:
+    """As IREE's own ops want them after a type."""
+    return "{%size}" if "%size" in value.shape else ""
+
+
 class Function:
     """The function of one op: its arguments are the op's, in order."""
 
-    def __init__(self, op: Op) -> None:
+    def __init__(self, op: Op, dynamic: Dynamic | None = None) -> None:
+        """`dynamic` names the axis of unknown size, if that isn't the op's own dynamic size."""
         self._lines: list[str] = []
         self._indent = "  "
         self._count = 0
-        self._dynamic, self._size = op.dynamic_size, ""
+        self._dynamic, self._size = dynamic or op.dynamic_size, ""
         self._parameters = [Value(f"%{t.name}", self.shape(t), t.dtype) for t in op.arguments]
         self.arguments = list(map(self._tied, self._parameters))
 

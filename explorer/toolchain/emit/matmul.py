@@ -1,25 +1,23 @@
 """A matmul as front ends write it: a named op, then one elementwise op for the epilogue."""
 
-from iree_explorer.ir.dtypes import accumulator
-from iree_explorer.ir.matmul import MX_BLOCK, Matmul, ScaledMatmul
-from iree_explorer.toolchain.emit.builder import Function, Scalar, Value, affine_maps, operands
+from iree_explorer.ir.matmul import MX_BLOCK, Matmul, ScaledMatmul, Swiglu
+from iree_explorer.toolchain.emit.builder import (
+    Function,
+    Scalar,
+    Value,
+    affine_maps,
+    dynamic_sizes,
+    operands,
+)
 
 
 def emit_matmul(op: Matmul) -> str:
     f = Function(op)
     a, b, *extra = f.arguments
-    shape, wide = f.shape(op.results[0]), accumulator(op.dtype)
-    batch = "b" if op.batch_axes else ""
-    out = batch + "mn"
-    maps = affine_maps(
-        out + "k",
-        batch + ("mk" if op.layout[0] == "n" else "km"),
-        batch + ("kn" if op.layout[1] == "n" else "nk"),
-        out,
-    )
+    shape, wide = f.shape(op.results[0]), op.sum_type
+    out = "mn" if len(shape) == 2 else "bmn"
     init = extra.pop() if op.epilogue == "accumulate" else f.zeros(shape, wide)
-    name = "linalg.batch_matmul" if batch else "linalg.matmul"
-    product = f.structured(f"{name} indexing_maps = {maps}\n      ins({operands(a, b)})", init)
+    product = _product(f, op.layout, a, b, init)
     if not extra and op.out is None:
         return f.finish(product)
 
@@ -32,15 +30,38 @@ def emit_matmul(op: Matmul) -> str:
     return f.finish(f.generic(out, inputs, (f.empty(shape, op.result_type), out), epilogue))
 
 
-def emit_scaled_matmul(op: ScaledMatmul) -> str:
+def _product(f: Function, layout: str, a: Value, b: Value, init: Value) -> Value:
+    batch = "b" * (len(init.shape) - 2)
+    axes = "mk" if layout[0] == "n" else "km", "kn" if layout[1] == "n" else "nk", "mn"
+    maps = affine_maps(batch + "mnk", *(batch + x for x in axes))
+    name = "linalg.batch_matmul" if batch else "linalg.matmul"
+    return f.structured(f"{name} indexing_maps = {maps}\n      ins({operands(a, b)})", init)
+
+
+def emit_swiglu(op: Swiglu) -> str:
     f = Function(op)
+    (x, *weights), shape = f.arguments, f.shape(op.results[0])
+    zeros = f.zeros(shape, "f32")
+    products = [(_product(f, op.layout, x, each, zeros), "mn") for each in weights]
+
+    def gated(gate: Scalar, up: Scalar, _: Scalar) -> Scalar:
+        decay = f.apply("math.exp", f.apply("arith.negf", gate))
+        silu = f.apply("arith.divf", gate, f.add(decay, f.constant(1, "f32")))
+        return f.cast(f.multiply(silu, up), op.result_type)
+
+    return f.finish(f.generic("mn", products, (f.empty(shape, op.result_type), "mn"), gated))
+
+
+def emit_scaled_matmul(op: ScaledMatmul) -> str:
+    f = Function(op, op.dynamic_axis)
     a, b, a_scale, b_scale = f.arguments
 
     def unpacked(stored: Value) -> Value:
         if stored.dtype == op.dtype:
             return stored
         value = Value("", (*stored.shape[:-1], MX_BLOCK), op.dtype)
-        text = f"iree_tensor_ext.bitcast {operands(stored)} -> {value.type}"
+        sizes = dynamic_sizes(stored)
+        text = f"iree_tensor_ext.bitcast {operands(stored)}{sizes} -> {value.type}{sizes}"
         return value._replace(ssa=f.assign(text))
 
     def scaled(x: Scalar, scale: Scalar) -> Scalar:
@@ -50,5 +71,8 @@ def emit_scaled_matmul(op: ScaledMatmul) -> str:
     def body(x: Scalar, y: Scalar, x_scale: Scalar, y_scale: Scalar, total: Scalar) -> Scalar:
         return f.multiply_add(scaled(x, x_scale), scaled(y, y_scale), total)
 
-    inputs = [(unpacked(a), "mge"), (unpacked(b), "nge"), (a_scale, "mg"), (b_scale, "ng")]
-    return f.finish(f.generic("mnge", inputs, (f.zeros((op.m, op.n), "f32"), "mn"), body))
+    batch = "b" * len(op.batch_axes)
+    values = unpacked(a), unpacked(b), a_scale, b_scale
+    inputs = [(x, batch + axes) for x, axes in zip(values, ("mge", "nge", "mg", "ng"))]
+    output = f.zeros(f.shape(op.results[0]), "f32"), batch + "mn"
+    return f.finish(f.generic(batch + "mnge", inputs, output, body))

@@ -18,9 +18,16 @@ from iree_explorer.toolchain.importing.data_tiling import INNER_TILED, in_elemen
 from iree_explorer.toolchain.importing.extension_ops import READERS
 from iree_explorer.toolchain.importing.naming import named
 from iree_explorer.toolchain.importing.ops import ATTENTION, as_softmax, read_structured
+from iree_explorer.toolchain.importing.reshapes import (
+    RESHAPES,
+    reshaped_results,
+    with_expanded_gathers,
+)
 from iree_explorer.toolchain.importing.roots import FILL, GENERIC, MAP_STORE, PAD, root_among
 from iree_explorer.toolchain.importing.sizes import dynamic_loops
 from iree_explorer.toolchain.importing.values import (
+    LOADS,
+    STORES,
     Extent,
     NotPorted,
     Read,
@@ -30,9 +37,6 @@ from iree_explorer.toolchain.importing.values import (
 )
 
 _READERS = READERS | {ATTENTION: read_structured, INNER_TILED: read_inner_tiled}
-_LOADS = ("iree_codegen.load_from_buffer", "iree_tensor_ext.dispatch.tensor.load")
-_STORES = ("iree_codegen.store_to_buffer", "iree_tensor_ext.dispatch.tensor.store")
-_RESHAPES = ("tensor.expand_shape", "tensor.collapse_shape")
 # Ops that the choice of a config passes over.
 _PLUMBING = re.compile(
     r"(arith|affine|math|complex|util|hal|amdgpu|memref|func|iree_tensor_ext|index)\.|scf\.forall"
@@ -57,6 +61,7 @@ def read_function(function: Any, scalar: bool, assumed: int) -> KernelFunction:
     reads = [_READERS.get(op.name, read_structured)(op) for op in kept]
     reads = list(in_elements(list(as_softmax(reads))))
     root = reads[kept.index(root_op)]
+    reads = list(with_expanded_gathers(reads, root))
     nests, extents = named(reads, root)
     splits = _splits(ops, reads)
     for index, read in enumerate(reads):
@@ -64,18 +69,20 @@ def read_function(function: Any, scalar: bool, assumed: int) -> KernelFunction:
             nests[index] = replace(nests[index], accumulates=True, start=None)
         if splits is not None:
             nests[index] = replace(nests[index], partial=True)
-    stored = frozenset(
-        operand.name
+    names = {
+        value: operand.name
         for nest, read in zip(nests, reads)
-        for operand, value in zip((nest.output, *nest.more_outputs), read.outputs)
-        if any(use.owner.name in _STORES for use in value.uses)
-    )
+        for operand, value in zip(nest.operands, read.inputs + read.outputs)
+    }
+    results = (value for read in reads for value in read.outputs)
+    stored = frozenset(names[x] for x in results if any(use.owner.name in STORES for use in x.uses))
     group = Group(
         tuple(nests),
         also_stored=stored,
-        reshapes=any(op.name in _RESHAPES for op in ops),
+        reshaped=frozenset(map(names.__getitem__, reshaped_results(reads))),
+        reshapes=any(op.name in RESHAPES for op in ops),
         computes_input=root.nest.kind == "contraction" and _is_computed(root.inputs),
-        returns=root.nest.kind != "copy" and all(op.name not in _STORES for op in ops),
+        returns=root.nest.kind != "copy" and all(op.name not in STORES for op in ops),
         scalar=scalar,
         root_index=kept.index(root_op),
     )
@@ -163,16 +170,16 @@ def _is_computed(values: Iterable[Any]) -> bool:
 
 def _adds_to_a_load(read: Read) -> bool:
     """Whether a reduction starts from a tensor in memory, and only other ops see its result."""
-    if not (read.nest.start and maker(read.init, *_LOADS)):
+    if not (read.nest.start and maker(read.init, *LOADS)):
         return False
     return all(use.owner.name == GENERIC for use in read.outputs[0].uses)
 
 
 def _is_in_place(read: Read) -> bool:
     """Upstream: isValidInPlaceAccumulatingOp."""
-    load = maker(read.init, *_LOADS) if read.nest.reduced and read.init is not None else None
+    load = maker(read.init, *LOADS) if read.nest.reduced and read.init is not None else None
     users = [use.owner for use in read.outputs[0].uses]
-    if load is None or len(users) != 1 or users[0].name != _STORES[_LOADS.index(load.name)]:
+    if load is None or len(users) != 1 or users[0].name != STORES[LOADS.index(load.name)]:
         return False
     source = load.operands[0]
     return bool(source == users[0].operands[1]) or "<readwrite:" in str(source.type)

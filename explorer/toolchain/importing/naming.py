@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from iree_explorer.ir.nest import LINALG, Nest, Operand, Window
-from iree_explorer.toolchain.importing.values import Extent, NotPorted, Read
+from iree_explorer.toolchain.importing.reshapes import before_reshapes
+from iree_explorer.toolchain.importing.values import LOADS, Extent, NotPorted, Read, maker
 
 Place = tuple[int, str]  # a nest's index, and one of its numbered loops
 
@@ -38,6 +39,8 @@ def _renamed(read: Read, loops: dict[str, str], tensors: dict[Any, str]) -> Nest
     """A value that has no name in `tensors` yet gets one there."""
 
     def renamed(operand: Operand, value: Any) -> Operand:
+        if value not in tensors and maker(source := before_reshapes(value), *LOADS):
+            value = source
         return operand._replace(
             name=tensors.setdefault(value, f"tensor {len(tensors)}"),
             axes=tuple(loops[x] for x in operand.axes),
@@ -98,7 +101,7 @@ def _tied_loops(reads: Sequence[Read]) -> list[set[Place]]:
 
 
 def _may_reduce_across_lanes(read: Read) -> bool:
-    return bool(read.nest.reduced) and read.nest.kind != "convolution"
+    return bool(read.nest.reduced) and read.nest.kind not in ("convolution", "attention")
 
 
 def _root_names(nest: Nest) -> dict[str, str]:

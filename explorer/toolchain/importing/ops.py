@@ -143,12 +143,9 @@ def _kind(op: Any, inputs: list[Operand], outputs: list[Operand], reduced: list[
         return "convolution"
     if iree_codegen.isa_scaled_contraction_op(op):
         return "scaled"
-    operands = inputs + outputs
-    if 2 < len(inputs) == len(outputs) + 1 and all(x.regular for x in operands):
-        loops = {loop for x in operands for loop in x.axes}
-        broadcast = all(len(x.axes) < len(loops) for x in operands)
-        if broadcast and bodies.multiplies_side_by_side(op.regions[0].blocks[0]):
-            return "horizontal"
+    shaped = 2 < len(inputs) == len(outputs) + 1 and all(x.regular for x in inputs)
+    if shaped and bodies.multiplies_side_by_side(op.regions[0].blocks[0]):
+        return "horizontal"
     return "generic"
 
 

@@ -8,6 +8,9 @@ from iree.compiler import ir
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.nest import Loops, Nest
 
+LOADS = ("iree_codegen.load_from_buffer", "iree_tensor_ext.dispatch.tensor.load")
+STORES = ("iree_codegen.store_to_buffer", "iree_tensor_ext.dispatch.tensor.store")
+
 
 class NotPorted(Exception):
     """The message says what about the dispatch the port doesn't cover."""
