@@ -4,12 +4,12 @@ A is M x K, B is K x N and the accumulator, "C", is M x N, however they lie in m
 """
 
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product as combinations
 from math import prod
 from typing import Literal, NamedTuple
 
-from iree_explorer.ir.config import Config, LoweringConfig, Sizes
+from iree_explorer.ir.config import LoweringConfig, Sizes
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.intrinsic import Intrinsic
 from iree_explorer.ir.nest import Loops, Nest
@@ -143,26 +143,25 @@ def _holders(
 
 def products(work: Work) -> tuple[Product, ...]:
     """The kernel's matrix products. There are none if it uses no intrinsic."""
-    return products_of(work.config, work.tile)
+    configs = work.config.lowering_configs
+    return tuple([product_of(x, x.intrinsic, work.tile) for x in configs if x.intrinsic])
 
 
-def products_of(config: Config, tile: Mapping[str, int]) -> tuple[Product, ...]:
-    return tuple([_product(x, x.intrinsic, tile) for x in config.lowering_configs if x.intrinsic])
-
-
-def _product(config: LoweringConfig, intrinsic: Intrinsic, tile: Mapping[str, int]) -> Product:
+def product_of(config: LoweringConfig, intrinsic: Intrinsic, tile: Mapping[str, int]) -> Product:
     nest = config.nest
     extents = tuple([tile[loop] for loop in nest.loops])
     if config.subgroup_basis:
         counts, mapping = config.subgroup_basis
         waves = [counts[place] for place in mapping]
-    else:  # `subgroup` counts a wave's intrinsics along the innermost M and N, and else elements
-        batch, m, n, _ = nest.roles
-        units = dict(
-            zip((*m[-1:], *n[-1:], *batch[-1:]), (intrinsic.m, intrinsic.n, intrinsic.batch))
-        )
-        waves = [
-            max(1, extent // (count * units.get(loop, 1))) if count else 1
-            for loop, extent, count in zip(nest.loops, extents, config.subgroup or ())
-        ]
+    else:
+        shares = zip(extents, config.subgroup or (), _units(nest, intrinsic))
+        waves = [(count and extent // (count * unit)) or 1 for extent, count, unit in shares]
     return Product(nest, intrinsic, extents, tuple(waves), config.column_major)
+
+
+@lru_cache(maxsize=1024)
+def _units(nest: Nest, intrinsic: Intrinsic) -> Sizes:
+    """What a config's `subgroup` counts: intrinsics along the innermost loops, else elements."""
+    batch, m, n, _ = nest.roles
+    sides = ((m, intrinsic.m), (n, intrinsic.n), (batch, intrinsic.batch))
+    return nest.per_loop({loops[-1]: unit for loops, unit in sides if loops}, 1)

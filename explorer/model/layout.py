@@ -1,25 +1,25 @@
-"""The operand tiles that a kernel keeps in LDS: how each is written, and how it is read.
+"""The operand tiles that a kernel keeps in LDS: how each is written, and how it is read."""
 
-for tile in operand_tiles(work, buffers):
-    print(tile.name, tile.storage, read_of(tile, gpu).ways, write_of(tile, gpu).ways)
-    for other in alternatives(tile, gpu):
-        print(other.storage, lds_clocks(other, gpu))
-"""
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from itertools import starmap
 from math import prod
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from iree_explorer.ir.arithmetic import ceil_div
-from iree_explorer.ir.config import Config
+from iree_explorer.ir.config import Config, Sizes
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.nest import Operand
+from iree_explorer.ir.intrinsic import Intrinsic
+from iree_explorer.ir.nest import Nest
 from iree_explorer.model.banks import Access, Storage, access
-from iree_explorer.model.lanes import Element, Matrix, Product, fragment, products
+from iree_explorer.model.lanes import Element, Matrix, Product, fragment
 from iree_explorer.model.lds import Buffer
 from iree_explorer.model.work import Work
 from iree_explorer.targets.hardware import Gpu
 from iree_explorer.targets.known import LANES, LOAD_BITS
+
+type Place = tuple[int, int]  # a row and a column in LDS
+type Source = Literal["registers", "DMA", "accumulator"]  # the last is for attention's scores
 
 ROW_PADDING = 8  # bytes. Upstream: GPUReduceBankConflictsPass
 _READS = {1: "ds_read_u8", 2: "ds_read_u16"}
@@ -31,17 +31,13 @@ class OperandTile(NamedTuple):
 
     name: str
     matrix: Matrix
-    product: Product
+    intrinsic: Intrinsic
     storage: Storage
     strides: tuple[int, int, int]  # elements in LDS, for an intrinsic's block, row and column
-    source: Literal["registers", "DMA", "accumulator"]  # the last is for attention's scores
+    source: Source
     run: int  # adjacent elements that a thread copies at once
+    readers: int  # lanes that read each element
     in_loop: bool  # attention's Q is copied and read just once
-
-    def position(self, element: Element) -> tuple[int, int]:
-        """The row and column in LDS of an element of the first intrinsic's fragment."""
-        (block, row, column), (a, b, c) = element, self.strides
-        return divmod(block * a + row * b + column * c, self.storage.columns)
 
     def stored_as(self, padding: int = 0, swizzle: tuple[int, int] | None = None) -> OperandTile:
         """The same tile with another padding, in bytes, or another XOR swizzle, in elements."""
@@ -52,68 +48,80 @@ class OperandTile(NamedTuple):
         """Whether K runs along its rows, so that a lane reads several elements at once."""
         return self.strides[2 if self.matrix == "A" else 1] == 1
 
-    @property
-    def readers(self) -> int:
-        """How many lanes read each element."""
-        nest, intrinsic, _, waves, _ = self.product
-        others = nest.roles.n if self.matrix == "A" else nest.roles.m
-        twins = 2 if intrinsic.sparse and self.matrix == "A" else 1
-        return twins * prod([count for loop, count in zip(nest.loops, waves) if loop in others])
-
 
 def has_own_layout(config: Config) -> bool:
     """A ukernel and packed operands lay their tiles out in ways of their own, not modelled here."""
-    return bool(config.ukernel or any(x.nest.layout for x in config.lowering_configs))
+    return bool(config.ukernel or config.lowering_configs[0].nest.layout)
 
 
-def operand_tiles(work: Work, buffers: Sequence[Buffer]) -> list[OperandTile]:
-    """`buffers` is the estimate's `lds_buffers`. A scaled matmul's scales are left out."""
-    if has_own_layout(work.config):
-        return []
-    return list(tiles_of(work.config, products(work), work.dma, buffers))
+def operand_tiles(work: Work, buffers: Sequence[Buffer], product: Product) -> list[OperandTile]:
+    """A product's tiles. `buffers` is the estimate's `lds_buffers`. Scales are left out."""
+    return [] if has_own_layout(work.config) else tiles_of(work.config, product, work.dma, buffers)
 
 
 def tiles_of(
-    config: Config, products: Sequence[Product], dma: bool, buffers: Sequence[Buffer]
-) -> Iterator[OperandTile]:
-    sizes = dict(buffers)
-    for product in products:
-        outer, nest = config.lowering_configs[0], product.nest
-        names = [x.name for x in outer.nest.inputs]
-        swizzles = {name: x.swizzle for name, x in zip(names, outer.promotion_types or ())}
-        for place, operand in enumerate(nest.inputs[: None if nest.kind == "horizontal" else 2]):
-            name, loaded = operand.name, operand.name in names
-            if name not in sizes and not has_own_layout(config):
-                continue
-            matrix: Matrix = "B" if place else "A"
-            storage, strides = _stored(operand, matrix, product)
-            if swizzle := swizzles.get(name):
-                storage = storage._replace(swizzle=swizzle)
-            elif sizes.get(name, 0) > storage.bytes and not (dma and loaded):
-                storage = storage._replace(padding=ROW_PADDING)
-            yield OperandTile(
-                name,
-                matrix,
-                product,
-                storage,
-                strides,
-                "accumulator" if not loaded else "DMA" if dma else "registers",
-                copy_run(storage, config.threads),
-                outer.nest.kind != "attention" or name != names[0],
-            )
+    config: Config, product: Product, dma: bool, buffers: Sequence[Buffer]
+) -> list[OperandTile]:
+    outer, (nest, intrinsic, extents, waves, _) = config.lowering_configs[0], product
+    sizes, copies, threads, tiles = dict(buffers), outer.promotion_types, config.threads, []
+    for role, axes, others, place in _roles(outer.nest, nest):
+        if (size := sizes.get(role.name, 0)) or has_own_layout(config):
+            readers = 1
+            for loop in others:
+                readers *= waves[loop]
+            swizzle = copies[place].swizzle if copies and place is not None else None
+            source: Source = "accumulator" if place is None else "DMA" if dma else "registers"
+            own = tuple([extents[loop] for loop in axes])
+            tiles.append(_tile(role, intrinsic, own, size, swizzle, source, threads, readers))
+    return tiles
 
 
-def _stored(
-    operand: Operand, matrix: Matrix, product: Product
-) -> tuple[Storage, tuple[int, int, int]]:
-    tile, strides, size = dict(zip(product.nest.loops, product.extents)), {}, 1
-    for axis in reversed(operand.axes):
-        strides[axis], size = size, size * tile[axis]
-    scaled = product.intrinsic.block > 1  # its K has two loops, which lie together
-    columns = prod([tile[axis] for axis in operand.axes[-1 - scaled :]])
-    sides = (product.nest.roles.batch, *product.loops(matrix))
-    block, row, column = (strides[loops[-1]] if loops else 0 for loops in sides)
-    return Storage(size // columns, columns, BITS[operand.dtype]), (block, row, column)
+class _Role(NamedTuple):
+    """An operand's part in a product."""
+
+    name: str
+    matrix: Matrix
+    bits: int
+    along: Sizes  # which of its axes an intrinsic's block, row and column run along; -1 for none
+    in_loop: bool
+
+
+@lru_cache(maxsize=1024)
+def _roles(root: Nest, nest: Nest) -> list[tuple[_Role, Sizes, Sizes, int | None]]:
+    """With each: the loops of its axes, those along which waves share it, and its place among the
+    root's inputs. Attention's scores have none."""
+    batch, m, n, k = nest.roles
+    places, found = {x.name: place for place, x in enumerate(root.inputs)}, []
+    for index, x in enumerate(nest.inputs[: None if nest.kind == "horizontal" else 2]):
+        sides = (batch, k, n) if index else (batch, m, k)
+        along = tuple([x.axes.index(loops[-1]) if loops else -1 for loops in sides])
+        once = root.kind == "attention" and places.get(x.name) == 0
+        role = _Role(x.name, "B" if index else "A", BITS[x.dtype], along, not once)
+        axes, others = (tuple(map(nest.loops.index, y)) for y in (x.axes, m if index else n))
+        found.append((role, axes, others, places.get(x.name)))
+    return found
+
+
+@lru_cache(maxsize=8192)
+def _tile(
+    role: _Role,
+    intrinsic: Intrinsic,
+    extents: Sizes,
+    buffer_bytes: int,
+    swizzle: tuple[int, int] | None,
+    source: Source,
+    threads: int,
+    readers: int,
+) -> OperandTile:
+    name, matrix, bits, along, in_loop = role
+    size = prod(extents)
+    columns = prod(extents[-2:]) if intrinsic.block > 1 else extents[-1]  # a scaled K has two loops
+    padded = buffer_bytes * 8 > size * bits and source != "DMA" and not swizzle
+    storage = Storage(size // columns, columns, bits, ROW_PADDING * padded, swizzle)
+    block, row, column = [prod(extents[axis + 1 :]) if axis >= 0 else 0 for axis in along]
+    readers *= 2 if intrinsic.sparse and matrix == "A" else 1
+    run, strides = copy_run(storage, threads), (block if intrinsic.batch > 1 else 0, row, column)
+    return OperandTile(name, matrix, intrinsic, storage, strides, source, run, readers, in_loop)
 
 
 def copy_run(storage: Storage, threads: int) -> int:
@@ -127,44 +135,61 @@ def copy_run(storage: Storage, threads: int) -> int:
 
 def read_of(tile: OperandTile, gpu: Gpu) -> Access:
     """The instruction with which a wave reads its fragments."""
-    storage, lanes = tile.storage, fragment(tile.product.intrinsic, tile.matrix)
-    places = [tile.position(own[0]) for own in lanes]
-    run = 4 if tile.product.intrinsic.interleaved else len(lanes[0])
+    return _read(tile.intrinsic, tile.matrix, tile.strides, gpu, *tile.storage[1:])
+
+
+@lru_cache(maxsize=2048)
+def _read(intrinsic: Intrinsic, matrix: Matrix, strides: Sizes, gpu: Gpu, *row: Any) -> Access:
+    storage, lanes = Storage(0, *row), fragment(intrinsic, matrix)
+    places, along_k = _places(lanes, strides, storage), strides[2 if matrix == "A" else 1]
+    run = 4 if intrinsic.interleaved else len(lanes[0])
     count = _TRANSPOSED_BYTES * 8 // storage.bits
     transposes = gpu.lds_transposes and storage.bits in (8, 16) and run % count == 0
-    if tile.k_contiguous:
-        width = storage.widest(run)
-    elif transposes and tile.product.intrinsic.batch == 1 and storage.widest(count) == 8:
+    if along_k != 1 and transposes and intrinsic.batch == 1 and storage.widest(count) == 8:
         # Sixteen lanes read a block of rows along K between them, and each receives one column.
-        down = tile.strides[2 if tile.matrix == "A" else 1] // storage.columns
-        parts = [divmod(lane % 16 * count, 16) for lane in range(LANES)]
+        down, parts = along_k // storage.columns, [divmod(x * count, 16) for x in range(16)] * 4
         places = [(y + k * down, x - x % 16 + part) for (y, x), (k, part) in zip(places, parts)]
         return _access(f"ds_read_b64_tr_b{storage.bits}", _TRANSPOSED_BYTES, places, storage, gpu)
-    else:
-        width = storage.widest(1)
+    width = storage.widest(run if along_k == 1 else 1)
     return _access(_READS.get(width, f"ds_read_b{8 * width}"), width, places, storage, gpu)
 
 
 def write_of(tile: OperandTile, gpu: Gpu) -> Access:
     """The instruction with which a wave fills its part of the tile."""
     storage = tile.storage
-    if tile.source == "DMA":  # always in order: a swizzle picks the addresses in memory instead
-        width = 16 if storage.bytes % (16 * LANES * prod(tile.product.waves)) == 0 else 4
-        return access("DMA", width, range(0, width * LANES, width), gpu.lds_banks)
     if tile.source == "accumulator":
-        run, places = 1, [tile.position(own[0]) for own in fragment(tile.product.intrinsic, "C")]
-    else:
-        run, across = tile.run, ceil_div(storage.columns, tile.run)
-        lanes = range(min(LANES, storage.rows * across))
-        places = [(lane // across, lane % across * run) for lane in lanes]
-    width = storage.widest(run)
+        places = _places(fragment(tile.intrinsic, "C"), tile.strides, storage)
+        return _access(f"ds_write_b{storage.bits}", storage.widest(1), places, storage, gpu)
+    if tile.source == "DMA":  # always in order: a swizzle picks the addresses in memory instead
+        whole = storage.bytes % (16 * LANES) == 0 and tile.run * storage.bits == LOAD_BITS
+        return _dma(16 if whole else 4, gpu)
+    lanes = storage.rows * ceil_div(storage.columns, tile.run)
+    return _copy(min(LANES, lanes), tile.run, gpu, *storage[1:])
+
+
+@lru_cache(maxsize=2048)
+def _copy(lanes: int, run: int, gpu: Gpu, *row: Any) -> Access:
+    storage = Storage(0, *row)
+    across, width = ceil_div(storage.columns, run), storage.widest(run)
+    places = [(lane // across, lane % across * run) for lane in range(lanes)]
     return _access(f"ds_write_b{8 * width}", width, places, storage, gpu)
 
 
+@cache
+def _dma(width: int, gpu: Gpu) -> Access:
+    return access("DMA", width, range(0, width * LANES, width), gpu.lds_banks)
+
+
+def _places(lanes: Sequence[Sequence[Element]], strides: Sizes, storage: Storage) -> list[Place]:
+    """The row and column in LDS of each lane's first element."""
+    (a, b, c), columns = strides, storage.columns
+    return [divmod(x * a + y * b + z * c, columns) for x, y, z in [own[0] for own in lanes]]
+
+
 def _access(
-    instruction: str, width: int, places: Sequence[tuple[int, int]], storage: Storage, gpu: Gpu
+    instruction: str, width: int, places: Sequence[Place], storage: Storage, gpu: Gpu
 ) -> Access:
-    return access(instruction, width, [storage.address(*x) for x in places], gpu.lds_banks)
+    return access(instruction, width, list(starmap(storage.address, places)), gpu.lds_banks)
 
 
 def counts(tile: OperandTile, read: Access, write: Access) -> tuple[float, float]:

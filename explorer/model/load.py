@@ -43,9 +43,7 @@ def load_of(
     for loop in work.root.parallel:
         if tile[loop] < covered[loop]:
             covered[loop] = tile[loop]
-    step = NO_MFMA
-    if config.intrinsic:
-        step = step_of(config, tuple(tile.values()), work.dma, buffers, gpu)
+    step = step_of(work, buffers, gpu) if config.intrinsic else NO_MFMA
     return Load(
         gpu,
         work.workgroups,

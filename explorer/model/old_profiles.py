@@ -37,9 +37,10 @@ def from_version_1(
             timing[heir] *= old[name] / was
     slower = {arch: was / old[f"{arch}_matrix_share"] for arch, was in _MATRIX_SHARES.items()}
     timing["flop_picojoules"] *= slower["gfx942"]
-    for heir in ("gfx950_flop_picojoules", "l2_picojoules", "lds_write_clocks", "miss_clocks"):
-        timing[heir] *= slower["gfx950"]  # its low share stood for what these now count
-    timing["mfma_share"] /= slower["gfx942"] * slower["gfx950"]
+    timing["mfma_share"] /= slower["gfx942"]
+    # gfx950's low share stood for most of what slows its main loops, which has many terms now.
+    timing["scale"] = slower["gfx950"] ** 0.5
+    timing["gfx950_launch_us"] /= timing["scale"]
     timing["overlap"] **= log(old["overlap"], _OVERLAP)
 
     # The file names its GPUs only in its bands. Without any, the architecture shows in what moved.

@@ -30,7 +30,7 @@ def refined(load: Load, work: Work, loop: MainLoop, resident: int, timing: Timin
         vector_clocks=vector,
         registers=load.register_budget * room + spilled,
         agpr_copies=per_step * mix.agpr_copies / 2,
-        traffic=load.traffic._replace(loads=runs * mix.memory),
+        traffic=replace(load.traffic, loads=runs * mix.memory),
     )
 
 

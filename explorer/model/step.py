@@ -1,20 +1,18 @@
-"""What a workgroup does in one step of its loop over K, when it multiplies with MFMA.
-
-It follows from the config alone, so all problems with one config share it.
-"""
+"""What a workgroup does in one step of its loop over K, when it multiplies with MFMA."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
-from typing import NamedTuple
 
 from iree_explorer.ir.arithmetic import ceil_div
-from iree_explorer.ir.config import Config, Sizes
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.model import layout
 from iree_explorer.model.banks import WORD
-from iree_explorer.model.lanes import products_of
+from iree_explorer.model.lanes import product_of
+from iree_explorer.model.layout import OperandTile
 from iree_explorer.model.lds import Buffer
+from iree_explorer.model.work import Work, volume
 from iree_explorer.targets.hardware import Gpu, matrix_points_per_clock
 from iree_explorer.targets.known import LANES
 
@@ -22,7 +20,8 @@ _MOST_COPY_WAITS = 8  # LLVM unrolls longer copy loops, so that their loads over
 _ADDRESS_REGISTERS = 24
 
 
-class Step(NamedTuple):
+@dataclass(slots=True)
+class Step:
     """Amounts are for all of the workgroup's waves together."""
 
     mfma_clocks: float = 0  # of one SIMD, at its peak rate
@@ -42,64 +41,78 @@ class Step(NamedTuple):
     loads: Mapping[str, tuple[float, float]] = frozendict()  # by operand: tile bytes, load width
 
 
-@lru_cache(maxsize=1024)
-def step_of(config: Config, extents: Sizes, dma: bool, buffers: Sequence[Buffer], gpu: Gpu) -> Step:
-    """`extents` is the tile, for each loop of the root."""
-    root = config.lowering_configs[0].nest
-    tile = dict(zip(root.loops, extents))
-    products = products_of(config, tile)
-    side_by_side = len(root.inputs) - 1 if root.kind == "horizontal" else 1
-    last, attention = products[-1], root.kind == "attention"
+# One operand's gathers, LDS read clocks, write clocks and write phases, and copy waits; its bytes
+# that pass through registers; and its entry in `Step.loads`.
+type _Use = tuple[float, float, float, float, int, float, tuple[float, float]]
 
-    mfma = flops = 0.0
-    for product in products:
-        points = side_by_side * prod(product.extents)
-        mfma += points / matrix_points_per_clock(product.intrinsic, gpu)
-        flops += 2 * points * BITS[product.intrinsic.dtype] / 16
 
-    gathers = reading = writing = phases = copied = 0.0
+def step_of(work: Work, buffers: Sequence[Buffer], gpu: Gpu) -> Step:
+    config, root, tile = work.config, work.root, work.tile
+    threads, ideal = config.threads, layout.has_own_layout(config)
+    mfma = flops = gathers = reading = writing = phases = copied = 0.0
     waits, loads = 0, {}
-    for each in layout.tiles_of(config, products, dma, buffers):
-        storage = each.storage
-        size, width = storage.rows * storage.columns * storage.bits / 8, each.run * storage.bits / 8
-        if layout.has_own_layout(config):  # made to be free of conflicts
-            reading += size * each.readers / (WORD * gpu.lds_banks)
-            clocks = least = size / (WORD * 32)
-        elif each.in_loop:
-            read, write = layout.read_of(each, gpu), layout.write_of(each, gpu)
-            reads, writes = layout.counts(each, read, write)
-            reading += reads * read.clocks
-            gathers += reads * (read.width < WORD)
-            clocks, least = writes * write.clocks, writes * len(write.phases)
-            width = write.width if each.source == "DMA" else width
-        loads[each.name] = size, width
-        if each.in_loop and each.source != "DMA":
-            writing, phases = writing + clocks, phases + least
-        if each.in_loop and each.source == "registers":
-            copied += size
-            runs = storage.rows * ceil_div(storage.columns, each.run)
-            if runs > config.threads and runs % config.threads:
-                waits += ceil_div(runs, config.threads)
+    for each in config.lowering_configs:
+        if intrinsic := each.intrinsic:
+            last, product = intrinsic, product_of(each, intrinsic, tile)
+            points = prod(product.extents) * (
+                len(root.inputs) - 1 if root.kind == "horizontal" else 1
+            )
+            mfma += points / matrix_points_per_clock(intrinsic, gpu)
+            flops += points * BITS[intrinsic.dtype] / 8
+            for operand in layout.tiles_of(config, product, work.dma, buffers):
+                a, b, c, d, e, f, loads[operand.name] = _use(operand, threads, ideal, gpu)
+                gathers, reading, writing = gathers + a, reading + b, writing + c
+                phases, waits, copied = phases + d, waits + e, copied + f
 
-    outputs = side_by_side * prod(last.extents) // last.shape("A")[1]
-    scores = prod(last.shape("A")) / LANES if attention else 0
-    eight_bit = BITS[last.intrinsic.dtype] == 8
+    depth = volume(product.nest.reduced, tile)
+    outputs, attention = points / depth, root.kind == "attention"
+    scores = volume(product.nest.inputs[0].axes, tile) / LANES if attention else 0
+    eight_bit = BITS[last.dtype] == 8
     staged = config.options is not None and config.options.prefetch_stages > 1
-    kept = outputs * BITS[last.intrinsic.accumulator] / 32 + copied / WORD
     return Step(
         mfma,
         flops,
-        scores * (not eight_bit),
-        scores * eight_bit,
+        0 if eight_bit else scores,
+        scores if eight_bit else 0,
         gathers,
         reading,
         writing,
         phases,
         min(waits, _MOST_COPY_WAITS),
         attention or bool(config.ukernel) or (staged and not waits),
-        kept / config.threads + _ADDRESS_REGISTERS,
-        last.shape("A")[1] / last.intrinsic.k,
-        outputs / LANES / (4 if last.column_major or root.layout else 1),
-        LANES if root.layout else last.intrinsic.n,
-        frozendict(loads),
+        (outputs * BITS[last.accumulator] / 32 + copied / WORD) / threads + _ADDRESS_REGISTERS,
+        depth / last.k,
+        outputs / LANES / (4 if product.column_major or root.layout else 1),
+        LANES if root.layout else last.n,
+        loads,
     )
+
+
+@lru_cache(maxsize=8192)
+def _use(tile: OperandTile, threads: int, ideal: bool, gpu: Gpu) -> _Use:
+    """An `ideal` tile has a layout that was made to be free of conflicts."""
+    rows, columns, bits, _, _ = tile.storage
+    size, width = rows * columns * bits / 8, tile.run * bits / 8
+    if not tile.in_loop:
+        return 0, 0, 0, 0, 0, 0, (size, width)
+    if ideal:
+        writing = size / (WORD * 32)
+        return (
+            0,
+            size * tile.readers / (WORD * gpu.lds_banks),
+            writing,
+            writing,
+            0,
+            size,
+            (size, width),
+        )
+    read, write = layout.read_of(tile, gpu), layout.write_of(tile, gpu)
+    reads, writes = layout.counts(tile, read, write)
+    gathers, reading = reads if read.width < WORD else 0, reads * read.clocks
+    if tile.source == "DMA":
+        return gathers, reading, 0, 0, 0, 0, (size, write.width)
+    copied = size if tile.source == "registers" else 0
+    trips, rest = divmod(rows * ceil_div(columns, tile.run), threads)
+    waits = trips + 1 if copied and trips and rest else 0
+    writing, phases = writes * write.clocks, writes * len(write.phases)
+    return gathers, reading, writing, phases, waits, copied, (size, width)

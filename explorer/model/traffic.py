@@ -1,12 +1,13 @@
 """What a kernel moves through each level of memory, given how its workgroups share tiles."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 from math import gcd, sqrt
 from typing import NamedTuple
 
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.nest import Group, Nest, Operand
+from iree_explorer.ir.nest import Group, Loops, Nest, Operand
 from iree_explorer.model.step import Step
 from iree_explorer.model.work import Work
 from iree_explorer.targets.hardware import L1_SETS, L2_BYTES, LINE_BYTES, Gpu
@@ -14,8 +15,13 @@ from iree_explorer.targets.known import LANES, LOAD_BITS
 
 _LOAD_BYTES = LOAD_BITS // 8
 
+# An operand's axes, innermost first. With each: the loop that steps along it, if any, and whether a
+# stride or a dilation leaves gaps.
+type _Axes = tuple[tuple[str, str | None, bool], ...]
 
-class Traffic(NamedTuple):
+
+@dataclass(slots=True)
+class Traffic:
     # Of one workgroup, over all its steps:
     loads: float  # instructions of a whole wave
     loaded: float  # bytes
@@ -36,7 +42,7 @@ class _Shape(NamedTuple):
 
     operand: Operand
     bits: int
-    axes: tuple[tuple[str, str | None], ...]  # innermost first; and the loop that steps along it
+    axes: _Axes
     in_loop: bool  # each step reads another part of it
     gathered: bool  # its innermost axis is a convolution's window, read an element at a time
 
@@ -48,9 +54,14 @@ def _shapes(group: Group, root: Nest) -> tuple[tuple[_Shape, ...], tuple[_Shape,
 
     def shape(operand: Operand) -> _Shape:
         within = [window.within for window in operand.windows]
-        axes = [(x, stepping.get(x.split("*")[-1])) for x in operand.axes[::-1] if x not in within]
+        gaps = [window.position for window in operand.windows if not window.dense]
+        axes = [
+            (x, stepping.get(x.split("*")[-1]), x in gaps)
+            for x in operand.axes[::-1]
+            if x not in within
+        ]
         once = root.kind == "attention" and operand.name == root.inputs[0].name
-        in_loop = not once and any(loop for _, loop in axes)
+        in_loop = not once and any(loop for _, loop, _ in axes)
         gathered = bool(operand.axes) and operand.axes[-1] in operand.windowed
         return _Shape(operand, BITS[operand.dtype], tuple(axes), in_loop, gathered)
 
@@ -63,70 +74,62 @@ def traffic(work: Work, step: Step, covered: Mapping[str, int], resident: int, g
     sizes, splits, workgroups = dispatch.sizes, dispatch.splits, work.workgroups
     grid = [(x, -(-sizes[x] // tile[x])) for x in root.parallel[::-1] if sizes[x] > tile[x]]
     together = max(1, min(workgroups, resident * gpu.compute_units) / gpu.xcds)
-    reordered = bool(step.loads and work.config.lowering_configs[0].reordering)
+    tiles, xcds = step.loads, gpu.xcds
+    reordered = bool(tiles and work.config.lowering_configs[0].reordering)
     read, written_to = _shapes(dispatch.group, root)
 
     loads = loaded = lines = again = room = fetched = 0.0
     unique = 0
-    for shape in read:
-        operand = shape.operand
-        own, whole, run, pitch, step_run, step_pitch = _walk(shape, sizes, covered, tile)
+    for operand, bits, axes, in_loop, gathered in read:
+        own, whole, run, pitch, step_run, step_pitch = _walk(bits, axes, sizes, covered, tile)
         if root.layout:  # packed, so that each tile is one run
             run = pitch = step_run = step_pitch = own
-        elif step_run < _LOAD_BYTES and not step.loads and shape.axes[0][1]:
+        elif step_run < _LOAD_BYTES and not tiles and axes[0][1]:
             step_run = min(step_pitch, _LOAD_BYTES)  # LLVM merges the loads of unrolled steps
-        width = gcd(step_run, step_pitch, _LOAD_BYTES)
-        repeats = overlap = 1.0
+        size, needed, overlap = own, float(own), 1.0
         for position, within, dense, *_ in operand.windows:
             places, span = covered[position], covered[within]
             reach = (places - 1) * (1 if dense else 2) + span
-            repeats *= span
-            overlap *= places * span / min(places * span, reach)
+            size, overlap = size * span, overlap * max(1, places * span / reach)
+            needed = size / overlap if gathered else size
             whole = whole * max(sizes[position], sizes[within]) // sizes[position]
-            if shape.gathered and position == shape.axes[0][0]:
-                width = shape.bits // 8 or 1
-                run = step_run = reach * width
-                pitch = step_pitch = width
-        size = own * repeats
-        if operand.name in step.loads:
-            size, widest = step.loads[operand.name]
-            size *= steps if shape.in_loop else 1
-            loads += size / (min(widest, width) if operand.windows else widest) / LANES
+            if gathered and position == axes[0][0]:
+                pitch = step_pitch = bits // 8 or 1
+                run = step_run = reach * pitch
+        if found := tiles.get(operand.name):
+            copied, width = found[0] * steps if in_loop else found[0], found[1]
+            if operand.windows:
+                width = min(width, gcd(step_run, step_pitch))
         else:
-            loads += size / width / LANES
-        loaded += size
+            copied, width = size, gcd(step_run, step_pitch, _LOAD_BYTES)
+        loads, loaded = loads + copied / width, loaded + copied
 
-        needed = own * repeats / (overlap if shape.gathered else 1)
-        first = needed * _lines_per_byte(run, pitch)
-        touched = needed * _lines_per_byte(step_run, step_pitch) if step_run < run else first
+        touched = first = needed * _lines_per_byte(run, pitch)
         lines += first
-        if touched > first:
+        if step_run < run:
+            touched = max(first, needed * _lines_per_byte(step_run, step_pitch))
             again += touched - first
-        if shape.in_loop:  # rows that are a multiple of 512 B apart all fall in one of L1's sets
-            sets = (
-                gcd(step_pitch, L1_SETS * LINE_BYTES) // LINE_BYTES if step_run < step_pitch else 1
-            )
-            room += touched / steps * (sets or 1)
+        if in_loop:  # rows that are a multiple of 512 B apart all fall in one of L1's sets
+            crowded = step_run < step_pitch and not step_pitch % (2 * LINE_BYTES)
+            room += touched * gcd(step_pitch // LINE_BYTES, L1_SETS) if crowded else touched
 
-        sharers = _sharers(operand, grid, together, gpu.xcds, reordered)
-        if (
-            overlap > 1 and not shape.gathered
-        ):  # later windows find the same pixels, if L2 kept them
+        sharers = _sharers(operand.axes, grid, together, xcds, reordered)
+        if overlap > 1 and not gathered:  # later windows find the same pixels, if L2 kept them
             first -= first * (1 - 1 / overlap) * kept(own * together / sharers, L2_BYTES)
         whole *= splits
         missed = first * LINE_BYTES * workgroups / sharers
-        if missed > whole * gpu.xcds:  # each XCD fetches a small tensor just once
-            missed -= (missed - whole * gpu.xcds) * kept(whole, L2_BYTES * gpu.xcds)
+        if missed > whole * xcds:  # each XCD fetches a small tensor just once
+            missed -= (missed - whole * xcds) * kept(whole, L2_BYTES * xcds)
         fetched += missed if missed > whole else whole
         unique += whole
 
     stores, runs, written = step.stores, 0.0, 0.0
-    for shape in written_to:
-        own, whole, run, pitch, _, _ = _walk(shape, sizes, covered, tile)
+    for _, bits, axes, _, _ in written_to:
+        own, whole, run, pitch, _, _ = _walk(bits, axes, sizes, covered, tile)
         whole *= splits
         per_byte = _lines_per_byte(run, pitch)
         if step.stores:
-            runs += whole / workgroups / min(run, step.store_lanes * shape.bits / 8)
+            runs += whole / workgroups / min(run, step.store_lanes * bits / 8)
         else:
             stores += own / gcd(run, pitch, _LOAD_BYTES) / LANES
             runs += whole / workgroups * per_byte
@@ -134,21 +137,35 @@ def traffic(work: Work, step: Step, covered: Mapping[str, int], resident: int, g
         unique += whole
     masked = step.stores > 0 and not root.layout and work.overhangs(root.parallel[-1])
     return Traffic(
-        loads, loaded, lines, again, room, stores, runs, masked, fetched, written, unique
+        loads / LANES,
+        loaded,
+        lines,
+        again,
+        room / steps,
+        stores,
+        runs,
+        masked,
+        fetched,
+        written,
+        unique,
     )
 
 
 def _walk(
-    shape: _Shape, sizes: Mapping[str, int], covered: Mapping[str, int], tile: Mapping[str, int]
+    bits: int,
+    axes: _Axes,
+    sizes: Mapping[str, int],
+    covered: Mapping[str, int],
+    tile: Mapping[str, int],
 ) -> tuple[int, int, int, int, int, int]:
     """In bytes: a workgroup's part of an operand, and all of it; the adjacent bytes in that part,
     and the distance from one such run to the next; and those two for a single step."""
-    own = whole = shape.bits
+    own = whole = bits
     run = pitch = step_run = step_pitch = 0
-    for axis, loop in shape.axes:
+    for axis, loop, gaps in axes:
         size, extent = sizes[axis], covered[axis]
         if not run:
-            if shape.operand.windows and own > shape.bits and _skips(shape.operand, axis):
+            if gaps and own > bits:
                 run, pitch = own, 2 * whole
             elif loop and not step_run and tile[loop] < extent:
                 step_run, step_pitch = own * tile[loop], whole * size
@@ -162,11 +179,6 @@ def _walk(
     return own, whole, run, pitch, run, pitch
 
 
-def _skips(operand: Operand, axis: str) -> bool:
-    """Whether a stride or a dilation leaves gaps along the axis."""
-    return any(x.position == axis and not x.dense for x in operand.windows)
-
-
 def _lines_per_byte(run: int, pitch: int) -> float:
     """A run that may start anywhere in a cache line touches more lines than an aligned one."""
     return (run + LINE_BYTES - gcd(run, pitch, LINE_BYTES)) / (run * LINE_BYTES)
@@ -178,7 +190,7 @@ def kept(size: float, capacity: float) -> float:
 
 
 def _sharers(
-    operand: Operand, grid: list[tuple[str, int]], together: float, xcds: int, reordered: bool
+    axes: Loops, grid: list[tuple[str, int]], together: float, xcds: int, reordered: bool
 ) -> float:
     """Of the workgroups that one XCD runs `together`, how many read the same tile of an operand.
 
@@ -187,7 +199,7 @@ def _sharers(
     """
     tiles = readers = 1  # the first loops that index it, and the next ones that don't
     for loop, count in grid:
-        if loop not in operand.axes:
+        if loop not in axes:
             readers *= count
         elif readers == 1:
             tiles *= count

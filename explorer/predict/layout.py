@@ -57,8 +57,7 @@ class Layout(Result):
                 f"Only attention has products to choose from, QK and PV, not {shorten(product)}."
             )
         chosen = listed[names.index(name)]
-        tiles = operand_tiles(kernel.work, kernel.estimate.lds_buffers)
-        own = tuple(tile for tile in tiles if tile.product == chosen)
+        own = tuple(operand_tiles(kernel.work, kernel.estimate.lds_buffers, chosen))
         stored = tuple(_stored(tile, lds) for tile in own) if lds.strip() else own
         return cls(prediction, kernel, chosen, stored, own, name)
 

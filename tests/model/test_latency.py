@@ -1,3 +1,4 @@
+from copy import replace
 from itertools import pairwise
 
 import pytest
@@ -100,7 +101,7 @@ def test_bank_conflicts_cost_time():
     assert all(copy.swizzle for copy in tiling.promotion_types)
     plain = tuple(copy._replace(swizzle=None) for copy in tiling.promotion_types)
     config = work.config._replace(lowering_configs=(tiling._replace(promotion_types=plain),))
-    step = step_of(config, tuple(work.tile.values()), True, found.estimate.lds_buffers, load.gpu)
+    step = step_of(replace(work, config=config), found.estimate.lds_buffers, load.gpu)
     assert step.lds_read_clocks >= 2 * load.step.lds_read_clocks
     load.step = step
     assert latency(load, PUBLIC.timing)[1] > found.latency_us

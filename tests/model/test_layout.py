@@ -107,7 +107,8 @@ def test_phases_of_the_widest_read():
 
 def tiles_of(problem, target):
     kernel = ix.predict(problem, target).main
-    return kernel, list(layout.operand_tiles(kernel.work, kernel.estimate.lds_buffers))
+    work, buffers = kernel.work, kernel.estimate.lds_buffers
+    return kernel, [x for y in lanes.products(work) for x in layout.operand_tiles(work, buffers, y)]
 
 
 @pytest.mark.parametrize("target", ["mi300x", "mi355x"])
