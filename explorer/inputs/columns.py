@@ -189,6 +189,7 @@ class Columns:
             for op in self.ops
             if all(self.fields[op.name][x] in cells for x in op.required())
         ] or [op.name for op in self.ops]
+        fitting = [name for name in fitting if name != "swiglu"]  # only an op column says so
         if "scaled_matmul" in fitting:
             dtype = dtypes.canonical(cells.get(self.fields["matmul"].get("dtype", ""), ""))
             fitting.remove("matmul" if dtype == dtypes.F4 else "scaled_matmul")
