@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from copy import replace
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 lazy import json
@@ -10,7 +11,9 @@ lazy import json
 import click
 
 import iree_explorer as ix
+from iree_explorer.inputs.calls import GivenCall
 from iree_explorer.inputs.flags import value_of
+from iree_explorer.inputs.programs import FILE_LINE
 from iree_explorer.inputs.sources import as_workload
 from iree_explorer.predict.setup import Settings
 from iree_explorer.present.describe.any_result import describe
@@ -47,6 +50,7 @@ class Given(NamedTuple):
     targets: Sequence[str]
     flags: list[str] | None
     settings: Settings
+    call: GivenCall = GivenCall()
 
     def job(self, outputs: Iterable[Path] = ()) -> Job:
         """Read the problems, and every other file that was named. None may be among `outputs`."""
@@ -59,8 +63,10 @@ class Given(NamedTuple):
         self, sources: Sequence[str], outputs: Iterable[Path]
     ) -> tuple[ix.Workload, list[ix.Setup]]:
         with writing_to(outputs):
-            workloads = [_workload(source) for source in sources]
+            workloads = [_workload(source, self.call) for source in sources]
             workload = workloads[0] if len(workloads) == 1 else as_workload(workloads)
+            if any(self.call) and not workload.programs:
+                raise ix.InputError("--function and --input are for a model's MLIR or ONNX file.")
             setups = ix.Setup.on_each(self.targets or None, self.flags, workload, **self.settings)
             for flag in setups[0].flags:
                 if os.path.isfile(value_of(flag)):
@@ -68,10 +74,20 @@ class Given(NamedTuple):
         return workload, setups
 
 
-def _workload(text: str) -> ix.Workload:
+def _workload(text: str, call: GivenCall) -> ix.Workload:
+    if FILE_LINE.fullmatch(text):  # its own words may set sizes that the inputs name
+        return as_workload(" ".join([text, *call.words]))
     if text == "-" or (not text and not sys.stdin.isatty()):
-        return ix.parse_workload(sys.stdin.buffer.read(MAX_BYTES + 1), "Standard input", Path())
-    return as_workload(text)
+        data = sys.stdin.buffer.read(MAX_BYTES + 1)
+        workload = ix.parse_workload(data, "Standard input", Path())
+    else:
+        workload = as_workload(text)
+    if not any(call):
+        return workload
+    entries = [
+        x._replace(op=call.applied(x.op)) if isinstance(x.op, ix.Program) else x for x in workload
+    ]
+    return replace(workload, entries=entries)
 
 
 def print_json(result: Any) -> None:

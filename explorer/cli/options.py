@@ -11,10 +11,12 @@ import click
 import iree_explorer as ix
 from iree_explorer.cli.job import Given
 from iree_explorer.heuristics.policy import Patch
-from iree_explorer.inputs.commands import flags_of, is_command, read_command
+from iree_explorer.inputs.calls import GivenCall, is_runner
+from iree_explorer.inputs.commands import flags_of, is_command, read_command, words_of
 from iree_explorer.inputs.flags import known_flags, name_of
 from iree_explorer.ir.errors import unknown
 from iree_explorer.predict.setup import DEFAULT_TARGET, Settings
+from iree_explorer.support.files import writing_to
 lazy from iree_explorer.heuristics.patch_file import blame, load_patch
 lazy from iree_explorer.present.files.saving import check_ending
 
@@ -31,9 +33,12 @@ timeout_option = click.option(
 def output_option(kind: type, endings: str) -> Callable[[Callback], Callback]:
     """Gives `outputs`, whose endings suit a result of that kind."""
 
-    def checked(_: click.Context, __: click.Parameter, paths: Sequence[Path]) -> Sequence[Path]:
+    def checked(
+        context: click.Context, _: click.Parameter, paths: Sequence[Path]
+    ) -> Sequence[Path]:
         for path in paths:
             check_ending(kind, path)
+        context.with_resource(writing_to(paths))
         return paths
 
     text = f"{endings} May be repeated."
@@ -68,6 +73,14 @@ def problem_command(function: Callback) -> click.Command:
         help="Change the heuristics; see `iree-explorer patches`. May be repeated.",
     )
     @click.option("--profile", metavar="FILE", help="Estimate with what `calibrate` saved.")
+    @click.option("--function", "called", help="The function of a model to call.")
+    @click.option(
+        "--input",
+        "inputs",
+        multiple=True,
+        metavar="4x128xi64",
+        help="One for each of its arguments, as iree-benchmark-module takes them.",
+    )
     @functools.wraps(function)
     def command(
         words: Sequence[str],
@@ -76,15 +89,31 @@ def problem_command(function: Callback) -> click.Command:
         flags: Sequence[str],
         patches: Sequence[str],
         profile: str | None,
+        called: str | None,
+        inputs: Sequence[str],
         **options: Any,
     ) -> None:
+        words, runner = _without_runner(words)
+        pasted = GivenCall.of(None, runner)
+        call = GivenCall.of(called or pasted.function, inputs or pasted.inputs)
         problem, given = _split(words, flags)
         listed = [name for text in targets for name in text.replace(",", " ").split()]
         with loaded_patches(patches) as loaded:
             settings = Settings(gpu=gpu, patches=loaded or None, profile=profile)
-            function(given=Given(problem, listed, given, settings), **options)
+            function(given=Given(problem, listed, given, settings, call), **options)
 
     return click.command(context_settings=PASS_THROUGH)(command)
+
+
+def _without_runner(words: Sequence[str]) -> tuple[Sequence[str], list[str]]:
+    """Take out a pasted iree-benchmark-module command, be it one quoted word or several."""
+    for start, word in enumerate(words):
+        if is_runner(word):
+            end = next((i for i in range(start, len(words)) if is_command(words[i])), len(words))
+            return [*words[:start], *words[end:]], list(words[start:end])
+        if any(map(is_runner, word.split()[:2])):
+            return [*words[:start], *words[start + 1 :]], words_of(word)
+    return words, []
 
 
 def _split(words: Sequence[str], texts: Sequence[str]) -> tuple[list[str], list[str] | None]:

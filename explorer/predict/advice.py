@@ -15,7 +15,7 @@ from iree_explorer.ir.program import Program
 from iree_explorer.model.failures import STALLING_UNROLL, unrolled_size
 from iree_explorer.predict.dispatches import form_ahead
 from iree_explorer.predict.kernel import Kernel
-from iree_explorer.predict.outcome import Outcome, dictated, outcome_of
+from iree_explorer.predict.outcome import Outcome, outcome_of
 from iree_explorer.support.words import counted, duration
 from iree_explorer.tiles.legality import cautions
 
@@ -48,16 +48,14 @@ type Search = Callable[[Advice], Advice]
 
 def advise(prediction: Outcome) -> list[Advice]:
     """In a program of several kernels, each warning starts with its kernel's name."""
-    found = []
-    for name, kernel, failure in dictated(prediction.not_ported, prediction.setup):
-        found += [Advice("failure", f"{name}: {failure}")] if failure else []
-        for step in cautions(kernel.work, kernel.estimate):
-            found.append(Advice(step.rule.id.removeprefix("legal."), f"{name}: {step}"))
-    if isinstance(prediction.op, Program) and len(prediction.parts) > 1:
+    if isinstance(prediction.op, Program) and prediction.parts:
         pairs = zip(prediction.op.kernels, prediction.parts)
-        named = ((k.name, x) for k, part in pairs if not part.not_ported for x in advise(part))
-        return found + [x._replace(cause=f"{name}: {x.cause}") for name, x in named]
-    return found or [search(advice) for advice, search in _warnings(prediction)]
+        named = ((k.name, x) for k, part in pairs for x in advise(part))
+        return [x._replace(cause=f"{name}: {x.cause}") for name, x in named]
+    given = [x for x in prediction.dispatches if x.work.dispatch.given]
+    steps = [step for kernel in given for step in cautions(kernel.work, kernel.estimate)]
+    found = [Advice(step.rule.id.removeprefix("legal."), str(step)) for step in steps]
+    return found + [search(advice) for advice, search in _warnings(prediction)]
 
 
 def warning_ids(prediction: Outcome) -> list[str]:

@@ -26,23 +26,37 @@ def as_dict(prediction: Outcome, warnings: Iterable[Advice]) -> dict[str, object
         ],
         "estimated": {
             "gpu": prediction.setup.gpu.name,
-            "profile": prediction.setup.profile.name,
+            "profile": prediction.setup.profile.on(prediction.setup.gpu).name,
             "latency_us": prediction.latency_us,
         },
         "trace": _steps(prediction.trace),
-        "dispatches": [_kernel(kernel) for kernel in prediction.dispatches],
-    } | ({"kernels": _imported(prediction.op)} if isinstance(prediction.op, Program) else {})
+        "dispatches": [
+            _kernel(kernel, not part.lacks)
+            for part in prediction.parts or [prediction]
+            for kernel in part.dispatches
+        ],
+    } | (_program(prediction, prediction.op) if isinstance(prediction.op, Program) else {})
 
 
-def _imported(program: Program) -> list[dict[str, object]]:
-    return [
-        {"name": x.name, "launches": x.launches, "not_ported": x.reason or None}
+def _program(prediction: Outcome, program: Program) -> dict[str, object]:
+    kernels = [
+        {"name": x.name, "launches": x.launches, "latency_us": part.latency_us}
+        | {"not_ported": x.reason or None}
         | ({"compiled": x.compiled} if x.reason else {})
-        for x in program.kernels
+        for x, part in zip(program.kernels, prediction.parts or [prediction])
     ]
+    return {
+        "functions": [
+            {"signature": str(x), "latency_us": us}
+            for x, us in zip(program.signatures, prediction.totals.values())
+        ],
+        "no_total": prediction.lacks or None,
+        "kernels": kernels,
+        "transfers": [] if program.only else [x._asdict() for x in program.call.transfers],
+    }
 
 
-def _kernel(kernel: Kernel) -> dict[str, object]:
+def _kernel(kernel: Kernel, sized: bool) -> dict[str, object]:
     config, estimate = kernel.config, kernel.estimate
     return {
         "name": kernel.name,
@@ -52,7 +66,7 @@ def _kernel(kernel: Kernel) -> dict[str, object]:
             "intrinsic": config.intrinsic and config.intrinsic.name,
             "tile": kernel.tile,
             "workgroup_size": list(config.workgroup_size),
-            "grid": list(kernel.grid),
+            "grid": list(kernel.grid) if sized else None,
             "translation_info": kernel.translation_info,
             "lowering_configs": kernel.lowering_configs,
         },
@@ -63,11 +77,11 @@ def _kernel(kernel: Kernel) -> dict[str, object]:
             "registers_by_use": registers_by_use(kernel.work),
             "likely_spills": estimate.likely_spills,
             **estimate.occupancy._asdict(),
-            "latency_us": estimate.latency_us,
+            "latency_us": estimate.latency_us if sized else None,
             "next_step": step._asdict() if (step := kernel.next_step) else None,
             "error_band": band._asdict() if (band := kernel.band) else None,
-            "bound": estimate.terms.bound,
-            "terms_us": estimate.terms._asdict(),
+            "bound": estimate.terms.bound if sized else None,
+            "terms_us": estimate.terms._asdict() if sized else None,
         },
         "trace": _steps(kernel.trace),
     }

@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 from iree_explorer.ir.arithmetic import ceil_div
 from iree_explorer.ir.trace import Step
+from iree_explorer.model.latency import TERM_NAMES
 from iree_explorer.predict.outcome import Outcome, outcome_of
-from iree_explorer.predict.rows import Row
+from iree_explorer.predict.rows import Row, row_of
 from iree_explorer.predict.setup import Setup
+from iree_explorer.predict.shares import shares_by_name
 from iree_explorer.support.words import counted, duration
 
 STEEP = 1.25
@@ -62,6 +64,8 @@ def find_cliffs(rows: Sequence[Row], setup: Setup, most: int) -> list[Cliff]:
 def _cause(first: Row, second: Row, before: Outcome, after: Outcome) -> tuple[str, str]:
     if after.failure:
         return after.failure.kind, str(after.failure)
+    if before.parts:
+        return _kernel_behind(before, after)
     if first.choice != second.choice:
         for step, prefix in changed_steps(_trace(before), _trace(after)):
             return step.rule.id, f"{prefix}{step}"
@@ -69,14 +73,35 @@ def _cause(first: Row, second: Row, before: Outcome, after: Outcome) -> tuple[st
     rounds = [ceil_div(x.main.work.workgroups, units) for x in (before, after)]
     if rounds[0] != rounds[1]:
         return "rounds", (
-            f"The tile stays, but {counted(after.main.work.workgroups, 'workgroup')} give the"
-            f" busiest of {units} compute units {rounds[1]:,} to do instead of {rounds[0]:,}."
+            f"The tile is the same, but with {counted(after.main.work.workgroups, 'workgroup')} on"
+            f" {units} compute units the busiest unit runs {rounds[1]:,}, not {rounds[0]:,}."
         )
     terms = zip(
         after.main.estimate.terms._fields, *(x.main.estimate.terms for x in (before, after))
     )
     name, old, new = max(terms, key=lambda term: abs(term[1] - term[2]))
-    return "model", f"The tile stays; the {name} term goes from {duration(old)} to {duration(new)}."
+    times = f"from {duration(old)} to {duration(new)}"
+    return "model", f"The tile is the same; the estimate's {TERM_NAMES[name]} part goes {times}."
+
+
+def _kernel_behind(before: Outcome, after: Outcome) -> tuple[str, str]:
+    """In a call: the kernel that gains most time beyond the growth in work, or loses most."""
+    old, new = (shares_by_name(x) for x in (before, after))
+    slower = (after.latency_us or 0) > (before.latency_us or 0)
+
+    def change(name: str) -> float:
+        if not slower:
+            return old[name].total_us - new[name].total_us
+        growth = new[name].flops / old[name].flops if old[name].flops else 1
+        return new[name].total_us - old[name].total_us * growth
+
+    name = max((x for x in old if x in new and old[x].main.dispatches), key=change, default=None)
+    if name is None:
+        return "model", "Other kernels are launched."
+    first, second = old[name].main, new[name].main
+    rule, cause = _cause(row_of(first), row_of(second), first, second)
+    times = f"{duration(old[name].total_us)} to {duration(new[name].total_us)}"
+    return rule, f"{name} goes from {times}. {cause}"
 
 
 def _trace(prediction: Outcome) -> tuple[Step, ...]:
@@ -95,7 +120,7 @@ def changed_steps(before: Sequence[Step], after: Sequence[Step]) -> Iterator[tup
                 renumbered.insert(0, new)
         elif old and old.rule.outcome != "chosen" and all(x.rule != old.rule for x in after):
             newly_rejected = new and new.rule.outcome == "rejected" != old.rule.outcome
-            yield (new, "") if newly_rejected else (old, "This no longer holds: ")
+            yield (new, "") if newly_rejected else (old, "This was so only before: ")
         elif new:
             yield new, ""
     for step in sorted(renumbered, key=lambda step: step.rule.outcome == "chosen"):

@@ -7,8 +7,10 @@ from threading import Event
 from iree_explorer.heuristics.flags import policy_for
 from iree_explorer.inputs.entries import BadRow, Entry, Workload
 from iree_explorer.inputs.flags import Flags, with_roles
+from iree_explorer.inputs.programs import unspecialized
 from iree_explorer.ir.errors import CompilerFault, Failure, InputError
-from iree_explorer.ir.imported import ImportedKernel
+from iree_explorer.ir.hooks import NO_HOOKS
+from iree_explorer.ir.imported import Imported, ImportedKernel
 from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.op import Op
 from iree_explorer.ir.program import Problem, Program
@@ -25,7 +27,10 @@ def needs_compiler(op: Op, setup: Setup) -> bool:
 
 
 def _import_flags(setup: Setup) -> Flags:
-    if setup.policy.lowering != policy_for(setup.flags).lowering:
+    wanted = setup.policy.lowering
+    if not wanted.split_reduction:  # so its hooks, which are all on splitting, never run
+        wanted = wanted._replace(hooks=NO_HOOKS)
+    if wanted != policy_for(setup.flags).lowering:
         raise InputError("The compiler forms these dispatches, so a patch can't change how.")
     return with_roles(setup.flags, "forms", "chooses", "host")
 
@@ -39,12 +44,24 @@ def form_ahead(problems: Iterable[Problem], setup: Setup, cancel: Event | None =
 
 
 def imported(program: Program, setup: Setup, limits: Limits | None = None) -> Program:
-    """The program with its kernels. The compiler is asked only if it has none for these flags."""
+    """The program with its kernels. The compiler is asked only if it has none for this setup."""
     flags = _import_flags(setup)
-    if program.imported and with_roles(program.imported.flags, "forms") == setup.forming_flags:
-        return program
-    limits = limits or Limits(programs.IMPORT_TIMEOUT_S)
-    return programs.import_program(program, setup.target.name, flags, limits)
+    if not (program.imported and _serves(program.imported, setup.target.name, flags)):
+        limits = limits or Limits(programs.IMPORT_TIMEOUT_S)
+        program = programs.import_program(program, setup.target.name, flags, limits)
+    kernels = program.kernels  # which checks the function and the inputs
+    if program.only and kernels and program.only != kernels[0].name:
+        return replace(program, only=kernels[0].name)
+    return program
+
+
+def _serves(found: Imported, target: str, flags: Flags) -> bool:
+    same = found.flags == flags or _forming(found.flags) == _forming(flags)
+    return same and (found.any_target or found.target == target)
+
+
+def _forming(flags: Flags) -> Flags:
+    return unspecialized(with_roles(flags, "forms"))
 
 
 def dispatches_of(
@@ -61,6 +78,18 @@ def dispatches_of(
     else:
         return lower(problem, setup.policy.lowering, trace), ()
     return [x.dispatch for x in kernels if x.dispatch], tuple(x for x in kernels if not x.dispatch)
+
+
+def as_rows(workload: Workload, setup: Setup) -> Workload:
+    """As `by_kernel`, but calls that differ in their named sizes stay whole, to be compared."""
+    calls = workload.programs
+    if len(calls) < len(workload) or len({(x.dims, x.sizes) for x in calls}) < 2:
+        return by_kernel(workload, setup)
+    calls = [imported(x, setup) for x in calls]
+    lacks = filter(None, [calls[0].no_time])
+    notes = dict.fromkeys([*workload.notes, *lacks, *calls[0].notes])
+    entries = [entry._replace(op=call) for entry, call in zip(workload, calls)]
+    return replace(workload, entries=entries, notes=list(notes))
 
 
 def by_kernel(workload: Workload, setup: Setup) -> Workload:
@@ -81,9 +110,7 @@ def by_kernel(workload: Workload, setup: Setup) -> Workload:
             bad_rows.append(BadRow("a file", str(error)))
             continue
         notes += op.notes
-        if op.only:
-            entries.append(Entry(op, tag or op.only, repeats))
-        else:
-            pairs = zip(op.parts(), op.kernels)
-            entries += [Entry(x, f"{tag} {k.name}".strip(), repeats * k.launches) for x, k in pairs]
+        for part, launches in zip(op.parts(), op.counts):
+            name = tag or part.only if op.only else f"{tag} {part.only}".strip()
+            entries.append(Entry(part, name or "", repeats * launches))
     return replace(workload, entries=entries, bad_rows=bad_rows, notes=list(dict.fromkeys(notes)))

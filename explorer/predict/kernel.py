@@ -70,9 +70,11 @@ class Kernel(NamedTuple):
     def band(self) -> Band | None:
         """The latency's measured error; None if it is unvalidated for such a kernel."""
         estimate = self.estimate
-        if self.strategy == override.STRATEGY or estimate.likely_spills:
+        if estimate.likely_spills:
             return None
-        return estimate.profile.band(self.work, estimate.load.gpu)
+        return estimate.profile.band(
+            self.work, estimate.load.gpu, self.strategy == override.STRATEGY
+        )
 
     @property
     def peak_tflops(self) -> float:

@@ -1,27 +1,28 @@
 """Form, select, estimate, check: the one path that single predictions and sweeps both take."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from iree_explorer.heuristics.select import select
+from iree_explorer.heuristics.specialization import launched
 from iree_explorer.inputs.flags import Flags
+from iree_explorer.ir.call import Transfer
 from iree_explorer.ir.config import Config
 from iree_explorer.ir.errors import CompilerFault, Failure, InputError
 from iree_explorer.ir.imported import ImportedKernel
 from iree_explorer.ir.nest import Dispatch
-from iree_explorer.ir.program import Problem, Program
+from iree_explorer.ir.program import TRANSFERS, Problem, Program
 from iree_explorer.ir.trace import SILENT, Step, Trace
 from iree_explorer.model.estimate import estimate
 from iree_explorer.model.failures import foresee
+from iree_explorer.model.latency import transfer_us
 from iree_explorer.model.work import volume, work_of
 from iree_explorer.predict.dispatches import dispatches_of, imported
 from iree_explorer.predict.kernel import Kernel
 from iree_explorer.predict.setup import Setup
+from iree_explorer.targets.hardware import INFINITY_CACHE_BYTES
 from iree_explorer.targets.known import Target
 from iree_explorer.tiles import legality, override
-from iree_explorer.tiles.tile import Tile
-lazy from iree_explorer.heuristics.given import bind
-lazy from iree_explorer.ir.attribute_reader import read_attributes
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,7 +35,7 @@ class Outcome:
     failure: Failure | None = None
     trace: tuple[Step, ...] = ()  # how the op became dispatches, and what led up to such a failure
     not_ported: tuple[ImportedKernel, ...] = ()
-    parts: tuple[Outcome, ...] = ()  # for a whole program, one for each of its kernels
+    parts: tuple[Outcome, ...] = ()  # for a whole program, one for each of `Program.parts`
 
     @property
     def target(self) -> Target:
@@ -56,13 +57,53 @@ class Outcome:
 
     @property
     def latency_us(self) -> float | None:
-        """Estimated, for all launches together. None if a kernel fails or is not ported."""
+        """Estimated, for all launches together; for a program, in one call of its function.
+
+        None if a kernel fails or is not ported, or if `lacks` has a reason.
+        """
+        if isinstance(self.op, Program):
+            return None if self.failure or self.op.no_time else self._program_us(self.op)
         if self.failure or self.not_ported:
             return None
-        if isinstance(self.op, Program) and self.parts:
-            pairs = zip(self.parts, self.op.kernels)
-            return sum((part.latency_us or 0) * kernel.launches for part, kernel in pairs)
         return sum([kernel.latency_us for kernel in self.dispatches])
+
+    def _program_us(self, program: Program) -> float | None:
+        if program.only == TRANSFERS:
+            return _transfers_us(program.call.transfers, self.setup)
+        if program.only:
+            return None if self.not_ported else sum([x.latency_us for x in self.dispatches])
+        times = [(part.latency_us, count) for part, count in self.counted_parts if count]
+        if any(us is None for us, _ in times):
+            return None
+        return sum((us or 0) * count for us, count in times)
+
+    @property
+    def counted_parts(self) -> list[tuple[Outcome, int]]:
+        """Each of `parts`, with how often one call has it."""
+        return list(zip(self.parts, self.op.counts)) if isinstance(self.op, Program) else []
+
+    @property
+    def totals(self) -> dict[str, float | None]:
+        """For a whole program, the latency of one call of each function."""
+        if not isinstance(program := self.op, Program) or program.only:
+            return {}
+        names = [signature.name for signature in program.signatures]
+        if len(names) == 1:
+            return {names[0]: self.latency_us}
+        return {name: outcome_of(program.called(name), self.setup).latency_us for name in names}
+
+    @property
+    def lacks(self) -> str:
+        """Why a program has no time although its kernels may be sound, such as unknown sizes."""
+        return self.op.no_time if isinstance(self.op, Program) else ""
+
+
+def _transfers_us(transfers: Iterable[Transfer], setup: Setup) -> float:
+    gpu, timing = setup.gpu, setup.profile.on(setup.gpu).timing
+    return sum(
+        times * transfer_us((size or 0) * (kind == "copy"), size or 0, gpu, timing)
+        for kind, size, times in transfers
+    )
 
 
 def _rank(kernel: Kernel) -> tuple[bool, int]:
@@ -74,11 +115,16 @@ def _rank(kernel: Kernel) -> tuple[bool, int]:
 
 def outcome_of(problem: Problem, setup: Setup, record: bool = False) -> Outcome:
     """With `record`, each kernel keeps the trace of its choice."""
+    target, policy = setup.target, setup.policy
+    specialize, cold = policy.specialize, False
     if isinstance(problem, Program):
         problem = imported(problem, setup)
         if not problem.only:
             return _whole(problem, setup, record)
-    target, policy = setup.target, setup.policy
+        specialize = specialize and not problem.no_time
+        cold = is_cold(problem)
+    elif problem.has_own_f8:
+        problem = setup.own(problem)
     lowering = Trace() if record else SILENT
     kernels, failure = [], None
     trace: Trace = SILENT
@@ -86,15 +132,20 @@ def outcome_of(problem: Problem, setup: Setup, record: bool = False) -> Outcome:
         dispatches, not_ported = dispatches_of(problem, setup, lowering)
         for dispatch in dispatches:
             trace = Trace() if record else SILENT
+            if specialize:
+                dispatch = launched(dispatch, target, policy, trace)
             strategy, config = select(dispatch, target, policy, trace)
-            kernel, foreseen = checked(strategy, dispatch, config, setup, tuple(trace.steps))
+            kernel, foreseen = checked(strategy, dispatch, config, setup, tuple(trace.steps), cold)
             kernels.append(kernel)
             failure = failure or foreseen
     except CompilerFault as fault:
         return Outcome(problem, setup, (), fault.failure, (*lowering.steps, *trace.steps))
-    if not_ported:
-        failure = failure or next((x for _, _, x in dictated(not_ported, setup) if x), None)
     return Outcome(problem, setup, tuple(kernels), failure, tuple(lowering.steps), not_ported)
+
+
+def is_cold(problem: Problem) -> bool:
+    """Whether it is part of a call with more weights than the caches keep until the next one."""
+    return isinstance(problem, Program) and problem.call.weight_bytes > INFINITY_CACHE_BYTES
 
 
 def _whole(program: Program, setup: Setup, record: bool) -> Outcome:
@@ -111,23 +162,17 @@ def _whole(program: Program, setup: Setup, record: bool) -> Outcome:
 
 
 def checked(
-    strategy: str, dispatch: Dispatch, config: Config, setup: Setup, steps: tuple[Step, ...] = ()
+    strategy: str,
+    dispatch: Dispatch,
+    config: Config,
+    setup: Setup,
+    steps: tuple[Step, ...] = (),
+    cold: bool = False,
 ) -> tuple[Kernel, Failure | None]:
     """A config with its estimate, and how IREE will fail on it, whoever chose it."""
     work, arch = work_of(dispatch, config), setup.target.arch
-    estimated = estimate(work, setup.gpu, setup.profile, waves_per_eu=setup.waves_per_eu)
-    lds, given = estimated.lds_bytes, strategy == override.STRATEGY
+    waves = config.waves_per_eu or setup.waves_per_eu
+    estimated = estimate(work, setup.gpu, setup.profile, waves_per_eu=waves, cold=cold)
+    lds, given = estimated.lds_bytes, strategy == override.STRATEGY or dispatch.given
     failure = (legality.failure(work, lds, arch) if given else None) or foresee(work, lds, arch)
     return Kernel(strategy, work, estimated, steps), failure
-
-
-def dictated(
-    kernels: tuple[ImportedKernel, ...], setup: Setup
-) -> Iterator[tuple[str, Kernel, Failure | None]]:
-    """Configs that came with the input, by kernel, checked and estimated as a given tile is."""
-    for kernel in kernels:
-        if kernel.dictated and kernel.compiled:
-            attributes = read_attributes(kernel.compiled[0], kernel.compiled[1:])
-            config = bind(attributes, kernel.dictated, setup.target.arch)
-            if config and Tile.of(kernel.dictated, config):
-                yield kernel.name, *checked(override.STRATEGY, kernel.dictated, config, setup)

@@ -93,7 +93,8 @@ def row_of(prediction: Outcome, tag: str = "", repeats: int = 1) -> Row:
             op, tag, repeats, "not ported", f"Not ported: {prediction.not_ported[0].reason}."
         )
     if not kernels:
-        return Row(*cells) if failure else Row(*cells)._replace(kernels=0, latency_us=0.0)
+        row = Row(*cells)
+        return row if failure else row._replace(kernels=0, latency_us=prediction.latency_us)
     main = prediction.main
     work, estimate = main.work, main.estimate
     config, intrinsic = work.config, work.config.intrinsic
@@ -107,6 +108,8 @@ def row_of(prediction: Outcome, tag: str = "", repeats: int = 1) -> Row:
     if latency := prediction.latency_us:
         cells += estimate.lds_bytes, estimate.vgprs, *estimate.occupancy
         cells += estimate.terms.bound, latency, op.flops / latency / 1e6
+    elif not failure:  # its sizes are not known, so nothing that follows from them is
+        cells[-1:] = None, estimate.lds_bytes, estimate.vgprs, *estimate.occupancy[:3]
     return Row(*cells)
 
 

@@ -1,7 +1,7 @@
 """A sweep: one row for each problem."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
@@ -14,7 +14,8 @@ from iree_explorer.inputs.entries import Workload
 from iree_explorer.inputs.sources import Problems
 from iree_explorer.ir.errors import unknown
 from iree_explorer.ir.op import Op
-from iree_explorer.predict.dispatches import by_kernel
+from iree_explorer.ir.program import Program
+from iree_explorer.predict.dispatches import as_rows
 from iree_explorer.predict.rows import LABELS, SOURCES, Row, Schema, rows_of
 from iree_explorer.predict.setup import GivenTarget, Settings, Setup, settled
 from iree_explorer.support.bulk import in_bulk
@@ -101,12 +102,15 @@ class Table(Result):
     @cached_property
     def title(self) -> str:
         """The problems' line with the span of each size that varies, if they have one line."""
-        ops = [row.op for row in self.rows if isinstance(row.op, Op)]
         if len(self) == 1:
             return self.rows[0].problem
-        if len(ops) < len(self) or len(set(map(type, ops))) != 1:
-            return counted(len(self), "problem")
         spans = {x: f"{min(values)}..{max(values)}" for x in self.varied for values in [self[x]]}
+        if calls := [row.op for row in self.rows if isinstance(row.op, Program)]:
+            [line, *more] = {replace(x, only=None, launch=1).line_with(spans) for x in calls}
+            return counted(len(self), "problem") if more or len(calls) < len(self) else line
+        ops = [row.op for row in self.rows if isinstance(row.op, Op)]
+        if len(set(map(type, ops))) != 1:
+            return counted(len(self), "problem")
         first = ops[0]
         # The spans stand for these fields. Only rows that differ in others need their line made.
         others = [x for x in first.fields() if x not in spans and not (spans and x == "shape")]
@@ -118,8 +122,8 @@ class Table(Result):
 
     @classmethod
     def of(cls, workload: Workload, setup: Setup) -> Self:
-        """A row for each line, and for each kernel of a program."""
-        workload = by_kernel(workload, setup)
+        """A row for each line, and for each kernel of a program or each size of its inputs."""
+        workload = as_rows(workload, setup)
         with in_bulk():
             rows = list(rows_of(progress(workload, len(workload)), setup))
         return cls(rows, setup, tuple(workload.remarks()))

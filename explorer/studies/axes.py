@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from iree_explorer.inputs.lines import check_count, size_range
 from iree_explorer.ir.arithmetic import power_of_two_above
 from iree_explorer.ir.errors import InputError, shorten, unknown
 from iree_explorer.ir.fields import MAX_SIZE, Size
 from iree_explorer.ir.op import Op
+from iree_explorer.ir.program import Problem, Program
 
 type Point = tuple[int, ...]  # a value for each axis
 
@@ -50,11 +51,11 @@ def parse_axes(texts: Sequence[str]) -> list[Axis]:
     return [Axis.parse(text) for text in texts]
 
 
-def swept(op: Op, axes: Sequence[Axis]) -> Iterator[Op]:
+def swept[P: Problem](op: P, axes: Sequence[Axis]) -> Iterator[P]:
     """The op at each point that its other fields allow. It is an error if they allow none."""
     names = [size for axis in axes for size in axis.sizes]
     for name in names:
-        if name not in op.sizes:
+        if isinstance(op, Op) and name not in op.sizes:
             raise unknown(f"size of {op.name}", name, op.sizes)
         if names.count(name) > 1:
             raise InputError(f"{name} is on the axes twice.")
@@ -68,11 +69,13 @@ def swept(op: Op, axes: Sequence[Axis]) -> Iterator[Op]:
         op.with_sizes({size: axis.values[0] for axis in axes for size in axis.sizes})  # says why
 
 
-def placed(op: Op, axes: Sequence[Axis], points: Iterable[Point]) -> Iterator[tuple[Point, Op]]:
+def placed[P: Problem](
+    op: P, axes: Sequence[Axis], points: Iterable[Point]
+) -> Iterator[tuple[Point, P]]:
     for point in points:
         sizes = {size: value for axis, value in zip(axes, point) for size in axis.sizes}
         try:
-            other = op.with_sizes(sizes)
+            other = cast(P, op.with_sizes(sizes))
         except InputError:
             continue
         yield point, other
@@ -82,25 +85,25 @@ def typed(op: Op, dtypes: Sequence[str]) -> list[Op]:
     return [op.changed(dtype=dtype) for dtype in dtypes] or [op]
 
 
-def sweep_axis(op: Op, name: str) -> str:
+def sweep_axis(op: Problem, name: str) -> str:
     """A few hundred values that reach the op's own."""
     return f"{name}={range_around(op.sizes[name.partition('=')[0]])}"
 
 
-def map_axis(op: Op, name: str) -> str:
+def map_axis(op: Problem, name: str) -> str:
     """Powers of two, and the sizes halfway between them, to past the op's own."""
     end = min(max(4 * op.sizes[name], 4096), 2**30)
     return f"{name}=1..{end}:x2,3..{end}:x2"
 
 
-def main_sizes(op: Op) -> list[str]:
+def main_sizes(op: Problem) -> list[str]:
     """The op's sizes, those that people sweep first coming first."""
-    if not op.sizes:
-        return []
+    if isinstance(op, Program):
+        return list(op.sizes)
     return list(dict.fromkeys([op.main_size, *op.roundable, *op.sizes]))
 
 
-def ties(op: Op) -> list[str]:
+def ties(op: Problem) -> list[str]:
     """Sizes that people sweep together."""
     known = ("m=n=k", "m=n", "n=k", "q_len=kv_len", "h=w", "c=f", "kh=kw", "d0=d1")
     return [tie for tie in known if set(tie.split("=")) <= op.sizes.keys()]

@@ -9,7 +9,8 @@ from iree_explorer.inputs.entries import Entry, Workload
 from iree_explorer.inputs.lines import check_count
 from iree_explorer.inputs.sources import as_op
 from iree_explorer.ir.op import Op
-from iree_explorer.ir.program import Problem
+from iree_explorer.ir.program import Problem, Program
+from iree_explorer.predict.dispatches import imported
 from iree_explorer.predict.setup import Setup
 from iree_explorer.predict.table import Table
 from iree_explorer.studies.axes import Axis, parse_axes, swept, typed
@@ -25,6 +26,7 @@ class Plan(NamedTuple):
     axes: tuple[str, ...] = ()
     dtypes: tuple[str, ...] = ()
     remarks: tuple[Note, ...] = ()  # on the input: its bad rows, and what was assumed
+    name: str = ""  # of a list, which is then never shown as a sweep
 
     @classmethod
     def of_series(cls, series: Series) -> Self:
@@ -50,7 +52,16 @@ class Plan(NamedTuple):
         """The first problem, with the span of each axis."""
         axes = parse_axes(self.axes)
         spans = {size: f"{x.values[0]}..{x.values[-1]}" for x in axes for size in x.sizes}
-        return _variable(self.entries[0]).line_with(spans) if spans else str(self.entries[0].op)
+        return self.entries[0].op.line_with(spans)
+
+    def imported(self) -> Self:
+        """With its programs imported for its first target, as a study keeps them."""
+        return self._replace(
+            entries=tuple(
+                x._replace(op=imported(x.op, self.setups[0])) if isinstance(x.op, Program) else x
+                for x in self.entries
+            )
+        )
 
     def coarsened(self, stride: int) -> Self:
         return self._replace(axes=tuple(str(x.every(stride)) for x in parse_axes(self.axes)))
@@ -74,7 +85,8 @@ class Plan(NamedTuple):
                 table = replace(table, remarks=tuple(dict.fromkeys(self.remarks + table.remarks)))
                 words = [setup.target.name] * (len(self.setups) > 1 or len(groups) == 1)
                 name = " ".join(words + [label] * (len(groups) > 1))
-                yield Series(name, table, tuple(axis.name for axis in axes) or axes_of(table))
+                names = tuple(axis.name for axis in axes)
+                yield Series(name, table, names or (() if self.name else axes_of(table)))
 
     def _typed(self) -> dict[str, Sequence[Entry]]:
         return {
@@ -84,8 +96,10 @@ class Plan(NamedTuple):
 
     def _swept(self, axes: Sequence[Axis]) -> dict[str, Sequence[Entry]]:
         """By tag where tags tell the problems apart, and else by the words that do."""
-        tags = {
-            op: entry.tag for entry in self.entries for op in typed(_variable(entry), self.dtypes)
+        tags: dict[Problem, str] = {
+            op: entry.tag
+            for entry in self.entries
+            for op in (typed(_variable(entry), self.dtypes) if self.dtypes else [entry.op])
         }
         labels = list(tags.values())
         if len(set(filter(None, labels))) < len(tags):
@@ -94,10 +108,10 @@ class Plan(NamedTuple):
 
 
 def _variable(entry: Entry) -> Op:
-    return as_op(entry.op, "be taken at other sizes or types")
+    return as_op(entry.op, "be taken at other types")
 
 
-def _differences(ops: Sequence[Op]) -> list[str]:
+def _differences(ops: Sequence[Problem]) -> list[str]:
     lines = [str(op).split() for op in ops]
     shared = set(lines[0]).intersection(*lines)
     labels = (" ".join(x for x in line if x not in shared) for line in lines)

@@ -85,7 +85,7 @@ class Results(Result):
 
     @property
     def title(self) -> str:
-        return self.name or self.problems
+        return self.name or self.plan.name or self.problems
 
     @cached_property
     def problems(self) -> str:

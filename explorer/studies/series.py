@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
-from iree_explorer.inputs.sources import as_op
 from iree_explorer.ir.program import Problem
 from iree_explorer.model.profile import Band
 from iree_explorer.predict.cliffs import Cliff, find_cliffs
 from iree_explorer.predict.outcome import outcome_of
-from iree_explorer.predict.rows import Row
+from iree_explorer.predict.rows import FAILS, Row, kind_of
 from iree_explorer.predict.setup import Setup
 from iree_explorer.predict.table import Table
 from iree_explorer.support.words import counted
@@ -36,7 +35,7 @@ class Series:
 
     def line(self, sizes: Mapping[str, str]) -> str:
         """Its problem line, with other text in place of some sizes."""
-        return as_op(self.table.rows[0].op, "be swept").line_with(sizes)
+        return self.table.rows[0].op.line_with(sizes)
 
     @cached_property
     def points(self) -> list[tuple[int, Row]]:
@@ -63,14 +62,16 @@ class Series:
         }
         return [found[key] for key in keys]
 
-    def sample(self, most: int) -> list[Problem]:
+    def sample(self, most: int, failing: bool = False) -> list[Problem]:
         """The problems most worth a compile or a run: the ends of regimes and then an even spread,
-        or in a workload those that take longest. None is predicted to fail."""
-        rows = [row for row in self.table if row.latency_us]
-        ranked = sorted(rows, key=lambda row: -row.total_us)
+        or in a workload those that take longest. With `failing`, those on which IREE is predicted
+        to fail count too, and come first."""
+        rows = [row for row in self.table if row.latency_us or (failing and kind_of(row) == FAILS)]
+        ranked = sorted(rows, key=lambda row: (row.status == "ok", -row.total_us))
         if self.axes:
             runs = [list(run) for _, run in groupby(rows, lambda row: row.choice)]
             ranked = [row for end in (-1, 0) for row in _spread([run[end] for run in runs], most)]
+            ranked.sort(key=lambda row: row.status == "ok")
             ranked += _spread(rows, most)
         return list(dict.fromkeys(row.op for row in ranked))[:most]
 

@@ -57,9 +57,3 @@ def launches_by_problem(ir: str) -> dict[int, list[str]]:
     """For a module from `as_one_module`, once compiled: the kernels that each problem launches."""
     pieces = re.split(r"util\.func public @p(\d+)\(", ir)
     return {int(i): launches(text) for i, text in zip(pieces[1::2], pieces[2::2])}
-
-
-def host_code(configured: str) -> str:
-    """The functions of a compiled module, without its kernels and what runs as it is loaded."""
-    parts = re.split(r"(?m)^  (?=[a-z])", configured)
-    return "".join(part for part in parts if part.startswith("util.func"))

@@ -93,7 +93,7 @@ def test_other_dialects(text):
 
 def test_unknown_sizes_are_assumed_and_said():
     small, large = (ix.from_mlir(TORCH, "mi300x", dynamic=size) for size in (8, 4096))
-    assert "unknown size to run 8 times" in str(ix.predict(small, "mi300x"))
+    assert "d0=8, d1=8, known only at run time" in str(ix.predict(small, "mi300x"))
     assert ix.predict(small, "mi300x").latency_us < ix.predict(large, "mi300x").latency_us
 
 

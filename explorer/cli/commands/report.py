@@ -10,12 +10,14 @@ import iree_explorer as ix
 from iree_explorer.cli.job import Given, Job
 from iree_explorer.cli.options import FILE, output_option, problem_command
 from iree_explorer.inputs.entries import BadRow
+from iree_explorer.inputs.lines import comma_notes
 from iree_explorer.present.files.saving import IMAGES
 from iree_explorer.present.plots.map_figure import check_cells
 from iree_explorer.studies.plan import Plan
 from iree_explorer.studies.results import Results
 from iree_explorer.studies.study import FORMAT
 from iree_explorer.support.files import read_text, writing_to
+from iree_explorer.support.result import Note
 
 
 @problem_command
@@ -47,6 +49,8 @@ def report(
             plan = Plan(tuple(workload), tuple(setups), remarks=tuple(workload.remarks()))
         read = [ix.read_timings(path, plan.setups[0].target.name) for path in timings]
     plan = plan._replace(axes=axes or plan.axes, dtypes=dtypes or plan.dtypes)
+    commas = (Note("info", x) for axis in axes for x in comma_notes(axis))
+    plan = plan._replace(remarks=(*plan.remarks, *commas))
     images = any(path.suffix.lower()[1:] in IMAGES for path in outputs)
     if len(plan.axes) == 2 and figure != "roofline" and images:
         check_cells(plan.points)

@@ -38,6 +38,9 @@ def workload_blocks(workload: Workload) -> Iterator[Block]:
 
 def total_of(table: Table) -> str:
     """The estimated total in words, which says itself what it lacks."""
+    reasons = (row.op.no_total for row in table if isinstance(row.op, Program))
+    if reason := next(filter(None, reasons), ""):
+        return f"no total. {reason.removesuffix('.')}"
     missing = sum(row.latency_us is None for row in table)
     bad = sum(note.level == "error" for note in table.remarks)
     lacks = [f"{counted(missing, 'row')} with no estimate"] * bool(missing)
@@ -91,10 +94,10 @@ def regime_grid(
     yield Grid((size or "From", *header), cells, [str(x.start) for x in regimes if picks])
     notes = [
         f"* Estimated for {table.setup.estimated_for}; waves are per SIMD.",
-        "The rest is ported.",
+        "The other columns are IREE's own choices.",
     ]
     if any((row.kernels or 0) > 1 for row in table):
-        notes.append("Latency is for all kernels of a problem; the rest, for its main one.")
+        notes.append("Latency covers all of a problem's kernels; other columns, its main one.")
     if (more := len(table.regimes) - most) > 0:
         notes.append(f"{counted(more, 'more regime')}: export the table to see all rows.")
     yield Caption(" ".join(notes))
@@ -124,7 +127,7 @@ def time_grid(table: Table, most: int, picks: bool = False) -> Iterator[Block]:
 
 def _time_cells(row: Row, total: float, setup: Setup) -> list[str]:
     count = Amount(f"{row.repeats:,}", row.repeats)
-    if not (row.latency_us and row.tflops):
+    if not row.latency_us:
         return [
             "",
             count,
@@ -139,7 +142,7 @@ def _time_cells(row: Row, total: float, setup: Setup) -> list[str]:
         Amount(f"{share:.1%}", share, share),
         count,
         Amount(duration(row.latency_us), row.latency_us),
-        Amount(significant(row.tflops), row.tflops),
+        Amount(significant(row.tflops), row.tflops) if row.tflops else "",
         pipeline_cell(row),
         row.tile or "",
         ", ".join(warning_ids(outcome_of(row.op, setup, True))),

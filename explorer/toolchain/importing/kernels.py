@@ -1,37 +1,33 @@
-"""The kernels of a compiled module, read into dispatches."""
+"""A compiled module, read into dispatches and the host code that launches them."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from iree.compiler import ir
 
 from iree_explorer.heuristics.given import dictated_config
-from iree_explorer.ir.imported import ImportedKernel
+from iree_explorer.ir.fields import ASSUMED_SIZE
+from iree_explorer.ir.imported import Imported, ImportedKernel
 from iree_explorer.ir.nest import Dispatch, GivenConfig
 from iree_explorer.targets.known import GFX942, GFX950
 from iree_explorer.toolchain import sources
 from iree_explorer.toolchain.dumps import CompiledKernel, configured_kernels
 from iree_explorer.toolchain.importing.functions import read_function
+from iree_explorer.toolchain.importing.host import read_host
+from iree_explorer.toolchain.importing.routines import read_sizing
 from iree_explorer.toolchain.importing.values import NotPorted
 
 
-def read_kernels(
-    modules: Iterable[str],
-    configured: str,
-    answers: dict[str, CompiledKernel],
-    assumed: int,
-    source: str = "",
-) -> Iterator[ImportedKernel]:
-    """Each kernel in `modules`, the IR from just before its config was chosen.
+def read_module(
+    configured: str, modules: Iterable[str], answers: Mapping[str, CompiledKernel], source: str = ""
+) -> Imported:
+    """`modules` has each kernel from just before its config was chosen, and `configured` has the
+    whole from just after. The result's target and flags are left for the caller to fill in.
 
     `source` is the user's MLIR, which tells a ukernel that it names from one that IREE picked.
     """
-    launches = Counter(sources.launches(sources.host_code(configured)))
-    anywhere = set(sources.launches(configured))
-    order = {name: place for place, name in enumerate(sources.functions(configured))}
-    found = {}
+    kernels, passed = [], {}
     with ir.Context():
         for text in modules:
             module = ir.Module.parse(text)
@@ -41,15 +37,24 @@ def read_kernels(
                 if op.name != "func.func" or not len(op.regions[0].blocks):
                     continue
                 name = op.attributes["sym_name"].value
-                count = launches[name] if name in anywhere else 1
                 try:
-                    dispatch = read_function(op, name in scalar, assumed).dispatch
-                    found[name] = ImportedKernel(name, count, _with_given(dispatch, op, source))
+                    dispatch, extents = read_function(op, name in scalar, ASSUMED_SIZE)
+                    kernel = ImportedKernel(name, _with_given(dispatch, op, source))
                 except NotPorted as reason:
                     answer = answers.get(name)
                     compiled = (answer.translation_info, *answer.lowering_configs) if answer else ()
-                    found[name] = ImportedKernel(name, count, None, str(reason), compiled)
-    return iter(sorted(found.values(), key=lambda x: order.get(x.name, len(order))))
+                    kernels.append(ImportedKernel(name, None, str(reason), compiled))
+                    continue
+                if extents:
+                    sizing, passed[name] = read_sizing(op, extents.values())
+                    kernel = kernel._replace(sizing=sizing)
+                kernels.append(kernel)
+        order = {name: place for place, name in enumerate(sources.functions(configured))}
+        kernels.sort(key=lambda x: order.get(x.name, len(order)))
+        if sources.SEPARATOR in configured or (kernels and not sources.launches(configured)):
+            return Imported("", (), tuple(kernels))
+        routines, signatures = read_host(ir.Module.parse(configured), passed)
+    return Imported("", (), tuple(kernels), routines, tuple(signatures))
 
 
 def _with_given(dispatch: Dispatch, function: Any, source: str) -> Dispatch:

@@ -5,9 +5,9 @@ from itertools import batched
 from threading import Event
 
 from iree_explorer.inputs.flags import Flags
+from iree_explorer.ir.call import call_of
 from iree_explorer.ir.errors import Failure, InputError
-from iree_explorer.ir.fields import ASSUMED_SIZE
-from iree_explorer.ir.imported import ImportedKernel
+from iree_explorer.ir.imported import Imported, ImportedKernel
 from iree_explorer.ir.op import Op
 from iree_explorer.support.progress import progress
 from iree_explorer.toolchain import sources
@@ -17,7 +17,7 @@ from iree_explorer.toolchain.emit import emit
 from iree_explorer.toolchain.importing.programs import dispatched
 from iree_explorer.toolchain.pool import in_parallel
 from iree_explorer.toolchain.process import Limits
-lazy from iree_explorer.toolchain.importing.kernels import read_kernels
+lazy from iree_explorer.toolchain.importing.kernels import read_module
 
 type Formed = tuple[ImportedKernel, ...] | Failure  # in launch order, or why there are none
 
@@ -62,11 +62,10 @@ def _form(ops: Sequence[Op], target: str, flags: Flags, limits: Limits) -> list[
         halves = ops[: len(ops) // 2], ops[len(ops) // 2 :]
         return [pair for half in halves for pair in _form(half, target, flags, limits)]
     configured, *modules = output.binary.decode(errors="replace").split("\0")
-    dynamic = ops[0].dynamic_size
-    size = ops[0].sizes[dynamic.size] // dynamic.multiple if dynamic else ASSUMED_SIZE
-    kernels = {x.name: x for x in read_kernels(modules, configured, answers, size)}
-    launched = sources.launches_by_problem(configured)
-    return [
-        (op, tuple(kernels[name]._replace(launches=1) for name in launched[index]))
-        for index, op in enumerate(ops)
-    ]
+    imported = read_module(configured, modules, answers)
+    return [(op, _launched(imported, f"p{index}", op)) for index, op in enumerate(ops)]
+
+
+def _launched(imported: Imported, function: str, op: Op) -> Formed:
+    call = call_of(imported, ((function, tuple(x.shape for x in op.arguments)),), None)
+    return tuple(x._replace(launches=1) for x in call.kernels for _ in range(x.launches))

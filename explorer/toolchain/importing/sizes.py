@@ -54,7 +54,7 @@ def dynamic_loops(group: Group, extents: Mapping[str, Extent]) -> Iterator[Dynam
             elif found and (block := _block_after(loop, int(found[2]), group, extents)):
                 size, divisor = apply.operands[0], int(found[2])
         if ordinal := maker(size, "iree_tensor_ext.dispatch.workload.ordinal"):
-            least, most, multiple = _assumed(ordinal.operands[0])
+            least, most, multiple = assumed_range(ordinal.operands[0])
             yield DynamicLoop(loop, block, least, most, divisor if block else multiple)
 
 
@@ -64,7 +64,7 @@ def _block_after(loop: str, size: int, group: Group, extents: Mapping[str, Exten
     return next((x for x in following if extents[x].size == size), None)
 
 
-def _assumed(value: Any) -> tuple[int, int, int]:
+def assumed_range(value: Any) -> tuple[int, int, int]:
     """The least, the most and the common divisor, over all the places that launch the kernel."""
     assume = maker(value, "util.assume.int")
     cases = assume.attributes["assumptions"][value.result_number] if assume else [""]
