@@ -74,7 +74,7 @@ def whole_number(name: str, text: str, decimal_mark: str = ".") -> str:
         return re.sub("[^0-9]", "", text)
     if zeros := re.fullmatch(r"([0-9][0-9,.'\s]*)[.,]0+", text):
         return whole_number(name, zeros[1], decimal_mark)
-    if scientific := re.fullmatch(r"([1-9])[.,]([0-9]+)[eE]\+?([0-9]{1,2})", text):
+    if scientific := re.fullmatch(r"([1-9])[.,]?([0-9]*)[eE]\+?([0-9]{1,2})", text):
         digits, count = scientific[1] + scientific[2], int(scientific[3]) + 1
         if len(digits) < count:
             raise InputError(f"{name} is {text}, which may be rounded. Write it in digits alone.")
