@@ -4,10 +4,8 @@ Python's sort compares other pairs, so it agrees only where the order is consist
 """
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
-T = TypeVar("T")
-Before = Callable[[T, T], bool]
+type Before[T] = Callable[[T, T], bool]
 
 _RUN = 7
 _INSERTION_SORTED = 16

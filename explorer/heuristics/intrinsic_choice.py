@@ -7,7 +7,7 @@ from typing import NamedTuple
 from iree_explorer.heuristics.cxx_sort import stable_sort
 from iree_explorer.heuristics.gemm import Gemm
 from iree_explorer.ir.intrinsic import Intrinsic
-from iree_explorer.ir.trace import Rule, Trace, remembered
+from iree_explorer.ir.trace import Rule, Trace
 
 OUTRANKED = Rule(
     "intrinsic.outranked",
@@ -18,7 +18,7 @@ OUTRANKED = Rule(
 _BY_CHANCE = "is sorted first, though it ranks lower, because IREE's comparison is circular here"
 _LARGEST_SIDE, _LONGEST_K = 32, 128
 
-Intrinsics = tuple[Intrinsic, ...]
+type Intrinsics = tuple[Intrinsic, ...]
 
 
 class Shape(NamedTuple):
@@ -59,15 +59,9 @@ def best_intrinsic(
 
     That is simply the best candidate unless the order `may_be_circular`; only then give a field.
     """
-    return _best(trace, candidates, Shape.of(gemm), size == "very large", field)
-
-
-@remembered
-def _best(
-    trace: Trace, candidates: Intrinsics, shape: Shape, very_large: bool, field: Intrinsics
-) -> Intrinsic:
+    shape, very_large = (gemm.m[-1], gemm.n[-1], gemm.k[-1]), size == "very large"
     if field:
-        order = (*_sorted(field, shape, very_large), *candidates)
+        order = (*_sorted(field, Shape.of(gemm), very_large), *candidates)
         candidates = tuple(sorted(candidates, key=order.index))
     winner = candidates[0]
     for other in candidates[1:]:
@@ -86,13 +80,16 @@ def _sorted(field: Intrinsics, shape: Shape, very_large: bool) -> Intrinsics:
 
     def before(a: Intrinsic, b: Intrinsic) -> bool:
         if (pair := (a.size, b.size)) not in verdicts:
-            verdicts[pair] = compare(a, b, shape, very_large)[0] > 0
+            margin, _ = compare(a, b, shape, very_large)
+            verdicts[pair], verdicts[b.size, a.size] = margin > 0, margin < 0
         return verdicts[pair]
 
     return tuple(stable_sort(field, before))
 
 
-def compare(a: Intrinsic, b: Intrinsic, shape: Shape, very_large: bool) -> tuple[float, str]:
+def compare(
+    a: Intrinsic, b: Intrinsic, shape: tuple[int, int, int], very_large: bool
+) -> tuple[float, str]:
     """A positive margin if `a` is better, and the first criterion that told them apart."""
     m, n, k = shape
     undersized = (m < a.m or m < b.m) and (n < a.n or n < b.n)

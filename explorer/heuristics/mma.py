@@ -1,17 +1,20 @@
 """Contractions on matrix intrinsics, in the TileAndFuse pipeline."""
 
+from dataclasses import dataclass
+from functools import lru_cache
 from math import prod
 from typing import NamedTuple
 
 from iree_explorer.heuristics import dma
 from iree_explorer.heuristics.gemm import Gemm, Schedule
 from iree_explorer.heuristics.intrinsic_choice import Intrinsics
+from iree_explorer.heuristics.mma_config import lowering_config_of as lowering_config_of
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.heuristics.search import Search, lds_bytes
 from iree_explorer.ir.arithmetic import ceil_div, round_up
 from iree_explorer.ir.config import Config, Copy, LoweringConfig, PipelineOptions, Sizes
-from iree_explorer.ir.nest import Dispatch, Loops, Nest
-from iree_explorer.ir.trace import SILENT, Rule, Trace, remembered
+from iree_explorer.ir.nest import Dispatch, Loops, Nest, Roles
+from iree_explorer.ir.trace import SILENT, Rule, Step, Trace, remembered
 from iree_explorer.targets.known import LANES, Target
 
 STAGES = 2
@@ -73,69 +76,81 @@ def configure(
     nest: Nest, kind: str, dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
 ) -> Config | None:
     """`nest` is the dispatch's root, or the product that a convolution amounts to."""
-    gemm = _gemm(nest, kind, dispatch, target, trace)
-    if gemm is None:
+    product = _product(nest, kind, dispatch.unknown, target)
+    if isinstance(product, Step):
+        trace(product.rule, **product.values)
         return None
-    arch = target.arch
-    intrinsics = (arch.scaled_intrinsics if kind == "scaled" else arch.intrinsics).get(gemm.dtype)
-    if not intrinsics:
-        trace(NO_INSTRUCTION, arch=arch.name, dtype=gemm.dtype)
-        return None
-    types = gemm.dtype, nest.inputs[1].dtype, nest.output.dtype
-    if types != (gemm.dtype, gemm.dtype, intrinsics[0].accumulator):
-        trace(OTHER_TYPES, types=types, dtype=gemm.dtype, accumulator=intrinsics[0].accumulator)
-        return None
-    unknown = dispatch.unknown and tuple([x for x in dispatch.unknown if x in nest.loops])
-    hooks, rounded = policy.hooks, False
-    if not unknown:
-        m, n = hooks[rounded_sizes](gemm, trace)
-        if rounded := (m, n) != gemm[:2]:
-            gemm = Gemm(m, n, *gemm[2:])
+    size, hooks = dispatch.sizes.__getitem__, policy.hooks
+    batch, m, n, k = [tuple(map(size, loops)) for loops in product.loops]
+    rest = k, batch, *product.operands, kind, dispatch.splits, dispatch.group.updates_in_place
+    gemm, rounded = Gemm._make((m, n, *rest, *product.hardware)), False
+    if not product.unknown and (planned := hooks[rounded_sizes](gemm, trace)) != (m, n):
+        gemm, rounded = Gemm._make((*planned, *rest, *product.hardware)), True
 
-    found = _searched(trace, nest, gemm, intrinsics, rounded, unknown, target, policy)
-    if found is None:
+    plan = _planned(trace, product, gemm, rounded, policy)
+    if plan is None:
         return None
-    schedule, tiling, lds = found
-    use_dma = (
-        lds is not None
-        and dma.fits_scales(schedule, trace)
-        and not hooks[dma.costs_occupancy](
-            gemm, *lds, _workgroups(tiling, dispatch), trace, arch.lds_bytes
-        )
+    schedule, tiling, lds, configs = plan
+    use_dma = lds is not None and not hooks[dma.costs_occupancy](
+        gemm, *lds, _workgroups(tiling, dispatch), trace, target.arch.lds_bytes
     )
-    a, b = hooks[dma.swizzles](gemm, schedule, use_dma, trace)
-    if use_dma or a or b:
-        scales = (Copy(use_dma),) * (len(nest.inputs) - 2)
-        tiling = tiling._replace(promotion_types=(Copy(use_dma, a), Copy(use_dma, b), *scales))
-    note, waves = ", to which the operands are padded" if tiling.padding else "", schedule.waves
-    trace(CHOSEN, intrinsic=schedule.intrinsic, waves=waves, tile=tiling.elements(), padded=note)
-    pads_rows = not use_dma and kind != "scaled"
-    options = PipelineOptions(policy.stages(STAGES), pads_rows, kind == "convolution")
-    return Config("TileAndFuse", (LANES * waves, 1, 1), LANES, options, (tiling,))
+    if use_dma not in configs:
+        configs[use_dma] = _config(gemm, schedule, tiling, use_dma, policy, trace)
+    return configs[use_dma]
 
 
-class _Found(NamedTuple):
+@dataclass(frozen=True, eq=False, slots=True)
+class _Product:
+    """What is the same for a contraction at all sizes."""
+
+    nest: Nest
+    target: Target
+    loops: Roles  # an outer loop of unknown size gets a tile of 1, and is left out
+    unknown: Loops
+    intrinsics: Intrinsics
+    operands: tuple[str, bool, bool]  # a `Gemm`'s type and layouts
+    hardware: tuple[str, int | None]  # and its architecture and compute units
+
+
+@lru_cache(maxsize=4096)
+def _product(nest: Nest, kind: str, unknown: Loops, target: Target) -> _Product | Step:
+    """Or why no size of it can use MFMA here."""
+    roles, arch, dtype = nest.roles, target.arch, nest.inputs[0].dtype
+    for role, loops in (("M", roles.m), ("N", roles.n), ("K", roles.k[kind == "scaled" :])):
+        if not loops:
+            return Step(NOT_A_MATMUL, {"role": role})
+        if loops[-1] in unknown:
+            return Step(DYNAMIC, {"loop": loops[-1]})
+    intrinsics = (arch.scaled_intrinsics if kind == "scaled" else arch.intrinsics).get(dtype)
+    if not intrinsics:
+        return Step(NO_INSTRUCTION, {"arch": arch.name, "dtype": dtype})
+    types, sums = (dtype, nest.inputs[1].dtype, nest.output.dtype), intrinsics[0].accumulator
+    if types != (dtype, dtype, sums):
+        return Step(OTHER_TYPES, {"types": types, "dtype": dtype, "accumulator": sums})
+    if unknown := tuple([x for x in unknown if x in nest.loops]):
+        roles = Roles._make(tuple(x for x in loops if x not in unknown) for loops in roles)
+    hardware = arch.name, target.chip.compute_units if target.chip else None
+    return _Product(nest, target, roles, unknown, intrinsics, (dtype, *transposed(nest)), hardware)
+
+
+class _Plan(NamedTuple):
+    """All but the last word on DMA, which depends on the exact number of workgroups."""
+
     schedule: Schedule
     tiling: LoweringConfig
     lds_bytes: tuple[int, int] | None  # with DMA and without, if DMA suits
+    configs: dict[bool, Config]  # with DMA and without, each made when first needed
 
 
 @remembered
-def _searched(
-    trace: Trace,
-    nest: Nest,
-    gemm: Gemm,
-    intrinsics: Intrinsics,
-    rounded: bool,
-    unknown: Loops,
-    target: Target,
-    policy: Policy,
-) -> _Found | None:
+def _planned(
+    trace: Trace, product: _Product, gemm: Gemm, rounded: bool, policy: Policy
+) -> _Plan | None:
     """It sees only the rounded sizes, which whole runs of a sweep share."""
-    hooks = policy.hooks
+    hooks, target, unknown = policy.hooks, product.target, product.unknown
     use_dma = policy.direct_load and target.arch.has_dma and hooks[dma.suits](gemm, trace)
     buffers = max(policy.stages(STAGES), 1) if use_dma else 1
-    search = Search(gemm, intrinsics, target, policy, trace)
+    search = Search(gemm, product.intrinsics, target, policy, trace)
     found = search.schedule(True, buffers)
     padded = rounded or found is None
     if padded and unknown:
@@ -149,29 +164,32 @@ def _searched(
     if schedule.intrinsic.sparse:
         unrolled = schedule._replace(k_tiles=tuple(2 * tiles for tiles in schedule.k_tiles))
         trace(SPARSE, k=unrolled.tile()[2])
-    tiling = lowering_config_of(nest, unrolled, matrices, padded, unknown)
-    if not use_dma:
-        return _Found(schedule, tiling, None)
+    tiling = lowering_config_of(product.nest, unrolled, matrices, padded, unknown)
+    if not (use_dma and dma.fits_scales(schedule, trace)):
+        return _Plan(schedule, tiling, None, {})
     with_dma, without = (hooks[lds_bytes](gemm, schedule, x, SILENT) for x in (buffers, 1))
-    return _Found(schedule, tiling, (matrices * with_dma, matrices * without))
+    return _Plan(schedule, tiling, (matrices * with_dma, matrices * without), {})
 
 
-def _gemm(nest: Nest, kind: str, dispatch: Dispatch, target: Target, trace: Trace) -> Gemm | None:
-    """An outer loop of unknown size gets a tile of 1, and is left out of the GEMM."""
-    roles = nest.roles
-    for role, loops in (("M", roles.m), ("N", roles.n), ("K", roles.k[nest.kind == "scaled" :])):
-        if not loops:
-            trace(NOT_A_MATMUL, role=role)
-            return None
-        if loops[-1] in dispatch.unknown:
-            trace(DYNAMIC, loop=loops[-1])
-            return None
-    batch, m, n, k = map(dispatch.known_sizes, roles)
-    return Gemm(
-        *(m, n, k, batch, nest.inputs[0].dtype, *transposed(nest)),
-        *(kind, dispatch.splits, dispatch.group.updates_in_place),
-        *(target.arch.name, target.chip.compute_units if target.chip else None),
-    )
+def _config(
+    gemm: Gemm,
+    schedule: Schedule,
+    tiling: LoweringConfig,
+    use_dma: bool,
+    policy: Policy,
+    trace: Trace,
+) -> Config:
+    a, b = policy.hooks[dma.swizzles](gemm, schedule, use_dma, trace)
+    if use_dma or a or b:
+        scales = (Copy(use_dma),) * (len(tiling.nest.inputs) - 2)
+        tiling = tiling._replace(promotion_types=(Copy(use_dma, a), Copy(use_dma, b), *scales))
+    waves = schedule.waves
+    if trace is not SILENT:  # only the trace needs the tile in elements
+        note = ", to which the operands are padded" if tiling.padding else ""
+        trace(CHOSEN, intrinsic=tiling.intrinsic, waves=waves, tile=tiling.elements(), padded=note)
+    pads_rows = not use_dma and gemm.kind != "scaled"
+    options = PipelineOptions(policy.stages(STAGES), pads_rows, gemm.kind == "convolution")
+    return Config("TileAndFuse", (LANES * waves, 1, 1), LANES, options, (tiling,))
 
 
 def transposed(nest: Nest) -> tuple[bool, bool]:
@@ -201,35 +219,3 @@ def _workgroups(tiling: LoweringConfig, dispatch: Dispatch) -> int:
         sizes = sizes.changed(dict.fromkeys(dispatch.unknown, 2**63))
     tiles = zip(tiling.nest.loops, tiling.workgroup or ())
     return prod(ceil_div(sizes[loop], tile) for loop, tile in tiles if tile) % 2**64
-
-
-def lowering_config_of(
-    nest: Nest, schedule: Schedule, batch_tile: int, padded: bool, unknown: Loops = ()
-) -> LoweringConfig:
-    batch, m, n, k = nest.roles
-    intrinsic = schedule.intrinsic
-    m_extent, n_extent, _ = schedule.extents()
-    sides = [loop for loop in m + n if loop not in unknown]
-    workgroup = dict.fromkeys(nest.parallel, 1)
-    workgroup.update(zip(sides, m_extent + n_extent))
-    subgroup = dict(zip(sides, schedule.m_tiles + schedule.n_tiles))
-    if batch and batch[-1] not in unknown:
-        workgroup[batch[-1]] = batch_tile
-        subgroup[batch[-1]] = int(intrinsic.batch > 1)
-    steps = dict.fromkeys(k, 1)
-    steps.update(zip([loop for loop in k if loop not in unknown], schedule.k_tiles))
-    padding = None
-    if padded:
-        inner = k[-len(intrinsic.k_shape)]
-        # Here alone, IREE takes a block intrinsic's side for its K.
-        unit = intrinsic.m if intrinsic.batch > 1 else intrinsic.k_shape[0]
-        padding = nest.per_loop(workgroup | steps | {inner: steps[inner] * unit})
-    return LoweringConfig(
-        nest,
-        workgroup=nest.per_loop(workgroup),
-        reduction=nest.per_loop(steps),
-        subgroup=nest.per_loop(subgroup),
-        padding=padding,
-        intrinsic=intrinsic,
-        promote_operands=tuple(range(len(nest.inputs))),
-    )

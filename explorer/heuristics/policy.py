@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 from iree_explorer.heuristics.seeds import SEEDS, Cutoffs, SeedTable
 from iree_explorer.heuristics.user_code import HoldsFunctions
@@ -17,9 +17,9 @@ from iree_explorer.lowering.options import LoweringOptions
 from iree_explorer.targets.known import Target
 
 # Configures a dispatch, or returns None to pass it on to the next strategy.
-Strategy = Callable[[Dispatch, Target, "Policy", Trace], Config | None]
+type Strategy = Callable[[Dispatch, Target, Policy, Trace], Config | None]
 # Why a strategy must pass a dispatch on, if it must.
-Guard = Callable[[Dispatch, Target], str | None]
+type Guard = Callable[[Dispatch, Target], str | None]
 
 
 class AttentionSeeds(NamedTuple):
@@ -59,7 +59,7 @@ class Policy(HoldsFunctions):
     ukernels: frozenset[str] = frozenset()  # the bitcode ones that are on: "argmax", "multi_mma"
     specialize: bool = False  # --iree-rocm-specialize-dispatches
     hook_points: frozendict[str, HookPoint] = field(default=frozendict(), repr=False)  # by name
-    hooks: Hooks = NO_HOOKS  # those on split reduction are in `lowering`
+    wrapped: Hooks = NO_HOOKS  # the steps that have a hook; those on splitting are in `lowering`
 
     def __post_init__(self) -> None:
         """A patch may give plain dicts and sets."""
@@ -86,6 +86,12 @@ class Policy(HoldsFunctions):
     @cached_property
     def active(self) -> tuple[tuple[str, Strategy], ...]:
         return tuple(pair for pair in self.strategies.items() if pair[0] not in self.disabled)
+
+    @cached_property
+    def hooks(self) -> Hooks:
+        """As `wrapped`, but a plain dict of all steps, which is faster to index."""
+        steps = [point.function for point in self.hook_points.values()]
+        return cast(Hooks, {step: self.wrapped[step] for step in steps})
 
     def strategy(self, name: str) -> Strategy:
         if name not in self.strategies:
@@ -123,11 +129,11 @@ class Policy(HoldsFunctions):
         point = self.hook_points[name]
         point.check(hook)
         in_lowering = point.function.__module__.startswith("iree_explorer.lowering.")
-        hooks = self.lowering.hooks if in_lowering else self.hooks
+        hooks = self.lowering.hooks if in_lowering else self.wrapped
         hooks = Hooks(hooks | {point.function: Wrapped(point, hooks[point.function], hook, hook)})
         if in_lowering:
             return replace(self, lowering=self.lowering._replace(hooks=hooks))
-        return replace(self, hooks=hooks)
+        return replace(self, wrapped=hooks)
 
     def crediting(self, patch: str, origin: Hashable) -> Self:
         """The hooks and guards that no patch has claimed yet get this name and this origin."""
@@ -139,10 +145,10 @@ class Policy(HoldsFunctions):
 
         strategies, hooks, in_lowering = (
             {key: credited(step) for key, step in steps.items()}
-            for steps in (self.strategies, self.hooks, self.lowering.hooks)
+            for steps in (self.strategies, self.wrapped, self.lowering.hooks)
         )
         lowering = self.lowering._replace(hooks=Hooks(in_lowering))
-        return replace(self, strategies=strategies, hooks=Hooks(hooks), lowering=lowering)
+        return replace(self, strategies=strategies, wrapped=Hooks(hooks), lowering=lowering)
 
 
 @dataclass(frozen=True)

@@ -87,7 +87,7 @@ class Search:
         narrow = gemm.batch and min(prod(gemm.m), prod(gemm.n)) <= 2 * policy.skinny
         groups = gcd(gemm.batch[-1], _MOST_BLOCKS) if narrow else 1
         self.offered = hooks[offered](gemm, intrinsics, trace, groups)
-        if hooks:  # one may offer a block intrinsic that doesn't divide the batch
+        if policy.wrapped:  # a hook may offer a block intrinsic that the batch doesn't suit
             self.offered = tuple([x for x in self.offered if prod(gemm.batch[-1:]) % x.batch == 0])
 
     def schedule(self, aligned: bool, buffers: int) -> tuple[Schedule, int] | None:

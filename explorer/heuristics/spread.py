@@ -1,7 +1,6 @@
 """The first schedule: the seeds' waves and intrinsic tiles, distributed over M, N and K."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
 from math import gcd, prod
 
@@ -16,8 +15,8 @@ SPREAD = Rule(
     "schedule.spread",
     "getOptimalMMASchedule",
     "noted",
-    "M and N take {m_count}x{n_count} MFMA tiles. Of the seeds (waves: {waves}, tiles per wave:"
-    " {tiles}), {how}. That gives {m_waves}x{n_waves} waves of {m_tiles}x{n_tiles} tiles.",
+    "M and N take {counts} MFMA tiles. Of the seeds (waves: {waves}, tiles per wave: {tiles}),"
+    " {how}. As waves x tiles per wave, M gets {m} and N gets {n}.",
 )
 LOPSIDED = Rule(
     "schedule.lopsided",
@@ -40,30 +39,7 @@ _DIVISORS = "first N and then M take as much as divides them"
 _UNEVENLY = "nothing divides M or N, so these take as much as fits"
 
 
-@dataclass(slots=True)
-class _Share:
-    """Waves, and tiles per wave: those still to distribute, or those that M or N has got."""
-
-    waves: int = 1
-    tiles: int = 1
-    uncovered: int = 0  # of M or N: how many workgroups it takes with the share so far
-
-    def take(self, pool: _Share, waves: int, tiles: int) -> None:
-        self.waves *= waves
-        self.tiles *= tiles
-        self.uncovered = ceil_div(self.uncovered, waves * tiles)
-        pool.waves //= waves
-        pool.tiles //= tiles
-
-    def take_divisors(self, pool: _Share) -> None:
-        waves = gcd(self.uncovered, pool.waves)
-        self.take(pool, waves, gcd(self.uncovered // waves, pool.tiles))
-
-    def take_all(self, pool: _Share, several_loops: bool) -> None:
-        if several_loops or self.uncovered >= 2 * pool.waves:
-            self.take(pool, min(self.uncovered, pool.waves), 1)
-        if several_loops or self.uncovered >= 2 * pool.tiles:
-            self.take(pool, 1, min(self.uncovered, pool.tiles))
+type Share = tuple[int, int]  # waves, and tiles per wave
 
 
 def instruction_counts(sizes: Sizes, extent: int) -> Sizes:
@@ -98,56 +74,54 @@ def first_schedule(
     m_counts = instruction_counts(gemm.m, intrinsic.m)
     n_counts = instruction_counts(gemm.n, intrinsic.n)
     m_count, n_count = prod(m_counts), prod(n_counts)
-    pool, m, n = _Share(waves, tiles), _Share(1, 1, m_count), _Share(1, 1, n_count)
 
     # Square roots as powers of two: rounded up for waves, down for tiles.
-    wave_root, tile_root = 1 << waves.bit_length() // 2, 1 << (tiles.bit_length() - 1) // 2
-    root = wave_root * tile_root
-    for how, side, other in ((_ROOT_TO_M, m, n), (_ROOT_TO_N, n, m)):  # noqa: B007
-        if side.uncovered > root and side.uncovered % root == 0:
-            side.take(pool, wave_root, tile_root)
-            other.take_divisors(pool)
-            break
+    roots = 1 << waves.bit_length() // 2, 1 << (tiles.bit_length() - 1) // 2
+    root, uneven = roots[0] * roots[1], False
+    if m_count > root and m_count % root == 0:
+        how, m, n = _ROOT_TO_M, roots, _divisors(n_count, waves // roots[0], tiles // roots[1])
+    elif n_count > root and n_count % root == 0:
+        how, n, m = _ROOT_TO_N, roots, _divisors(m_count, waves // roots[0], tiles // roots[1])
     else:
-        how = _DIVISORS
-        n.take_divisors(pool)
-        m.take_divisors(pool)
-
-    nothing_divides = pool.waves == waves and pool.tiles == tiles and waves * tiles > 1
-    if uneven := nothing_divides and hooks[distributes_unevenly](gemm, trace):
-        how = _UNEVENLY
-        m.take_all(pool, len(m_counts) > 1)
-        n.take_all(pool, len(n_counts) > 1)
-    trace(
-        SPREAD,
-        m_count=m_count,
-        n_count=n_count,
-        waves=waves,
-        tiles=tiles,
-        how=how,
-        m_waves=m.waves,
-        n_waves=n.waves,
-        m_tiles=m.tiles,
-        n_tiles=n.tiles,
-    )
+        how, n = _DIVISORS, _divisors(n_count, waves, tiles)
+        m = _divisors(m_count, waves // n[0], tiles // n[1])
+        if m == n == (1, 1) and waves * tiles > 1 and hooks[distributes_unevenly](gemm, trace):
+            how, uneven, m = _UNEVENLY, True, _what_fits(m_counts, waves, tiles)
+            n = _what_fits(n_counts, waves // m[0], tiles // m[1])
+    trace(SPREAD, counts=(m_count, n_count), waves=waves, tiles=tiles, how=how, m=m, n=n)
 
     def share(count: int, budget: int) -> int:
         return hooks[uneven_share](gemm, count, budget, trace)
 
-    dealt = []
-    for name, side, counts, across in ("M", m, m_counts, n_counts), ("N", n, n_counts, m_counts):
-        lopsided = hooks[is_lopsided](gemm, counts[-1], across[-1], trace)
-        if lopsided and (more := min(pool.tiles, side.uncovered)) > side.tiles:
-            side.tiles = more
-            trace(LOPSIDED, side=name, tiles=more)
-        if lopsided or (uneven and len(counts) > 1):
-            dealt.append(_over_loops(counts, side.waves, side.tiles, share))
-        else:
-            dealt.append(over_loops(counts, side.waves, side.tiles))
+    spare, lopsided, dealt = tiles // m[1] // n[1], hooks[is_lopsided], []
+    for name, (own_waves, own_tiles), counts, across in (
+        ("M", m, m_counts, n_counts[-1]),
+        ("N", n, n_counts, m_counts[-1]),
+    ):
+        if lopsided(gemm, counts[-1], across, trace):
+            if (more := min(spare, ceil_div(prod(counts), own_waves * own_tiles))) > own_tiles:
+                own_tiles = more
+                trace(LOPSIDED, side=name, tiles=more)
+        elif not (uneven and len(counts) > 1):
+            dealt.append(over_loops(counts, own_waves, own_tiles))
+            continue
+        dealt.append(_over_loops(counts, own_waves, own_tiles, share))
     (m_waves, m_tiles), (n_waves, n_tiles) = dealt
-    return Schedule(
-        intrinsic, m_tiles, n_tiles, k_step(gemm, intrinsic, k_tiles, trace), m_waves, n_waves
-    )
+    steps = k_step(gemm, intrinsic, k_tiles, trace)
+    return Schedule(intrinsic, m_tiles, n_tiles, steps, m_waves, n_waves)
+
+
+def _divisors(count: int, waves: int, tiles: int) -> Share:
+    waves = gcd(count, waves)
+    return waves, gcd(count // waves, tiles)
+
+
+def _what_fits(counts: Sizes, waves: int, tiles: int) -> Share:
+    """A side with one loop takes a seed only if that leaves it two workgroups or more."""
+    count, several = prod(counts), len(counts) > 1
+    waves = min(count, waves) if several or count >= 2 * waves else 1
+    count = ceil_div(count, waves)
+    return waves, min(count, tiles) if several or count >= 2 * tiles else 1
 
 
 @lru_cache(maxsize=1024)

@@ -1,11 +1,8 @@
-"""The record of why: data written by the code that decides, worded only for display."""
+"""Why a kernel got its config: each rule notes the values that it compared, as data."""
 
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial, wraps
-from typing import Concatenate, Literal, NamedTuple, ParamSpec, TypeVar
-
-P = ParamSpec("P")
-R = TypeVar("R")
+from typing import Concatenate, Literal, NamedTuple, cast
 
 Outcome = Literal["noted", "rejected", "chosen"]
 
@@ -42,20 +39,20 @@ class Trace:
         self.steps.append(Step(rule, values))
 
 
-class Silent(Trace):
-    """For sweeps, which run the same rules and keep no record."""
-
-    def __call__(self, rule: Rule, /, **values: object) -> None:
-        pass
+def _ignore(rule: Rule, /, **values: object) -> None:
+    pass
 
 
-SILENT = Silent()
+# For sweeps, which run the same rules and keep no record. A function is much cheaper to call than
+# an object, and a prediction makes many such calls.
+SILENT = cast(Trace, _ignore)
+SILENT.steps = []
 
 
 def remembered[**P, R](
     rule: Callable[Concatenate[Trace, P], R],
 ) -> Callable[Concatenate[Trace, P], R]:
-    """With nothing to record, a rule runs once for the problems that give it equal arguments."""
+    """Cache a rule by its arguments. With a trace to write, it always runs."""
     silent: Callable[..., R] = lru_cache(maxsize=512)(partial(rule, SILENT))
 
     @wraps(rule)
