@@ -55,10 +55,11 @@ def load_patch(path: Path) -> NamedPatch:
 
 def blame(error: Exception, path: Path) -> InputError | None:
     """The error as bad input, with its line, if it passed through that file."""
-    frames = [x for x in traceback.extract_tb(error.__traceback__) if x.filename == str(path)]
-    if not frames:
+    frames = traceback.walk_tb(error.__traceback__)
+    lines = [line for frame, line in frames if frame.f_code.co_filename == str(path)]
+    if not lines:
         return None
-    return InputError(f"{path}, line {frames[-1].lineno}: {type(error).__name__}: {error}")
+    return InputError(f"{path}, line {lines[-1]}: {type(error).__name__}: {error}")
 
 
 def template() -> str:

@@ -47,6 +47,10 @@ def no_monkeypatching(patch: str) -> Iterator[None]:
                 if names.get(name) is not value and type(value) is not LazyImportType:
                     restore(name, value)
                     changed.append(f"{owner}.{name}")
+            if isinstance(names, dict) and "__name__" not in names:  # a table: nothing may be added
+                for name in names.keys() - old.keys():
+                    del names[name]
+                    changed.append(f"{owner}.{name}")
     if changed:
         raise InputError(
             f"The patch {patch} changes {changed[0]}, which would change every prediction, with"

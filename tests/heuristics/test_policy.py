@@ -76,6 +76,7 @@ def test_a_patch_file_compares_by_its_source(tmp_path):
         lambda: delattr(mma, "STAGES"),
         lambda: setattr(Schedule, "waves", 1),
         lambda: BITS.update(f16=8),
+        lambda: BITS.update(f24=24),
     ],
 )
 def test_a_monkeypatch_is_refused_and_undone(change):
