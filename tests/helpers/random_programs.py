@@ -27,9 +27,43 @@ class Writer:
         self.count += 1
         return Value(f"%v{self.count}", tuple(axes), dtype)
 
-    def argument(self, axes, dtype=None):
-        self.arguments.append(self.new(self.shuffled(axes), dtype or self.rng.choice(TYPES)))
+    def in_order(self, axes, dtype=None):
+        """A new argument with these axes."""
+        self.arguments.append(self.new(axes, dtype or self.rng.choice(TYPES)))
         return self.arguments[-1]
+
+    def argument(self, axes, dtype=None):
+        return self.in_order(self.shuffled(axes), dtype)
+
+    def define(self, like, text):
+        value = self.new(like.axes, like.dtype)
+        self.lines.append(f"{value.name} = {text}")
+        return value
+
+    def define_all(self, likes, text, brackets="  "):
+        """The results of an op whose text ends with their types."""
+        values = [self.new(x.axes, x.dtype) for x in likes]
+        types = ", ".join(map(self.type, values)).join(brackets)
+        self.lines.append(f"{', '.join(x.name for x in values)} = {text} {types}")
+        return values
+
+    def empty(self, axes, dtype):
+        like, dynamic = self.new(axes, dtype), [f"%{x}" for x in axes if self.sizes[x] == "?"]
+        return self.define(like, f"tensor.empty({', '.join(dynamic)}) : {self.type(like)}")
+
+    def filled(self, axes, dtype, literal="0.0"):
+        empty = self.empty(axes, dtype)
+        kind, fill = self.type(empty), self.define(empty, f"arith.constant {literal} : {dtype}")
+        text = f"linalg.fill ins({fill.name} : {dtype}) outs({empty.name} : {kind}) -> {kind}"
+        return self.define(empty, text)
+
+    def head(self, loops, inputs, outputs):
+        maps = (
+            f"affine_map<({', '.join(loops)}) -> ({', '.join(x.axes)})>"
+            for x in (*inputs, *outputs)
+        )
+        kinds = ['"parallel"' if x in outputs[0].axes else '"reduction"' for x in loops]
+        return f"linalg.generic {{indexing_maps = [{', '.join(maps)}], iterator_types = [{', '.join(kinds)}]}}"
 
     def shuffled(self, axes):
         return self.rng.sample(axes, len(axes)) if self.rng.random() < 0.3 else list(axes)
@@ -40,19 +74,11 @@ class Writer:
     def generic(self, inputs, axes, dtype):
         """The product of the inputs, summed over the loops that `axes` lacks."""
         loops = [*axes, *sorted({x for value in inputs for x in value.axes} - {*axes})]
-        empty, start, result = (self.new(axes, dtype) for _ in range(3))
+        start, result = self.filled(axes, dtype), self.new(axes, dtype)
         kind, reduces = self.type(result), len(loops) > len(axes)
-        dynamic = ", ".join(f"%{x}" for x in axes if self.sizes[x] == "?")
-        maps = [
-            f"affine_map<({', '.join(loops)}) -> ({', '.join(x.axes)})>" for x in [*inputs, result]
-        ]
-        kinds = ['"parallel"' if x in axes else '"reduction"' for x in loops]
         self.lines += [
-            f"{empty.name} = tensor.empty({dynamic}) : {kind}",
-            f"{start.name} = linalg.fill ins(%zero_{dtype} : {dtype})"
-            f" outs({empty.name} : {kind}) -> {kind}",
-            f"{result.name} = linalg.generic {{indexing_maps = [{', '.join(maps)}],"
-            f" iterator_types = [{', '.join(kinds)}]}} ins({', '.join(x.name for x in inputs)} :"
+            f"{result.name} = {self.head(loops, inputs, [result])}"
+            f" ins({', '.join(x.name for x in inputs)} :"
             f" {', '.join(map(self.type, inputs))}) outs({start.name} : {kind}) {{",
             f"^body({''.join(f'%x{i}: {x.dtype}, ' for i, x in enumerate(inputs))}%sum: {dtype}):",
         ]
@@ -93,6 +119,19 @@ class Writer:
         others = [self.argument(self.some(value.axes)) for _ in range(rng.randint(0, 2))]
         return self.generic([value, *others], self.shuffled(value.axes), dtype)
 
+    def function(self, name, results):
+        head = [f"%zero_{dtype} = arith.constant 0.0 : {dtype}" for dtype in dict.fromkeys(TYPES)]
+        head += [f"%i{i} = arith.constant {i} : index" for i in range(6)]
+        places = {x: (value, i) for value in self.arguments for i, x in enumerate(value.axes)}
+        for axis, (value, i) in places.items():
+            head.append(f"%{axis} = tensor.dim {value.name}, %i{i} : {self.type(value)}")
+        arguments = ", ".join(f"{x.name}: {self.type(x)}" for x in self.arguments)
+        types = ", ".join(map(self.type, results))
+        ending = f"return {', '.join(x.name for x in results)} : {types}"
+        return "\n".join(
+            [f"func.func @{name}({arguments}) -> ({types}) {{", *head, *self.lines, ending, "}\n"]
+        )
+
 
 def random_function(rng, name):
     writer = Writer(rng)
@@ -100,14 +139,4 @@ def random_function(rng, name):
     for _ in range(rng.randint(1, 4)):
         values.append(writer.step(values[-1], values))
     results = [x for x in values[1:-1] if rng.random() < 0.3] + values[-1:]
-    head = [f"%zero_{dtype} = arith.constant 0.0 : {dtype}" for dtype in dict.fromkeys(TYPES)]
-    head += [f"%i{i} = arith.constant {i} : index" for i in range(5)]
-    places = {x: (value, i) for value in writer.arguments for i, x in enumerate(value.axes)}
-    for axis, (value, i) in places.items():
-        head.append(f"%{axis} = tensor.dim {value.name}, %i{i} : {writer.type(value)}")
-    arguments = ", ".join(f"{x.name}: {writer.type(x)}" for x in writer.arguments)
-    types = ", ".join(map(writer.type, results))
-    ending = f"return {', '.join(x.name for x in results)} : {types}"
-    return "\n".join(
-        [f"func.func @{name}({arguments}) -> ({types}) {{", *head, *writer.lines, ending, "}\n"]
-    )
+    return writer.function(name, results)
