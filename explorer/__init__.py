@@ -12,7 +12,7 @@ from iree_explorer.inputs.sources import parse, read_workload
 from iree_explorer.ir.attention import Attention
 from iree_explorer.ir.conv import Conv2d
 from iree_explorer.ir.errors import InputError
-from iree_explorer.ir.matmul import Matmul, ScaledMatmul
+from iree_explorer.ir.matmul import Matmul, ScaledMatmul, Swiglu
 from iree_explorer.ir.op import Op
 from iree_explorer.ir.program import Program
 from iree_explorer.ir.shaped import (
@@ -83,6 +83,7 @@ __all__ = [
     "Side",
     "Softmax",
     "Study",
+    "Swiglu",
     "Table",
     "Tile",
     "Timings",

@@ -33,7 +33,7 @@ PRESETS: Mapping[str, Flags] = frozendict(
     {
         "default": (),
         "O3": (f"--{OPT_LEVEL}=O3",),
-        "BOO": (f"--{OPT_LEVEL}=O3", f"--{SPLIT_REDUCTION}", f"--{FUSE_PADDING}"),
+        "BOO": (f"--{OPT_LEVEL}=O3", f"--{SPLIT_REDUCTION}", f"--{FUSE_PADDING}", BOO_PIPELINE),
         "no DMA": (f"--{DIRECT_LOAD}=false",),
     }
 )
@@ -42,7 +42,7 @@ PRESETS: Mapping[str, Flags] = frozendict(
 _ROLES: tuple[tuple[Role, str], ...] = (
     (
         "aside",
-        r".*(dump|print|remarks|statistics|listing|export-param|splat|-to$|view-|-log|-file$)"
+        r".*(dump|print|remarks|statistics|listing|export-param|export-bench|splat|constraints|-to$|view-|-log|-file$)"
         r"|mlir-|log-|stats|time-|debug|color|iree-(parameter-(export|encoder)|list|consteval)"
         r"|iree-(cuda|llvmcpu|metal|spirv|vmvx|vulkan|hal-local|hal-list|gpu-test|experimental)",
     ),
@@ -54,7 +54,7 @@ _ROLES: tuple[tuple[Role, str], ...] = (
     ),
     (
         "forms",
-        r"iree-(opt|input|preprocessing|global-opt|dispatch-creation|flow|torch|parameter"
+        r"iree-(opt|input|preprocessing|global-opt|dispatch-creation|flow|torch|parameter|stream-emulate"
         r"|rocm-(enable-(tensor-)?ukernels|specialize|encoding)"
         r"|codegen-(tuning-spec|enable-default-tuning|block-dynamic))",
     ),
@@ -71,7 +71,8 @@ iree-dispatch-creation-enable-fuse-horizontal-contractions iree-rocm-enable-tens
 iree-codegen-llvmgpu-use-direct-convolution iree-codegen-llvmgpu-vectorize-pipeline
 iree-codegen-llvmgpu-test-tile-and-fuse-vectorize iree-llvmgpu-debug-patch-func-ops"""
 _DEFAULTS = frozendict.fromkeys(_OFF.split(), False) | {
-    "iree-llvmgpu-test-combine-layout-transformation": True
+    "iree-llvmgpu-test-combine-layout-transformation": True,
+    "iree-codegen-llvmgpu-use-tile-and-fuse-convolution": True,
 }
 SWITCH_VALUES = frozendict.fromkeys(("", "1", "true", "True", "TRUE"), True) | dict.fromkeys(
     ("0", "false", "False", "FALSE"), False

@@ -34,15 +34,13 @@ _CHANGES: tuple[tuple[str, Test], ...] = (
         _never,
     ),
     (
-        r"iree-flow-(canonicalize|trace|export|inline-constants)|builtin|util\.|func\.|cse|canonicalize",
+        r"iree-flow-(canonicalize|trace|inline-constants)|builtin|util\.|func\.|cse|canonicalize",
         _never,
     ),
     (r"iree-input-demote-f64", _has_type("f64")),
     (r"iree-input-demote-i64", _never),
-    (r"iree-rocm-enable-ukernels", lambda op: getattr(op, "kind", "") == "argmax"),
-    (r"iree-rocm-specialize|iree-codegen-block-dynamic", lambda op: op.dynamic_size),
-    (r"iree-dispatch-creation-enable-fuse-horizontal", _named("swiglu")),
-    (r"iree-rocm-(enable-tensor-ukernels|encoding)|[\w-]*data-tiling", _multiplies),
+    (r"iree-codegen-block-dynamic", lambda op: op.dynamic_size),
+    (r"iree-rocm-encoding|[\w-]*data-tiling", _multiplies),
     (
         r"iree-preprocessing-(transpose-convolution|backward-data-conv|convert-conv)",
         _named("conv2d"),

@@ -115,9 +115,11 @@ def test_a_setup_is_a_value():
 
 
 def test_waves_per_eu_caps_the_registers():
-    line = "matmul m=8192 n=8192 k=8192 layout=nt"
-    capped = ix.predict(line, "mi300x", "--iree-rocm-waves-per-eu=2").main
-    assert capped.vgprs <= 256 < ix.predict(line, "mi300x").main.vgprs
+    line, tile = "matmul m=8192 n=8192 k=8192", "m=256 n=256 k=16 mfma=16x16x16 subgroups=2x2"
+    free, capped = (
+        ix.predict(line, flags=x, tile=tile) for x in ("", "--iree-rocm-waves-per-eu=2")
+    )
+    assert capped.main.vgprs <= 256 < free.main.vgprs
 
 
 def test_the_compiler_forms_only_the_lines_that_an_unported_flag_touches():

@@ -55,18 +55,20 @@ def read_bench(tool: str, words: Sequence[str], notes: set[str]) -> Op:
     if any(given.size(name, 0) > size for name, size in rows.items()):
         notes.add("Leading dimensions are taken as tight: IREE's tensors have no padded rows.")
     if given.get("scaleA") == _BLOCK_SCALES:
-        if layout != "nt" or batch > 1:
-            raise InputError("A block-scaled GEMM is read with --transA T --transB N, unbatched.")
+        if layout != "nt":
+            raise InputError("A block-scaled GEMM is read with --transA T --transB N.")
         if out != "f32" or _epilogue(given, notes) != "none":
             notes.add("A block-scaled GEMM is taken to give f32, with no epilogue.")
-        return ScaledMatmul(m=m, n=n, k=k, dtype=_one_type(a, b))
+        if a != b:
+            raise InputError(f"A is {a} and B is {b}: a scaled_matmul has one type for both.")
+        return ScaledMatmul(m=m, n=n, k=k, batch=batch, dtype=a)
     extras = [f"--{name}" for name in _EXTRAS.split() if given.is_on(name)]
     if given.get("compute_type", "s") not in ("s", "f32_r", "f64_r", "d", "i32_r"):
         extras.append(f"--compute_type {given['compute_type'][:20]}")
     if extras:
         notes.add(f"Left out, since no problem line has them: {', '.join(extras)}.")
     sizes: dict[str, Any] = {"m": m, "n": n, "k": k, "batch": batch, "layout": layout}
-    return Matmul(**sizes, dtype=_one_type(a, b), out=out, epilogue=_epilogue(given, notes))
+    return Matmul(**sizes, dtype=b, b_dtype=a, out=out, epilogue=_epilogue(given, notes))
 
 
 def read_tunable_op(kind: str, types: str, signature: str, notes: set[str]) -> Op:
@@ -83,14 +85,8 @@ def read_tunable_op(kind: str, types: str, signature: str, notes: set[str]) -> O
     n, m, k, batch = (SIZE.read("A size", text or "1") for text in found.groups()[1:])
     bias = "Bias" in kind or re.search("_bias_(?!None)", signature)
     fields: dict[str, Any] = {"layout": found[1][::-1], "epilogue": "bias" if bias else "none"}
-    dtype = _one_type(listed[0], listed[:2][-1])
-    return Matmul(m=m, n=n, k=k, batch=batch, dtype=dtype, out=listed[-1], **fields)
-
-
-def _one_type(a: str, b: str) -> str:
-    if a != b:
-        raise InputError(f"A is {a} and B is {b}: a problem line has one type for both.")
-    return a
+    fields |= {"dtype": listed[:2][-1], "b_dtype": listed[0], "out": listed[-1]}
+    return Matmul(m=m, n=n, k=k, batch=batch, **fields)
 
 
 def _type(given: Arguments, matrix: str, default: str) -> str:

@@ -54,6 +54,4 @@ def read_name(summary: str, notes: set[str]) -> Op:
     if not transposed:
         notes.add("A dispatch's name has no layout and no epilogue: it is taken as nn, with none.")
     types = parts[3].split("x")
-    if len(set(types[:2])) > 1:
-        raise InputError(f"A is {types[0]} and B is {types[1]}: a problem line has one type.")
-    return Matmul(**fields, dtype=types[0], out=types[-1])
+    return Matmul(**fields, dtype=types[0], b_dtype=types[:2][-1], out=types[-1])
