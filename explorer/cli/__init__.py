@@ -3,14 +3,24 @@
 import io
 import signal
 import sys
+from functools import partial
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Any
+from threading import current_thread, main_thread
+from typing import Any, NoReturn
 
 import click
 
 from iree_explorer.cli import commands
 from iree_explorer.ir.errors import InputError, unknown
+
+_ENDING_SIGNALS = [x for x in signal.Signals if x.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
+
+
+def _exit(number: int, _: object) -> NoReturn:
+    """End by an exception, so that temporary files are removed on the way out."""
+    signal.signal(number, lambda *_: None)  # a second one must not cut that short
+    sys.exit(128 + number)
 
 
 class _BadInput(click.ClickException):
@@ -33,9 +43,11 @@ class _Group(click.Group):
         for stream in (sys.stdout, sys.stderr):  # a terminal may lack some letters
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="replace")
-        # As an exit, so that temporary files are removed on the way out.
-        before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-        context.call_on_close(lambda: signal.signal(signal.SIGTERM, before))
+        if current_thread() is main_thread():
+            for number in _ENDING_SIGNALS:
+                if signal.getsignal(number) is signal.SIG_DFL:  # nohup's choice stands
+                    signal.signal(number, _exit)
+                    context.call_on_close(partial(signal.signal, number, signal.SIG_DFL))
         try:
             return super().invoke(context)
         except BrokenPipeError:

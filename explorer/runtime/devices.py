@@ -1,76 +1,92 @@
-"""The devices that a problem can run on. Bundles use this too, so it needs only the runtime."""
+"""Finding a device on this machine, and telling which of the known GPUs a device is."""
 
-import os
-import platform
 import re
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from iree_explorer.ir.errors import unknown
-from iree_explorer.targets.hardware import gpu_for
+from iree_explorer.ir.errors import InputError
+from iree_explorer.runtime.portable import devices, worker
+from iree_explorer.runtime.portable.errors import CannotRun
+from iree_explorer.targets.hardware import GPUS, Gpu, find_gpu
 from iree_explorer.targets.known import Target
+from iree_explorer.toolchain.diagnosis import diagnose
+from iree_explorer.toolchain.process import Limits, run_child
 
-KINDS = {"hip": "AMD GPU", "cuda": "NVIDIA GPU", "cpu": "CPU", "vulkan": "Vulkan device"}
-PREFERRED = ("hip", "cuda", "cpu")  # Vulkan only on request: its drivers may be software
+KINDS = devices.KINDS
 
-
-class Device(NamedTuple):
-    kind: str
-    name: str
-    arch: str = ""  # gfx942, or a CUDA compute capability
-    compute_units: int | None = None
-
-    @property
-    def driver(self) -> str:
-        return "local-task" if self.kind == "cpu" else self.kind
-
-    @property
-    def is_fast(self) -> bool:
-        return self.kind in ("hip", "cuda")
-
-    def is_the(self, target: Target) -> bool:
-        """Whether it is the GPU that the target's estimates are for, and not a partition of it."""
-        gpu = gpu_for(target)
-        whole = self.compute_units in (None, gpu.compute_units)
-        return self.arch == target.arch.name and gpu.name in self.name.upper() and whole
-
-    def __str__(self) -> str:
-        units = f"{self.compute_units} CUs" if self.compute_units else ""
-        details = ", ".join(filter(None, (self.arch, units)))
-        return f"{KINDS.get(self.kind, 'Device')}: {self.name}" + (
-            f" ({details})" if details else ""
-        )
+MODEL = re.compile(r"\bMI[ -]?(\d{3}[AX]?)", re.IGNORECASE)
+# AMD's modes that divide a GPU, and how people write a part of one. SPX and NPS1 are the whole GPU.
+_PARTITION = re.compile(
+    r"(?<![a-z])([CDQT]PX|NPS[2-8]|(?<!no )partition|(half|quarter|eighth)\b)|\b1/[2-8]\b",
+    re.IGNORECASE,
+)
 
 
-def kinds_for(asked: str | None) -> tuple[str, ...]:
-    if asked is None:
-        return PREFERRED
-    if asked not in KINDS:
-        raise unknown("device", asked, KINDS)
-    return (asked,)
+class Device(devices.Device):
+    __slots__ = ()
+
+    def which_gpu(self, expected: Gpu, insisted: bool = False) -> Gpu | None:
+        """The whole GPU that it is: None for a partition, another vendor's GPU or a CPU.
+
+        The architecture and the compute units decide, since a driver may give any name. Where they
+        fit two GPUs it is the `expected` one, unless its name tells otherwise. If the user
+        `insisted` on that one, only a full product name does.
+        """
+        if self.kind != "hip" or _PARTITION.search(self.name):
+            return None
+        fitting = [
+            gpu
+            for gpu in GPUS.values()
+            if gpu.arch == self.arch and self.compute_units in (None, gpu.compute_units)
+        ]
+        model = found[1].upper() if (found := MODEL.search(self.name)) else ""
+        named = [gpu for gpu in fitting if gpu.name.startswith(f"MI{model}")]
+        if expected in (fitting if insisted and not model.endswith(("A", "X")) else named):
+            return expected
+        return named[0] if len(named) == 1 else None
+
+    def is_the(self, gpu: Gpu | Target) -> bool:
+        """Whether it is that GPU, or can't be told from it."""
+        wanted = find_gpu(gpu.name)
+        return self.which_gpu(wanted) is wanted
 
 
-def cpu() -> Device:
-    info = Path("/proc/cpuinfo")
-    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return Device("cpu", f"{model[1] if model else platform.machine()}, {os.cpu_count()} threads")
+@contextmanager
+def as_input_errors() -> Iterator[None]:
+    """The portable code can't import InputError, so it raises its own."""
+    try:
+        yield
+    except CannotRun as error:
+        raise InputError(str(error)) from None
 
 
-def first_device(runtime: Any, kinds: tuple[str, ...] = PREFERRED) -> Device | None:
-    """The default device of the first kind that is present. `runtime` is `iree.runtime`."""
-    for kind in kinds:
-        if kind == "cpu":
-            return cpu()
-        try:
-            driver = runtime.get_driver(kind)
-            found = driver.query_available_devices()
-        except RuntimeError, ValueError:  # no such hardware, or no such driver in this build
-            continue
-        for device in found[:1]:
-            text = driver.dump_device_info(device["device_id"])
-            info = dict(re.findall(r"gpu-([\w-]+): ([\w.]+)", text))
-            if kind == "hip":
-                units = int(info["compute-unit-count"])
-                return Device(kind, device["name"], info["arch-name"], units)
-            return Device(kind, device["name"], info.get("compute-capability", ""))
-    return None
+def kind_of(uri: str) -> str:
+    """The kind of device that a name such as "hip://1" asks for."""
+    with as_input_errors():
+        return devices.read_uri(uri)[0]
+
+
+@cache
+def find_device(uri: str | None = None) -> Device:
+    """The one asked for, such as "cpu" or "hip://1"; else a HIP GPU, a CUDA GPU or the CPU."""
+    if uri and kind_of(uri) == "cpu":
+        return Device(*devices.cpu())
+    with as_input_errors():
+        found = ask_worker(partial(worker.finding, uri=uri), "The search for a GPU", Limits())
+    if "status" in found:
+        what_happened = " ".join(found["diagnosis"].splitlines()[:2])
+        raise InputError(f"{what_happened}\n{devices.ON_THE_CPU}")
+    return Device(**found)
+
+
+def ask_worker(command: Callable[[Path], list[str]], doing: str, limits: Limits) -> dict[str, Any]:
+    """The answer of the process that runs IREE's runtime, or its failure's status and diagnosis."""
+    with tempfile.TemporaryDirectory(prefix="iree-explorer-") as name:
+        finished = run_child(command(Path(name)), limits, Path(name))
+        if finished.status == "ok":
+            return worker.answer(Path(name))
+    return {"status": finished.status, "diagnosis": diagnose(doing, finished)}

@@ -2,13 +2,12 @@
 
 import dataclasses
 import statistics
-from collections.abc import Sequence
 from typing import Any, Self
 
 from iree_explorer.ir.op import Op
 from iree_explorer.runtime.devices import Device
 from iree_explorer.support.result import Result
-from iree_explorer.targets.known import find_target
+from iree_explorer.targets.hardware import Gpu, find_gpu
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -22,33 +21,42 @@ class Measurement(Result):
     status: str  # "ok", "refused", "wrong result", or how a compile or a run ended
     diagnosis: str = ""
     reproducer: str = ""
-    times_us: tuple[float, ...] = ()  # one launch of each kernel, in each sample
-    repeats: int = 1  # launches in a sample; with one, the host's overhead is included
+    times_us: tuple[float, ...] = ()  # the device's time for one call, in each sample
+    repeats: int = 1  # calls in a sample; with one, the host's overhead is included
     error: float | None = None  # the largest, against NumPy; None for an imported time
     tolerance: float | None = None
     tile: str = ""  # given in place of the heuristics' pick
+    gpu: str | None = None  # the GPU that the user named, if not the target's usual one
+    patches: tuple[str, ...] = ()  # their names, for people: nothing is loaded by them
+    change: str = ""  # a digest of the configs that differ from stock IREE's, if any do
+    files: str = ""  # a digest of the files that the flags name, such as a tuning spec
 
     def changed(self, **fields: Any) -> Self:
         return dataclasses.replace(self, **fields)
 
-    def answered(
-        self, times_us: Sequence[float], repeats: int, error: float, tolerance: float
-    ) -> Self:
-        """With what the worker found. A wrong result gets no time."""
-        if error > tolerance:
-            diagnosis = (
-                f"The result differs from NumPy's ({self.device}), so no time is given.\n"
-                f"The largest error is {error:.1e}, and {tolerance:.1e} is allowed.\n"
-                "The reproducer builds the module that gave it."
-            )
-            return self.changed(status="wrong result", diagnosis=diagnosis)
-        found = {"times_us": tuple(times_us), "error": error, "tolerance": tolerance}
-        return self.changed(status="ok", reproducer="", repeats=repeats, **found)
+    def refused(self, reason: str) -> Self:
+        return self.changed(status="refused", diagnosis=reason)
+
+    @property
+    def wanted_gpu(self) -> Gpu:
+        """The GPU that estimates for its target are of."""
+        return find_gpu(self.gpu or self.target)
+
+    @property
+    def ran_on(self) -> Gpu | None:
+        """The whole GPU of the target's architecture that took the time, if one did."""
+        found = self.device.which_gpu(self.wanted_gpu, insisted=bool(self.gpu))
+        return found if found and found.arch == self.wanted_gpu.arch else None
 
     @property
     def on_target(self) -> bool:
-        """Whether the time may be set against the target's estimate."""
-        return self.device.is_the(find_target(self.target))
+        """Whether the time may be set against the estimate for its target and GPU."""
+        return self.ran_on is self.wanted_gpu
+
+    @property
+    def is_stock(self) -> bool:
+        """Whether the kernels were IREE's own choice, with no tile or patch changing them."""
+        return not (self.tile or self.change)
 
     @property
     def ok(self) -> bool:
@@ -70,6 +78,9 @@ class Measurement(Result):
             "problem": str(self.op),
             "target": self.target,
             "flags": self.flags,
+            "gpu": self.gpu,
+            "patches": self.patches,
+            "tile": self.tile or None,
             "device": str(self.device),
             "status": self.status,
             "diagnosis": self.diagnosis or None,

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from iree_explorer.inputs.commands import read_command
@@ -10,11 +11,12 @@ from iree_explorer.inputs.entries import BadRow
 from iree_explorer.inputs.records import Record, read_records
 from iree_explorer.inputs.sources import as_op
 from iree_explorer.ir.errors import InputError, shorten
-from iree_explorer.runtime.devices import Device
+from iree_explorer.runtime.devices import MODEL, Device
 from iree_explorer.runtime.measurement import Measurement
-from iree_explorer.runtime.timings import Timings, from_text, is_timings
+from iree_explorer.runtime.portable.log import is_timings
+from iree_explorer.runtime.timings import Timings, from_text
 from iree_explorer.support.files import as_text, read_text
-from iree_explorer.targets.hardware import gpu_for
+from iree_explorer.targets.hardware import GPUS, gpu_for
 from iree_explorer.targets.known import Target, find_target
 
 _MICROSECONDS = {"ns": 1e-3, "us": 1.0, "usec": 1.0, "ms": 1e3, "msec": 1e3, "s": 1e6, "sec": 1e6}
@@ -22,12 +24,15 @@ _TIME = re.compile(
     r"(?:(?:kernel|gpu|measured|median|mean|avg)_)?"
     r"(?:time|latency|duration|runtime|measured|median|mean|avg)(?:_in)?_(\w+)|(us|ms|ns)"
 )
+_UNITS = re.compile(r"(\d{1,4})[ -]?(?:CUs?|compute units)\b", re.IGNORECASE)
+_ARCH = re.compile(r"gfx\w+")
+_NO_MODEL = re.compile(r"(AMD )?(Radeon Graphics|Instinct|GPU)", re.IGNORECASE)
 
 
 def read_timings(path: str | os.PathLike[str], target: str | None = None) -> Timings:
     """What `measure` or a bundle wrote, or a CSV with a problem and a `time_us` in each row.
 
-    `target` is for rows that name none. A row's time is taken to be of its target's GPU, unless a
+    `target` is for rows that name none. A row's time is of its target's GPU, unless a `gpu` or a
     `device` column names another.
     """
     path = Path(path).expanduser()
@@ -78,14 +83,20 @@ def _measurement(record: Record, column: str, unit: float, default: str | None) 
     if not (named := cells.get("target", default)):
         raise InputError("It names no target. Add a target column, or give one with --target.")
     target = find_target(named)
+    gpu = GPUS.get(cells.get("gpu", "").lower())
+    is_other = gpu and gpu.arch == target.arch.name and gpu is not gpu_for(target)
+    patches = cells.get("patches", "")
     return Measurement(
         as_op(record.ops[0], "have a measured time"),
         target.name,
         read_command(cells.get("flags", ""), from_file=True).flags,
-        _device(cells.get("device") or cells.get("gpu"), target),
+        _device(cells, target),
         "ok",
         times_us=(unit * _time(cells.get(column, ""), record.columns.decimal_mark),),
         tile=cells.get("tile", "") if "=" in cells.get("tile", "") else "",
+        gpu=cells["gpu"].lower() if is_other else None,
+        patches=(patches,) if patches else (),
+        change=patches,
     )
 
 
@@ -108,8 +119,15 @@ def _time(text: str, decimal_mark: str) -> float:
     return value
 
 
-def _device(named: str | None, target: Target) -> Device:
-    gpu = gpu_for(target).name
-    if named is None or named.lower() in (target.name, target.arch.name):
-        return Device("hip", gpu, target.arch.name)
-    return Device("hip", named, target.arch.name) if gpu in named.upper() else Device("", named)
+def _device(cells: Mapping[str, str], target: Target) -> Device:
+    """From free text, such as "MI300X CPX" or "AMD Radeon Graphics (gfx942, 304 CUs)"."""
+    text = cells.get("device") or cells.get("gpu") or target.arch.name
+    name = re.sub(r"^AMD GPU: | ?\((gfx\w+|\d+ CUs|hip://\d+|, )+\)$", "", text)
+    arch = found[0] if (found := _ARCH.search(text.lower())) else target.arch.name
+    if name.lower() in (target.name, target.arch.name):
+        name = cells["gpu"] if MODEL.search(cells.get("gpu", "")) else gpu_for(target).name
+    elif not (found or MODEL.search(name) or _NO_MODEL.fullmatch(name)):
+        return Device("", text)
+    name = " ".join(filter(None, [name, cells.get("partition"), cells.get("compute_partition")]))
+    units = _UNITS.search(f"{text} {cells.get('compute_units') or cells.get('cus')} CUs")
+    return Device("hip", name, arch, int(units[1]) if units else None)

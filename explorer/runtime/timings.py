@@ -1,30 +1,22 @@
-"""Measurements together, and the file that keeps them. Bundles use this, so it needs no library.
-
-The file is JSON Lines: a header, then a measurement a line. It is only ever appended to.
-"""
+"""Measurements together, and their records in a timings file."""
 
 import json
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from iree_explorer.inputs.entries import BadRow
 from iree_explorer.inputs.lines import parse_op
-from iree_explorer.ir.errors import InputError, shorten
-from iree_explorer.ir.op import Op
-from iree_explorer.runtime.devices import Device
+from iree_explorer.ir.errors import InputError
+from iree_explorer.runtime.devices import Device, as_input_errors
 from iree_explorer.runtime.measurement import Measurement
-from iree_explorer.support.files import read_text
+from iree_explorer.runtime.portable import log
 from iree_explorer.support.result import Result
+from iree_explorer.targets.hardware import find_gpu
 from iree_explorer.targets.known import find_target
 
-FORMAT, FORMAT_VERSION = "iree-explorer timings", 1
-_HEADER = json.dumps({"format": FORMAT, "format_version": FORMAT_VERSION}) + "\n"
-_WORTH_RETRYING = ("cancelled", "refused", "timeout", "out of memory")  # under other limits
-
-Key = tuple[Op, str, tuple[str, ...], Device]
+_ONLY_IF_SET = ("gpu", "patches", "change", "files")
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,36 +40,41 @@ class Timings(Result):
         return all(measurement.ok for measurement in self)
 
     def to_text(self) -> str:
-        return _HEADER + "".join(map(line_of, self))
+        return "\n".join([log.HEADER, *(json.dumps(record_of(x)) for x in self), ""])
 
     def to_dict(self) -> dict[str, object]:
         return {"measurements": [measurement.to_dict() for measurement in self]}
 
 
-def record_of(measurement: Measurement) -> dict[str, Any]:
-    fields = vars(measurement) | {"device": measurement.device._asdict()}
+def record_of(measurement: Measurement) -> log.Record:
+    fields = {name: x for name, x in vars(measurement).items() if x or name not in _ONLY_IF_SET}
+    fields["device"] = log.device_record(measurement.device)
     return {"problem": str(fields.pop("op")), **fields}
 
 
-def line_of(measurement: Measurement) -> str:
-    return json.dumps(record_of(measurement)) + "\n"
+def key_of(measurement: Measurement) -> str:
+    """Equal for two measurements of the same thing on the same device."""
+    return log.key_of(record_of(measurement))
 
 
 def from_record(record: Any) -> Measurement:
+    """Its flags and patches are only labels: reading a record opens no file that they name."""
     try:
         fields = dict(record)
         fields["op"], fields["device"] = parse_op(fields.pop("problem")), Device(**fields["device"])
         fields["target"] = find_target(fields["target"]).name
+        fields["gpu"] = find_gpu(fields["gpu"]).name.lower() if fields.get("gpu") else None
         fields["flags"] = tuple(map(str, fields["flags"]))
+        fields["patches"] = tuple(map(str, fields.get("patches", ())))
         fields["times_us"] = tuple(map(float, fields["times_us"]))
         found = Measurement(**fields)
     except InputError:
         raise
     except TypeError, ValueError, KeyError, AttributeError, OverflowError:
         raise InputError("It is no measurement.") from None
-    texts = (found.status, found.diagnosis, found.reproducer, found.tile, *found.device[:3])
-    numbers = (found.repeats, found.device.compute_units, found.error, found.tolerance)
-    if not all(isinstance(x, str) for x in texts) or not all(
+    texts = (found.status, found.diagnosis, found.reproducer, found.tile, found.change, found.files)
+    numbers = (found.repeats, *found.device[3:], found.error, found.tolerance)
+    if not all(isinstance(x, str) for x in (*texts, *found.device[:3])) or not all(
         isinstance(x, int | float | None) for x in numbers
     ):
         raise InputError("A field has the wrong type.")
@@ -86,61 +83,23 @@ def from_record(record: Any) -> Measurement:
     return found
 
 
-def is_timings(text: str) -> bool:
-    return FORMAT in text[:200].partition("\n")[0]
-
-
 def from_text(text: str, name: object) -> Timings:
-    """A later measurement of a problem replaces one that was stopped."""
-    header, *lines = text.split("\n")
-    try:
-        version = json.loads(header)["format_version"] if is_timings(text) else None
-    except ValueError, TypeError, KeyError, RecursionError:
-        version = None
-    if version is None:
-        raise InputError(f"{name} is not a file of timings from iree-explorer.")
-    if version != FORMAT_VERSION:
-        raise InputError(f"{name} has format version {shorten(version)}. Update iree-explorer.")
+    """A later measurement replaces one that failed, or whose tuning spec has changed since."""
     found, bad = [], []
-    for number, line in enumerate(lines, 2):
+    with as_input_errors():
+        lines = log.lines_of(text, name)
+    for number, line in lines:
         try:
-            found += [from_record(json.loads(line))] if line.strip() else []
+            found.append(from_record(json.loads(line)))
         except InputError as error:
             bad.append(BadRow(f"line {number}", str(error)))
         except ValueError, RecursionError:
             bad.append(BadRow(f"line {number}", "It is not whole, as after a power cut."))
-    return Timings(_latest(found), bad)
-
-
-def key_of(x: Measurement) -> Key:
-    return x.op, x.target, x.flags, x.device
-
-
-def _latest(found: Sequence[Measurement]) -> list[Measurement]:
-    last = {key_of(x): x for x in found}
-    return [x for x in found if x.status not in _WORTH_RETRYING or last[key_of(x)] is x]
-
-
-class Log:
-    """The measurements of a sweep so far. With a path, each is on disk as soon as it is taken."""
-
-    def __init__(self, path: Path | None) -> None:
-        self._path = path
-        text = read_text(path) if path and path.exists() else ""
-        self._taken = {key_of(x): x for x in (from_text(text, path) if text else ())}
-        self._append(_HEADER if not text else "" if text.endswith("\n") else "\n")
-
-    def _append(self, text: str) -> None:
-        if self._path:
-            with self._path.open("a") as file:
-                file.write(text)
-
-    def is_settled(self, key: Key) -> bool:
-        return key in self._taken and self._taken[key].status not in _WORTH_RETRYING
-
-    def add(self, measurement: Measurement) -> None:
-        self._taken[key_of(measurement)] = measurement
-        self._append(line_of(measurement))
-
-    def timings(self, keys: Iterable[Key]) -> Timings:
-        return Timings([self._taken[key] for key in keys if key in self._taken])
+    records = [record_of(x) for x in found]
+    last = {log.key_of(record): record for record in records}
+    kept = [
+        measurement
+        for measurement, record in zip(found, records)
+        if record is (latest := last[log.key_of(record)]) or log.still_holds(record, latest)
+    ]
+    return Timings(kept, bad)

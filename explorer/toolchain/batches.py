@@ -28,6 +28,8 @@ _MOST_SLOTS = 200  # most of them cached
 # Unlinked, each kernel is built as it would be alone. On one thread, their remarks don't mix.
 _APART = ("--iree-hal-link-executables=false", "--mlir-disable-threading")
 
+type _Outputs = dict[tuple[str | None, str], Output]  # by cache key and source
+
 
 class _Slot(NamedTuple):
     op: Problem
@@ -55,15 +57,20 @@ def compile_each(
     version = compiler.compiler_version()
     plans, ahead = tee(_plans(jobs, count, target, flags, goal))
     work = partial(_run, goal, limits._replace(cancel=None), version)
-    results = in_parallel(work, (task for _, task in ahead), limits.cancel, executor)
+    results = in_parallel(work, (task for _, task in ahead), limits.cancel, executor, _remember)
     for outputs, (slots, _) in zip(results, plans):
+        if executor:  # its workers may have caches of their own
+            _remember(outputs)
         for op, key, cached in slots:
-            output = cached or outputs[key or source_of(op)]
-            if executor and not cached:  # its workers may have caches of their own
-                compiler.remember(key, output)
+            output = cached or outputs[key, source_of(op)]
             yield Compilation(
                 op, target.name, tuple(flags), goal == "configs", version, **output._asdict()
             )
+
+
+def _remember(outputs: _Outputs) -> None:
+    for (key, _), output in outputs.items():
+        compiler.remember(key, output)
 
 
 def _plans(
@@ -92,7 +99,7 @@ def _plans(
         yield slots, task
 
 
-def _run(goal: Goal, limits: Limits, version: str, task: _Task, stop: Event) -> dict[str, Output]:
+def _run(goal: Goal, limits: Limits, version: str, task: _Task, stop: Event) -> _Outputs:
     """Each result is in the cache as soon as it is known, whatever becomes of the sweep."""
     if compiler.compiler_version() != version:
         raise InputError(f"A worker has IREE {compiler.compiler_version()}, not {version}.")
@@ -102,7 +109,7 @@ def _run(goal: Goal, limits: Limits, version: str, task: _Task, stop: Event) -> 
         outputs = _isolating([source for _, source, _ in group], group[0][2], goal, limits)
         for (key, source, _), output in zip(group, outputs):
             compiler.remember(key, output)
-            found[key or source] = output
+            found[key, source] = output
     return found
 
 

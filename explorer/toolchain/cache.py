@@ -17,7 +17,7 @@ from iree_explorer.ir.arithmetic import round_up
 from iree_explorer.ir.fields import Size
 from iree_explorer.support.files import write_atomically
 
-_FORMAT = 2
+_FORMAT = 3
 _DIGEST_BYTES = hashlib.sha256().digest_size
 _DEFAULT_CAP_MIB = 2048
 _BLOCK_BYTES = 4096

@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 lazy from iree.compiler.tools.binaries import find_tool
 
-from iree_explorer.inputs.flags import Flags
-from iree_explorer.ir.errors import Failure
-from iree_explorer.support.files import read_bytes
+from iree_explorer.inputs.flags import Flags, known_flags, name_of, role_of, value_of
+from iree_explorer.ir.errors import Failure, InputError
+from iree_explorer.support.files import MAX_BYTES, check_not_output
 from iree_explorer.targets.known import IREE_VERSION
 from iree_explorer.toolchain import cache, dumps, sources
 from iree_explorer.toolchain.carried import as_shell, written_to
@@ -32,6 +32,7 @@ from iree_explorer.toolchain.dumps import CompiledKernel
 from iree_explorer.toolchain.process import Limits, Status, run_child
 
 _LEAST_FREE_BYTES = 2**20
+_NO_ROCM = "Unknown command line argument '--iree-rocm-target"
 
 
 class Output(NamedTuple):
@@ -122,20 +123,44 @@ def recall(key: str | None) -> Output | None:
 
 
 def remember(key: str | None, output: Output) -> None:
-    """Errors are not kept: they come quickly, and may be the machine's doing."""
-    if key and output.status in ("ok", "crash"):
+    """No failure is kept: even a crash may be the machine's doing, as under a ulimit."""
+    if key and output.status == "ok":
         cache.store(key, output)
 
 
 def by_content(flags: Sequence[str]) -> Flags:
-    """A file that a flag names, such as a tuning spec, counts by its contents and not its place."""
-    keys = []
-    for flag in flags:
-        value = flag.partition("=")[2] or flag.removeprefix("@")
-        if os.path.isfile(value):
-            flag = flag.removesuffix(value) + hashlib.sha256(read_bytes(Path(value))).hexdigest()
-        keys.append(flag)
-    return tuple(keys)
+    """The flags as a cache's key, which changes when a file that they name does."""
+    return (*map(str, flags), digest_of_files(flags))
+
+
+def digest_of_files(flags: Sequence[str]) -> str:
+    """Of the files that the flags name, such as a tuning spec. It is empty if they name none."""
+    contents = [_contents(path) for flag in flags for path in _files_named_by(flag)]
+    return hashlib.sha256(repr(contents).encode()).hexdigest()[:32] if contents else ""
+
+
+def _files_named_by(flag: str) -> list[Path]:
+    """A path may be part of a value, as in `scope=w.irpa`, `spec.mlir@entry` or a pipeline."""
+    if known_flags().get(name_of(flag), "=text") != "=text" or role_of(flag) in ("host", "aside"):
+        return []
+    value = value_of(flag)
+    parts = (
+        value,
+        value.partition("=")[2],
+        value.partition("@")[0],
+        *re.split(r"[\s=,@;{}()]", value),
+    )
+    paths = [Path(part) for part in dict.fromkeys(parts) if os.path.exists(part)]
+    if name_of(flag).endswith(("-dir", "-from", "-search-path")):
+        paths += [x for path in paths if path.is_dir() for x in sorted(path.iterdir())]
+    return list(filter(Path.is_file, paths))
+
+
+def _contents(path: Path) -> object:
+    check_not_output(path)
+    if (status := path.stat()).st_size > MAX_BYTES:  # weights, too large to read for each compile
+        return status.st_size, status.st_mtime_ns
+    return hashlib.sha256(path.read_bytes()).digest()
 
 
 def run_compiler(
@@ -148,7 +173,14 @@ def run_compiler(
         result, flags = folder / "output", written_to(folder, flags)
         kernel_level = sources.is_kernel_level(source)
         command = (for_kernels if kernel_level else for_program)(program, flags, goal, folder)
-        finished = run_child([*command, str(folder / "input.mlir"), "-o", str(result)], limits)
+        command += [str(folder / "input.mlir"), "-o", str(result)]
+        finished = run_child(command, limits, folder)
+        if _NO_ROCM in finished.log:
+            raise InputError(
+                "This iree-compile has no ROCm back end, as IREE's wheel for macOS has none, so it"
+                " can't compile for an AMD GPU. Problem lines are still predicted; to compile or to"
+                " import MLIR, use Linux."
+            )
         if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:  # so its files may be cut short
             raise OSError(
                 errno.ENOSPC, "The disk is full; TMPDIR names another", str(folder.parent)

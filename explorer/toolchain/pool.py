@@ -1,10 +1,19 @@
 """Work on all cores, or on somebody else's executor, with its results in order."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import (
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    Future,
+    ThreadPoolExecutor,
+    wait,
+)
 from contextlib import ExitStack, contextmanager
 from threading import Event
+from typing import Any
 
 from iree_explorer.ir.errors import InputError
 from iree_explorer.toolchain.process import available_cores, available_memory
@@ -12,6 +21,9 @@ from iree_explorer.toolchain.process import available_cores, available_memory
 _POLL_S = 0.05
 _BYTES_PER_WORKER = 2**30
 _AHEAD_ELSEWHERE = 1024  # tasks; an executor doesn't say how many workers it has
+_PATIENCE_S = 20.0  # for a Dask worker to be started again
+_LOOK_EVERY_S = 1.0
+_KEPT = "What was finished is in the cache, so the same command goes on from there."
 
 
 def local_workers() -> int:
@@ -25,21 +37,52 @@ class _LocalEvent(Event):
         return _LocalEvent, ()
 
 
+class _ClusterWatch:
+    """Dask waits for ever for a worker, so we look whether its cluster still has one."""
+
+    def __init__(self, executor: Executor | None) -> None:
+        is_dask = type(executor).__module__.startswith("distributed.")
+        self._client: Any = vars(executor)["_client"] if is_dask else None
+        self._seen = self._looked = time.monotonic()
+
+    def check(self) -> None:
+        if self._client is None or (now := time.monotonic()) < self._looked + _LOOK_EVERY_S:
+            return
+        self._looked = now
+        if self._client.status != "running":
+            raise InputError(f"The connection to the Dask scheduler was lost. {_KEPT}")
+        if self._client.nthreads():
+            self._seen = now
+        elif now > self._seen + _PATIENCE_S:
+            raise InputError(f"The Dask cluster has had no worker for {_PATIENCE_S:g} s. {_KEPT}")
+
+
 def in_parallel[T, R](
     function: Callable[[T, Event], R],
     items: Iterable[T],
     cancel: Event | None = None,
     executor: Executor | None = None,
+    keep: Callable[[R], object] | None = None,
 ) -> Iterator[R]:
-    """Leaving the loop, or `cancel`, sets the event that `function` gets in this process."""
-    stop = _LocalEvent()
+    """Leaving the loop, or `cancel`, sets the event that `function` gets in this process.
+
+    If the loop ends early, `keep` is given the results that were ready but not yet in turn.
+    """
+    stop, watch = _LocalEvent(), _ClusterWatch(executor)
     pending: deque[Future[R]] = deque()
 
     def oldest() -> R:
         while not wait([pending[0]], _POLL_S).done:
+            watch.check()
             if cancel and cancel.is_set():
                 stop.set()
-        return pending.popleft().result()
+        try:
+            return pending.popleft().result()
+        except Exception as error:
+            lost = isinstance(error, BrokenExecutor | CancelledError)
+            if lost or type(error).__module__.startswith("distributed."):
+                raise InputError(f"A worker or its scheduler was lost. {_KEPT}") from error
+            raise
 
     with ExitStack() as stack:
         ahead = _AHEAD_ELSEWHERE if executor else 8 * local_workers()
@@ -56,7 +99,8 @@ def in_parallel[T, R](
         finally:
             stop.set()
             for future in pending:
-                future.cancel()
+                if not future.cancel() and keep and future.done() and not future.exception():
+                    keep(future.result())
 
 
 @contextmanager

@@ -1,10 +1,11 @@
 """A child process with a time limit and a memory cap, which never outlives its call."""
 
 import contextlib
+import errno
 import os
+import re
 import signal
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -35,7 +36,15 @@ _SENT: dict[str, Status] = {
     "SIGTERM": "cancelled",
     "SIGHUP": "cancelled",
     "SIGKILL": "out of memory",
+    "SIGXCPU": "timeout",
 }
+# What a program says as it dies of a limit on its memory or its threads, such as `ulimit -v`.
+_STARVED = re.compile(
+    r"ERROR: out of memory|bad_alloc|failed to map segment|pthread_create failed|MemoryError"
+)
+_LEAST_WINDOWS_CRASH = 0xC0000000
+# It waits for its input to close, which happens when we die. Then it cleans up in our place.
+_GUARD = 'trap "" HUP INT TERM; read _; kill -KILL "$0"; [ -z "$1" ] || rm -rf -- "$1"'
 
 
 class Limits(NamedTuple):
@@ -73,7 +82,7 @@ def available_memory() -> int:
 
 def available_cores() -> int:
     """Those that this process may run on, or its container's quota if that is less."""
-    counts = [len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1]
+    counts = [os.process_cpu_count() or 1]
     for names in _CGROUP_CPU:
         with contextlib.suppress(OSError, ValueError):
             quota, period = map(int, " ".join((_CGROUP / x).read_text() for x in names).split())
@@ -81,27 +90,33 @@ def available_cores() -> int:
     return min(counts)
 
 
-def run_child(command: Sequence[str], limits: Limits) -> Finished:
+def run_child(command: Sequence[str], limits: Limits, folder: Path | None = None) -> Finished:
+    """`folder` is a temporary one that the caller removes. The child's own such files go there."""
     start = time.monotonic()
+    environment = os.environ | dict.fromkeys(("TMPDIR", "TMP") if folder else (), str(folder))
     with tempfile.TemporaryFile() as output:
-        child = psutil.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        child = psutil.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment
+        )
         try:
-            with _guarded(child.pid):
+            with _guarded(child.pid, folder):
                 status, detail = _watch(child, limits, start)
         finally:
             _kill(child)
         output.seek(0)
         log = output.read(_KEPT_LOG_BYTES).decode(errors="replace")
+    if status in ("error", "crash") and _STARVED.search(log):
+        status, detail = "out of memory", "was refused memory or threads by this machine"
     return Finished(status, detail, log, time.monotonic() - start)
 
 
 @contextlib.contextmanager
-def _guarded(pid: int) -> Iterator[None]:
-    """If this process is killed outright, the pipe closes, and a shell ends the child."""
+def _guarded(pid: int, folder: Path | None) -> Iterator[None]:
+    """If this process is killed outright, a shell ends the child and removes its folder."""
     if os.name != "posix":
         yield
         return
-    command = ["/bin/sh", "-c", 'read _; kill -KILL "$0"', str(pid)]
+    command = ["/bin/sh", "-c", _GUARD, str(pid), str(folder or "")]
     streams: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(command, stdin=subprocess.PIPE, **streams) as guard:
         try:
@@ -126,9 +141,13 @@ def _watch(child: psutil.Popen, limits: Limits, start: float) -> tuple[Status, s
 
 
 def _ending(code: int) -> tuple[Status, str]:
+    if code >= _LEAST_WINDOWS_CRASH:
+        return "crash", f"crashed with exception {code:#X}"
     if code >= 0:
         return ("error", f"failed with exit status {code}") if code else ("ok", "finished")
     name = signal.Signals(-code).name
+    if name == "SIGXFSZ":
+        raise OSError(errno.EFBIG, "A file passed this machine's limit on their size (ulimit -f)")
     if name in _SENT:
         return _SENT[name], f"was ended from outside by {name}"
     return "crash", f"crashed with {name}"

@@ -1,27 +1,28 @@
-import subprocess
-import sys
-import sysconfig
-import venv
-from pathlib import Path
+import json
+from contextlib import suppress
 from threading import Event
 
 import pytest
-from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
 import iree_explorer as ix
-from iree_explorer.cli import main
-from iree_explorer.runtime.devices import Device
+from iree_explorer.runtime.devices import Device, find_device
 from iree_explorer.runtime.reading import parse_timings, read_timings
-from iree_explorer.studies.bundle import bundle
 from iree_explorer.studies.measuring import measure
+from iree_explorer.targets.hardware import GPUS
 
 SWEEP = "matmul m=8,16,24 n=32 k=32 dtype=f32"
 CSV = """problem,target,time_us
 matmul m=64 n=64 k=64,mi300x,3.5
 matmul m=4096 n=4096 k=4096,mi300x,1312.25
 """
+EMPTY_SPEC = """module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__kernel_config(%op: !transform.any_op {transform.readonly})
+      -> !transform.any_op attributes {iree_codegen.tuning_spec_entrypoint} {
+    transform.yield %op : !transform.any_op
+  }
+}"""
 # As version 1 of the format wrote it.
 SAVED = """{"format": "iree-explorer timings", "format_version": 1}
 {"problem": "matmul m=8 n=32 k=32 dtype=f32", "target": "mi300x", "flags": [], "device": \
@@ -55,45 +56,58 @@ def test_another_file_is_never_written_over(tmp_path):
     assert file.read_text() == "mine"
 
 
-@pytest.fixture
-def bare_python(tmp_path):
-    """A new environment with IREE's runtime and what that depends on, and nothing else."""
-    venv.create(tmp_path / "venv", symlinks=True)
-    ours = Path(sysconfig.get_path("platlib"))
-    theirs = tmp_path / "venv" / ours.relative_to(sys.prefix)
-    (theirs / "iree").mkdir()
-    for pattern in ("numpy*", "ml_dtypes*", "iree/*runtime*"):
-        for path in ours.glob(pattern):
-            (theirs / path.relative_to(ours)).symlink_to(path)
+def test_a_time_is_taken_again_when_its_spec_changes_and_an_error_when_it_is_mended(tmp_path):
+    spec, file = tmp_path / "spec.mlir", tmp_path / "times.jsonl"
 
-    def run(*arguments):
-        command = [tmp_path / "venv/bin/python", *arguments]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, env={})
+    def statuses():
+        flags, new = [f"--iree-codegen-tuning-spec-path={spec}"], []
+        sweep = measure(
+            "matmul m=8 n=8 k=8", None, flags, device="cpu", file=file, on_result=new.append
+        )
+        [latest], saved = sweep.wait(), list(read_timings(file))
+        assert (saved[-1], {x.files for x in saved}) == (latest, {latest.files})
+        return [x.status for x in new]
 
-    return run
+    spec.write_text(EMPTY_SPEC)
+    assert (statuses(), statuses()) == (["ok"], [])
+    spec.write_text("junk")
+    assert statuses() == ["error"]
+    spec.write_text(EMPTY_SPEC)
+    assert statuses() == ["ok"]
 
 
-def test_a_bundle_runs_with_only_the_runtime_and_its_results_come_back(tmp_path, bare_python):
-    assert bare_python("-c", "import iree_explorer").returncode
-    study = ix.Study("matmul m=8 n=32 k=32", axes="m=8,16")
-    assert bundle(study, tmp_path / "study.zip", device="cpu").ok
-    done = bare_python("study.zip")
-    assert done.returncode == 0, done.stderr
-    timings = read_timings(tmp_path / "study.timings.jsonl")
-    assert [(x.op, x.status, x.on_target) for x in timings] == [
-        (op, "ok", False) for op in study.ops()
+def test_a_file_of_the_first_release_is_resumed(tmp_path):
+    record = json.loads(SAVED.splitlines()[1])
+    device = find_device("cpu")
+    record["device"] = {"kind": "cpu", "name": device.name, "arch": "", "compute_units": None}
+    (file := tmp_path / "old.jsonl").write_text(f"{SAVED}{json.dumps(record)}\n", newline="\r\n")
+    [found] = measure(record["problem"], device="cpu", file=file).wait()
+    assert found.times_us == (3, 2, 4)
+
+
+def test_flags_and_patches_in_a_timings_file_are_only_labels(tmp_path):
+    (patch := tmp_path / "patch.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    flags = [
+        f"--iree-hal-preprocess-executables-with=touch {tmp_path / 'ran'}",
+        f"--iree-hal-dump-executable-files-to={tmp_path / 'dumps'}",
     ]
-    assert "1/2" not in bare_python("study.zip").stdout  # nothing is left to do
+    header, line = SAVED.splitlines()
+    records = [
+        json.loads(line) | {"problem": f"matmul m={m} n=64 k=64"} | fields
+        for m in range(1, 11)
+        for fields in ({"flags": flags}, {"flags": flags[1:]}, {"patches": [str(patch)]})
+    ]
+    timings = parse_timings("\n".join([header, *map(json.dumps, records)]))
+    assert [x.flags for x in timings][:2] == [tuple(flags), tuple(flags[1:])]
+    with suppress(ix.InputError):
+        ix.calibrate(timings)
+    ix.save(ix.sweep("matmul m=1..10 n=64 k=64"), tmp_path / "report.html", timings=timings)
+    assert {"ran", "dumps"}.isdisjoint(path.name for path in tmp_path.iterdir())
 
 
-def test_a_bundle_for_a_gpu_never_falls_back_to_the_cpu(tmp_path, bare_python):
-    arguments = ["bundle", "matmul m=8,64 n=8192 k=1024", "--target", "gfx950"]
-    result = CliRunner().invoke(main, [*arguments, "-o", str(tmp_path / "b.zip")])
-    assert result.exit_code == 1
-    assert "crashed" in result.stdout
-    if ix.run("matmul m=1000000 n=1000000 k=8", "gfx950").device.kind != "hip":
-        done = bare_python("b.zip")
-        assert (done.returncode, "finds none here" in done.stderr) == (2, True)
+def test_joined_files_open_whole():
+    timings = parse_timings(SAVED + SAVED)
+    assert (len(timings), timings.bad_rows) == (2, [])
 
 
 def test_a_saved_file_opens_whole():
@@ -149,10 +163,52 @@ def test_an_exported_estimate_is_no_measurement(tmp_path):
         read_timings(tmp_path / "sweep.csv")
 
 
-def test_only_the_whole_named_gpu_counts_as_the_target():
-    target = ix.TARGETS["mi300x"]
-    assert Device("hip", "AMD Instinct MI300X", "gfx942", 304).is_the(target)
-    assert not Device("hip", "AMD Instinct MI300X", "gfx942", 38).is_the(target)
-    assert not Device("hip", "AMD Instinct MI325X", "gfx942", 304).is_the(target)
-    [other] = parse_timings("m,n,k,device,time_us\n8,8,8,H100,4", "mi300x")
-    assert not other.on_target
+@pytest.mark.parametrize(
+    ("name", "units", "expected", "insisted", "found"),
+    [
+        ("AMD Instinct MI300X", 304, "mi300x", False, "mi300x"),
+        ("AMD Instinct MI300X VF", 304, "mi325x", True, "mi300x"),
+        ("AMD Instinct MI300X", 38, "mi300x", True, None),
+        ("AMD Radeon Graphics", 304, "mi300x", False, "mi300x"),
+        ("AMD Radeon Graphics", 304, "mi325x", False, "mi325x"),
+        ("", 228, "mi300x", False, "mi300a"),
+        ("", 304, "mi308x", True, None),
+        ("AMD Instinct MI325 OAM", 304, "mi300x", False, "mi325x"),
+        ("AMD Instinct MI300", 304, "mi325x", True, "mi325x"),
+    ],
+)
+def test_a_gpu_is_known_by_its_architecture_and_compute_units(
+    name, units, expected, insisted, found
+):
+    assert Device("hip", name, "gfx942", units).which_gpu(GPUS[expected], insisted) is GPUS.get(
+        found
+    )
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "found"),
+    [
+        ("device", "MI300X", "mi300x"),
+        ("device", "AMD Instinct MI300X SPX NPS1", "mi300x"),
+        ("device", "AMD Radeon Graphics", "mi300x"),
+        ("device", '"AMD GPU: card (gfx942, 304 CUs)"', "mi300x"),
+        ("device", "MI325 OAM", "mi325x"),
+        ("gpu", "mi325x", "mi325x"),
+        ("gpu,device", "MI325X,AMD Radeon Graphics", "mi325x"),
+        ("device", "H100", None),
+        ("device", "MI355X", None),
+        ("device", "MI300X CPX", None),
+        ("gpu", "mi300x_dpx", None),
+        ("device", "MI300X (38 CUs)", None),
+        ("device", "1/8 MI300X", None),
+        ("device", "MI300X partition", None),
+        ("device", '"AMD GPU: AMD Instinct MI300X (gfx942, 76 CUs)"', None),
+        ("device,Compute partition", "MI300X,QPX", None),
+        ("partition", "CPX", None),
+        ("device,CUs", "MI300X,152", None),
+    ],
+)
+def test_a_spreadsheets_time_is_of_the_gpu_that_it_names_and_never_of_a_part(columns, cells, found):
+    timings = parse_timings(f"m,n,k,{columns},time_us\n8,8,8,{cells},4", "mi300x")
+    [timing], [saved] = timings, parse_timings(timings.to_text())
+    assert timing.ran_on is saved.ran_on is GPUS.get(found)

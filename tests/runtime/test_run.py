@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 
 import iree_explorer as ix
-from iree_explorer.runtime import checking, runner, timing
-from iree_explorer.runtime.devices import Device, first_device
+from iree_explorer.ir.catalog import OPS
+from iree_explorer.runtime import runner
+from iree_explorer.runtime.devices import Device, find_device
+from iree_explorer.runtime.portable import checking, devices, timing
 from iree_explorer.toolchain import compiler
 from iree_explorer.toolchain.process import Limits
 
@@ -40,7 +42,10 @@ FLOAT_PROBLEMS = [
         "matmul m=33 n=70 k=100 dtype=i8 out=i8 epilogue=bias",
         "matmul m=33 n=70 k=100 dtype=f8E4M3FNUZ",
         "matmul m=64 n=70 k=100 dynamic=m/32",
-        "scaled_matmul m=8 n=16 k=64",
+        "scaled_matmul m=8 n=16 k=64 batch=2",
+        "matmul m=33 n=70 k=100 dtype=f32 b_dtype=bf16",
+        "swiglu m=9 n=40 k=64 layout=nt",
+        f"{ATTENTION} kv_heads=2 page_size=16",
         *(f"{line} dtype={dtype}" for line in FLOAT_PROBLEMS for dtype in ("f32", "f16")),
     ],
 )
@@ -50,6 +55,10 @@ def test_a_run_matches_numpy_and_names_its_device(problem):
     low, high = result.quartiles_us
     assert 0 < low <= result.median_us <= high
     assert result.device.name in str(result)
+
+
+def test_every_op_has_a_reference():
+    assert checking.REFERENCES.keys() == OPS.keys()
 
 
 def test_a_wrong_result_gets_no_time(monkeypatch):
@@ -80,10 +89,10 @@ def test_a_hopeless_run_is_refused_before_compiling(problem, limits, reason, own
 def fake_runtime(**info):
     def get_driver(name):
         if name not in info:
-            raise RuntimeError("no such hardware")
-        devices = [{"device_id": 1, "name": "card"}]
+            raise RuntimeError("UNAVAILABLE; its library is not available")
+        listed = [{"device_id": 1, "name": "card", "path": "GPU-1"}]
         return SimpleNamespace(
-            query_available_devices=lambda: devices, dump_device_info={1: info[name]}.get
+            query_available_devices=lambda: listed, dump_device_info={1: info[name]}.get
         )
 
     return SimpleNamespace(get_driver=get_driver)
@@ -92,10 +101,19 @@ def fake_runtime(**info):
 def test_hip_is_preferred_to_cuda_and_cuda_to_the_cpu():
     cuda = "- gpu-compute-capability: 9.0"
     hip = f"{cuda}\n- gpu-arch-name: gfx942:sramecc+:xnack-\n- gpu-compute-unit-count: 304"
-    assert first_device(fake_runtime(hip=hip, cuda=cuda)) == Device("hip", "card", "gfx942", 304)
-    assert first_device(fake_runtime(cuda=cuda)) == Device("cuda", "card", "9.0")
-    assert first_device(fake_runtime()).kind == "cpu"
-    assert first_device(fake_runtime(cuda=cuda), ("hip",)) is None
+    assert devices.find(fake_runtime(hip=hip, cuda=cuda), None) == Device(
+        "hip", "card", "gfx942", 304
+    )
+    assert devices.find(fake_runtime(cuda=cuda), None) == Device("cuda", "card", "9.0")
+    assert devices.find(fake_runtime(), None).kind == "cpu"
+    with pytest.raises(devices.CannotRun, match="finds no AMD GPU"):
+        devices.find(fake_runtime(cuda=cuda), "hip")
+
+
+def test_the_time_to_measure_grows_with_the_work_and_leaves_out_what_is_refused():
+    small, large, hopeless = (ix.parse(f"matmul m={m} n={m} k={m}") for m in (64, 4096, 10**5))
+    seconds = [runner.expected_seconds([op], find_device("cpu")) for op in (small, large, hopeless)]
+    assert seconds[2] == 0 < seconds[0] < seconds[1] / 10
 
 
 @pytest.mark.parametrize(
@@ -117,20 +135,19 @@ def test_the_compiler_accepts_each_gpus_flags(device, flag):
 @pytest.mark.parametrize("problem", ["matmul m=32 n=64 k=48 epilogue=accumulate", CONV])
 def test_an_asynchronous_driver_takes_the_same_path(problem):
     try:
-        device = runner.find_device("vulkan")
+        find_device("vulkan")
     except ix.InputError:
         if os.environ.get("CI"):
             raise
         pytest.skip("there is no Vulkan driver; Debian's mesa-vulkan-drivers has one")
-    op = ix.parse(f"{problem} dtype=f32")
-    result = runner.run_op(op, ix.TARGETS["mi300x"], (), Limits(), device)
+    result = ix.run(f"{problem} dtype=f32", "mi300x", device="vulkan")
     assert (result.status, result.repeats > 1, result.on_target) == ("ok", True, False)
 
 
 def test_on_the_target_the_binary_that_was_analysed_is_timed():
-    op, target = ix.parse("matmul m=64 n=64 k=64"), ix.TARGETS["mi300x"]
+    op = ix.parse("matmul m=64 n=64 k=64")
     asked = runner.Measurement(op, "mi300x", (), Device("hip", "MI300X", "gfx942"), "refused")
-    _, job = runner.build(asked, target, Limits())
+    _, job = runner.build(asked, (), Limits())
     assert job.binary == ix.compile(op, "mi300x").binary
     start = job.binary.index(b"\x7fELF")
     header = job.binary[start : start + 64]

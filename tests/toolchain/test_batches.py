@@ -6,16 +6,18 @@ import signal
 import subprocess
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from threading import Timer
+from types import SimpleNamespace
 
 import psutil
 import pytest
-from distributed import LocalCluster
+from distributed import LocalCluster, Status
 from running import cli
 
 import iree_explorer as ix
 from iree_explorer.targets.known import find_target
-from iree_explorer.toolchain import cache, compiler
+from iree_explorer.toolchain import cache, pool
 from iree_explorer.toolchain.batches import compile_each
 from iree_explorer.toolchain.process import Limits
 
@@ -69,12 +71,11 @@ def test_promises_about_dynamic_sizes_stay_apart():
     assert found[0] != found[1]
 
 
-def test_an_unforeseen_failure_is_isolated_and_all_is_cached(monkeypatch):
+def test_an_unforeseen_failure_is_isolated_and_the_rest_is_cached():
     lines = [f"matmul m={m} n=64 k=64" for m in range(16, 23)]
     lines.insert(5, CRASHES)
     assert [x.status for x in batched(lines, "configs")] == ["ok"] * 5 + ["crash", "ok", "ok"]
-    monkeypatch.delattr(compiler, "run_compiler")
-    assert all(x.cached for x in batched(lines, "configs"))
+    assert [x.cached for x in batched(lines, "configs")] == [True] * 5 + [False, True, True]
 
 
 def test_a_compiled_table_keeps_tags_and_shows_failures(tmp_path):
@@ -91,13 +92,49 @@ def test_any_executor_will_do():
     assert (survey.ok, survey.count) == (True, 6)
 
 
-def test_a_dask_cluster_survives_the_loss_of_a_worker(tmp_path):
-    settings = {
+def local_cluster(workers, folder):
+    places = {
         "host": "127.0.0.1",
         "dashboard_address": "127.0.0.1:0",
-        "local_directory": str(tmp_path),
+        "local_directory": str(folder),
     }
-    with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster:
+    return LocalCluster(n_workers=workers, threads_per_worker=1, **places)
+
+
+def test_the_loss_of_the_only_worker_is_said_and_finished_work_is_kept(
+    tmp_path, own_cache, monkeypatch
+):
+    monkeypatch.setattr(pool, "_PATIENCE_S", 1)
+    (path := tmp_path / "in.txt").write_text(f"matmul m=16 n=64 k=64\n{STALLS}")
+    monkeypatch.setenv("IREE_EXPLORER_CACHE", str(tmp_path / "worker's cache"))
+    with local_cluster(1, tmp_path) as cluster, ThreadPoolExecutor(1) as killer:
+        monkeypatch.setenv("IREE_EXPLORER_CACHE", str(own_cache))
+        nanny = cluster.workers[0]
+
+        def kill():
+            until(lambda: list(own_cache.glob("[0-9a-f]*")) and compilers(nanny.pid))
+            nanny.status = Status.closing_gracefully  # so that it starts no other
+            os.kill(nanny.pid, signal.SIGKILL)
+
+        killed = killer.submit(kill)
+        result = cli("compile", path, "--scheduler", cluster.scheduler_address)
+        killed.result()
+    assert (result.exit_code, "has had no worker" in result.stderr) == (2, True)
+    assert batched(["matmul m=16 n=64 k=64"], "resources", "mi300x")[0].cached
+
+
+def test_results_that_were_ready_out_of_turn_are_kept_when_a_worker_is_lost():
+    lost, ready, kept = Future(), Future(), []
+    ready.set_result("second")
+    Timer(0.1, lost.set_exception, [BrokenExecutor()]).start()
+    executor = SimpleNamespace(submit=lambda function, future, stop: future)
+    with pytest.raises(ix.InputError, match="was lost"):
+        list(pool.in_parallel(None, [lost, ready], None, executor, kept.append))
+    assert kept == ["second"]
+
+
+def test_a_dask_cluster_survives_the_loss_of_a_worker(tmp_path):
+    with local_cluster(2, tmp_path) as cluster:
         victim = cluster.workers[0].pid
 
         def kill():
@@ -114,15 +151,16 @@ def test_a_dask_cluster_survives_the_loss_of_a_worker(tmp_path):
     assert not any(map(_is_compiling, orphans.result()))
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_sweep_leaves_no_compiler_and_resumes(ending, own_cache, tmp_path):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_a_stopped_sweep_leaves_no_compiler_or_file_and_resumes(ending, own_cache, tmp_path):
     done = [f"matmul m={m} n=64 k=64" for m in (16, 32)]
     (path := tmp_path / "in.txt").write_text("\n".join([*done, STALLS]))
     code = (
         "import signal; signal.signal(2, signal.default_int_handler); import iree_explorer.__main__"
     )
     command = [sys.executable, "-c", code, "compile", str(path), "--jobs", "1"]
-    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    (temporary := tmp_path / "tmp").mkdir()
+    environment = os.environ | {"TMPDIR": str(temporary)}
     with subprocess.Popen(command, stderr=subprocess.PIPE, env=environment) as child:
         try:
             until(lambda: len(list(own_cache.glob("[0-9a-f]*"))) == 2)
@@ -132,7 +170,21 @@ def test_a_stopped_sweep_leaves_no_compiler_and_resumes(ending, own_cache, tmp_p
         finally:
             child.kill()
     until(lambda: not any(map(_is_compiling, running)), 5)
+    until(lambda: not any(temporary.iterdir()), 5)
     assert all(x.cached for x in batched(done, "resources", "mi300x"))
+
+
+def test_a_terminated_export_leaves_no_part_of_its_file(tmp_path):
+    (folder := tmp_path / "out").mkdir()
+    command = [sys.executable, "-m", "iree_explorer", "sweep", "matmul m=1..100000 n=1024 k=1024"]
+    with subprocess.Popen([*command, "-o", folder / "big.csv"]) as child:
+        try:
+            until(lambda: any(folder.iterdir()))
+            child.terminate()
+            assert child.wait(20) == 128 + signal.SIGTERM
+        finally:
+            child.kill()
+    assert not any(folder.iterdir())
 
 
 def test_the_cache_keeps_to_its_cap_and_to_its_own_files(own_cache, monkeypatch):

@@ -7,6 +7,7 @@ from threading import Event
 
 import psutil
 import pytest
+from running import cli
 
 import iree_explorer as ix
 from iree_explorer.compare.verification import Difference, Verification
@@ -96,6 +97,51 @@ def test_a_file_named_by_a_flag_is_part_of_the_key(tmp_path):
     assert ix.compile(SMALL, "mi300x", flags, config_only=True).ok
     spec.write_text("not MLIR")
     assert ix.compile(SMALL, "mi300x", flags, config_only=True).status == "error"
+
+
+@pytest.mark.parametrize(
+    "flag",
+    [
+        "--iree-codegen-transform-dialect-library={}@entry",
+        "--iree-parameter-import=model={}",
+        "--iree-preprocessing-pass-pipeline=builtin.module(a-pass{{spec-path={}}},cse)",
+        "--iree-hal-substitute-executable-sources-from={.parent}",
+    ],
+)
+def test_a_file_counts_wherever_in_a_flag_it_is_named(flag, tmp_path):
+    file, keys = tmp_path / "named.mlir", set()
+    for text in ("one", "two", "one"):
+        file.write_text(text)
+        keys.add(compiler.key_for("", [flag.format(file)], "configs"))
+    assert len(keys) == 2
+
+
+@pytest.mark.parametrize(
+    ("limit", "cause"), [("-f 16", "ulimit -f"), ("-v 300000", "refused memory"), ("-s 40", "SIG")]
+)
+def test_a_failure_that_the_machine_caused_is_not_cached(limit, cause, tmp_path, monkeypatch):
+    (limited := tmp_path / "iree-compile").write_text(
+        f'#!/bin/sh\n[ -z "$LIMIT" ] || ulimit $LIMIT\nexec {compiler.compiler_path()} "$@"'
+    )
+    limited.chmod(0o755)
+    monkeypatch.setattr(compiler, "compiler_path", lambda: str(limited))
+    monkeypatch.setenv("LIMIT", limit)
+    assert cause in cli("compile", SMALL).output
+    monkeypatch.delenv("LIMIT")
+    assert ix.compile(SMALL, "mi300x").ok
+
+
+def test_without_a_rocm_back_end_compiling_says_why_and_predicting_works(tmp_path, monkeypatch):
+    (other := tmp_path / "iree-compile").write_text(
+        "#!/bin/sh\n"
+        "echo \"iree-compile: Unknown command line argument '--iree-rocm-target=mi300x'.\"; exit 1"
+    )
+    other.chmod(0o755)
+    monkeypatch.setattr(compiler, "compiler_path", lambda: str(other))
+    for command in ("compile", "verify", "refine"):
+        result = cli(command, SMALL)
+        assert (result.exit_code, "no ROCm back end" in result.stderr) == (2, True)
+    assert cli("explain", SMALL).exit_code == 0
 
 
 def test_a_corrupt_or_unwritable_cache_only_costs_time(own_cache, monkeypatch):

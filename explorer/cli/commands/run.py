@@ -5,10 +5,11 @@ import click
 import iree_explorer as ix
 from iree_explorer.cli.job import Given
 from iree_explorer.cli.options import json_option, problem_command, timeout_option
-from iree_explorer.runtime.devices import KINDS
 
 device_option = click.option(
-    "--device", type=click.Choice(list(KINDS)), help="[default: HIP, else CUDA, else the CPU]"
+    "--device",
+    metavar="DEVICE",
+    help="hip, cuda, cpu or vulkan; hip://1 is the second GPU.  [default: HIP, CUDA or the CPU]",
 )
 
 

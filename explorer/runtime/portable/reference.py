@@ -3,19 +3,16 @@
 import itertools
 import math
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import ml_dtypes
 import numpy as np
 import numpy.typing as npt
 
-from iree_explorer.ir.attention import Attention
-from iree_explorer.ir.conv import Conv2d
-from iree_explorer.ir.dtypes import F4
-from iree_explorer.ir.matmul import Matmul, ScaledMatmul
-from iree_explorer.ir.shaped import Elementwise, Layernorm, Norm, Reduce, Softmax
+from .job import Problem
 
-Array = npt.NDArray[Any]
+type Array = npt.NDArray[Any]
 
 _QUERIES_AT_ONCE = 256  # keeps attention's scores small
 
@@ -27,27 +24,32 @@ def _gelu(x: Array) -> Array:
     return np.asarray(x * (1 + erf) / 2)
 
 
-def _matmul(op: Matmul, a: Array, b: Array, *addends: Array) -> list[Array]:
+def _matmul(op: Problem, a: Array, b: Array, *addends: Array) -> list[Array]:
     product = (a.mT if op.layout[0] == "t" else a) @ (b.mT if op.layout[1] == "t" else b)
     for addend in addends:
         product += addend
     return [_gelu(product) if op.epilogue == "bias_gelu" else product]
 
 
-def _scaled_matmul(op: ScaledMatmul, a: Array, b: Array, *scales: Array) -> list[Array]:
+def _scaled_matmul(op: Problem, a: Array, b: Array, *scales: Array) -> list[Array]:
     def values(stored: Array, scale: Array) -> Array:
-        if op.dtype == F4:
+        if op.dtype == "f4E2M1FN":
             packed = stored.astype(np.int8).view(np.uint8)
             halves = np.stack([packed & 15, packed >> 4], -1).reshape(*scale.shape, -1)
             stored = halves.view(ml_dtypes.float4_e2m1fn).astype(scale.dtype)
-        return np.asarray(stored * scale[..., None]).reshape(len(scale), -1)
+        return np.asarray(stored * scale[..., None]).reshape(*scale.shape[:-1], -1)
 
-    return [values(a, scales[0]) @ values(b, scales[1]).T]
+    return [values(a, scales[0]) @ values(b, scales[1]).mT]
 
 
-def _conv(op: Conv2d, first: Array, second: Array) -> list[Array]:
+def _swiglu(op: Problem, x: Array, *weights: Array) -> list[Array]:
+    gate, up = (x @ (each.T if op.layout == "nt" else each) for each in weights)
+    return [gate / (1 + np.exp(-gate)) * up]
+
+
+def _conv(op: Problem, first: Array, second: Array) -> list[Array]:
     """Every direction from the forward definition, one filter position at a time."""
-    size, down, across = op.extents, op.slide("h"), op.slide("w")
+    size, down, across = op.extents, *(SimpleNamespace(**op.slides[side]) for side in "hw")
     orders = {
         "x": ("n", "g", "c", "h", "w"),
         "w": ("g", "f", "c", "kh", "kw"),
@@ -80,9 +82,12 @@ def _conv(op: Conv2d, first: Array, second: Array) -> list[Array]:
     return [as_stored(op.operands[2])]
 
 
-def _attention(op: Attention, q: Array, k: Array, v: Array, *mask: Array) -> list[Array]:
+def _attention(op: Problem, q: Array, k: Array, v: Array, *mask: Array) -> list[Array]:
     """Plain attention over all keys, whatever `kv_splits` is."""
     heads = op.batch * op.key_heads
+    if op.page_size:
+        table, mask = mask[-1].astype(int), mask[:-1]
+        k, v = k[table].swapaxes(1, 2), v[table].swapaxes(1, 2)
     k, v = k.reshape(heads, op.kv_len, -1), v.reshape(heads, op.kv_len, -1)
     q = q.reshape(heads, op.group * op.q_len, -1)
     result = np.empty((*q.shape[:2], op.value_dim), q.dtype)
@@ -103,26 +108,26 @@ def _attention(op: Attention, q: Array, k: Array, v: Array, *mask: Array) -> lis
     return [array.reshape(tensor.shape) for array, tensor in zip(found, op.results)]
 
 
-def _reduce(op: Reduce, x: Array) -> list[Array]:
+def _reduce(op: Problem, x: Array) -> list[Array]:
     if op.kind == "sum":
         return [x.sum(op.axes, np.float64)]
     return [x.max(op.axes), *([x.argmax(op.axes[0])] if op.kind == "argmax" else [])]
 
 
-def _softmax(op: Softmax, x: Array) -> list[Array]:
+def _softmax(op: Problem, x: Array) -> list[Array]:
     weights = np.exp(x - x.max(op.along, keepdims=True))
     return [weights / weights.sum(op.along, keepdims=True)]
 
 
-def _norm(op: Norm, x: Array, scale: Array) -> list[Array]:
-    if isinstance(op, Layernorm):
+def _norm(op: Problem, x: Array, scale: Array) -> list[Array]:
+    if op.name == "layernorm":
         x = x - x.mean(op.over, keepdims=True)
     others = [axis for axis in range(x.ndim) if axis not in op.over]
     spread = np.sqrt((x * x).mean(op.over, keepdims=True) + op.epsilon)
     return [x / spread * np.expand_dims(scale, others)]
 
 
-def _elementwise(op: Elementwise, x: Array, *other: Array) -> list[Array]:
+def _elementwise(op: Problem, x: Array, *other: Array) -> list[Array]:
     if op.fn == "gelu":
         return [_gelu(x)]
     y = np.expand_dims(other[0], op.broadcast or ())
@@ -132,6 +137,7 @@ def _elementwise(op: Elementwise, x: Array, *other: Array) -> list[Array]:
 REFERENCES: dict[str, Callable[..., list[Array]]] = {
     "matmul": _matmul,
     "scaled_matmul": _scaled_matmul,
+    "swiglu": _swiglu,
     "conv2d": _conv,
     "attention": _attention,
     "reduce": _reduce,

@@ -1,5 +1,6 @@
 """Checking and timing a job through IREE's runtime, in one way for every driver."""
 
+import statistics
 import time
 from collections.abc import Callable
 from typing import Any
@@ -7,18 +8,21 @@ from typing import Any
 import iree.runtime as runtime
 import numpy as np
 
-from iree_explorer.ir.op import Op
-from iree_explorer.runtime import checking
-from iree_explorer.runtime.job import Job
-from iree_explorer.runtime.reference import Array
+from . import checking
+from .devices import Device
+from .job import Job, Problem
+from .reference import Array
 
 _WARM_UP_S = 0.1
 _TIMING_S = 1.0
 _LEAST_SAMPLES, _MOST_SAMPLES = 3, 50
 
 
-def measure(op: Op, driver: str, job: Job) -> dict[str, Any]:
-    config = runtime.Config(driver)
+def measure(op: Problem, device: Device, job: Job) -> dict[str, Any]:
+    """The fields of the measurement's record that the run decides. A wrong result gets no time."""
+    driver = runtime.get_driver("local-task" if device.kind == "cpu" else device.kind)
+    listed = driver.query_available_devices()[device.number]
+    config = runtime.Config(device=driver.create_device(listed["device_id"]))
     inputs = checking.random_inputs(op)
     arguments = [runtime.asdevicearray(config.device, array) for array in inputs]
 
@@ -34,6 +38,7 @@ def measure(op: Op, driver: str, job: Job) -> dict[str, Any]:
         for x in (returned if isinstance(returned, tuple) else [returned])
     ]
     del returned
+    # Timed before NumPy runs, whose threads would go on competing for the cores.
     times = time_calls(once, load(job.batch) if job.batch else None, job.repeats)
 
     checks = [
@@ -41,7 +46,14 @@ def measure(op: Op, driver: str, job: Job) -> dict[str, Any]:
         for actual, wanted, tensor in zip(results, checking.expected(op, inputs), op.results)
     ]
     error, tolerance = max(checks, key=lambda check: check[0] - check[1])
-    return {"times_us": times, "repeats": job.repeats, "error": error, "tolerance": tolerance}
+    if error > tolerance:
+        diagnosis = (
+            f"The result differs from NumPy's ({device}), so no time is given.\n"
+            f"The largest error is {error:.1e}, and {tolerance:.1e} is allowed."
+        )
+        return {"status": "wrong result", "diagnosis": diagnosis}
+    found = {"times_us": times, "repeats": job.repeats, "error": error, "tolerance": tolerance}
+    return {"status": "ok", "reproducer": "", **found}
 
 
 def _read_back(device: Any, array: Any) -> Array:
@@ -65,9 +77,10 @@ def time_calls(
     repeats: int,
     clock: Callable[[], float] = time.perf_counter,
 ) -> list[float]:
-    """Microseconds for one launch of each kernel, in each sample. Calls block until they are done.
+    """Microseconds of work on the device for one call, in each sample.
 
-    A batch costs the host what one call does, so the difference between them is the kernels' own.
+    Calls block until they are done. A batch costs the host what one call does, so the difference
+    between the two is the device's time alone.
     """
 
     def timed(call: Callable[[], object]) -> float:
@@ -86,7 +99,7 @@ def time_calls(
     sample(longest, _WARM_UP_S, 0, _MOST_SAMPLES)
     times = sample(longest, _TIMING_S, _LEAST_SAMPLES, _MOST_SAMPLES)
     if batch:
-        single = min(sample(once, _WARM_UP_S, _LEAST_SAMPLES, _MOST_SAMPLES))
+        single = statistics.median(sample(once, _WARM_UP_S, _LEAST_SAMPLES, _MOST_SAMPLES))
         # Where noise leaves no difference, the batch's mean is still an upper bound.
         times = [(x - single) / (repeats - 1) if x > single else x / repeats for x in times]
     return [1e6 * x for x in times]
