@@ -66,13 +66,10 @@ def _unwritten_state(work: Work) -> Failure | None:
 
 
 def _negative_padding(work: Work) -> Failure | None:
-    """The image is padded to the size that its padded outputs read, which may be a shrinking.
-
-    A piece of a split reduction is safe: its slice of the image has only the rows that it reads.
-    """
+    """The image is padded to the size that its padded outputs read, which may be a shrinking."""
     conv, sizes = work.dispatch.group.root, work.dispatch.sizes
     padding = dict(zip(conv.loops, work.config.lowering_configs[0].padding_conv or ()))
-    if not padding or work.dispatch.splits > 1:
+    if not padding:
         return None
     for window in conv.inputs[0].windows:
         if window.overshot and sizes[window.position] % (padding[window.position] or 1) == 0:
@@ -87,7 +84,7 @@ def _negative_padding(work: Work) -> Failure | None:
 def _scattered_filter(work: Work) -> Failure | None:
     """A piece of a split that isn't contiguous is flattened by a copy, unless padding made one."""
     dispatch, conv = work.dispatch, work.dispatch.group.root
-    if not (dispatch.cut and work.matrix):
+    if not (dispatch.cut and work.config.intrinsic):
         return None
     padding = dict(zip(conv.loops, work.config.lowering_configs[0].padding_conv or ()))
     flattened = ([x for x in k.split("*") if dispatch.sizes[x] > 1] for k in work.root.reduced)

@@ -1,254 +1,54 @@
-"""Registers for a unit of each demand. tests/benchmarks/fit_registers.py writes this."""
+"""What LLVM needs beyond the values that can be counted.
 
-COSTS: dict[str, dict[str, float]] = {
-    "attention, looping": {
-        "base": 6.39,
-        "accumulators": 1.42,
-        "fragments": 0.59,
-        "loads": 0.59,
-        "scores": 1.49,
-        "mask": 0.01,
-    },
-    "attention, one step": {
-        "base": 5.16,
-        "accumulators": 0.51,
-        "fragments": 0.18,
-        "loads": 0.67,
-        "scores": 1.0,
-        "mask": 0.19,
-    },
-    "decode, 16 bits, looping": {
-        "base": 24.79,
-        "head, first 16": 0.0,
-        "head, first 48": 0.28,
-        "head, first 64": 0.63,
-        "head": 1.01,
-        "values": 0.19,
-        "exchange of lanes": 2.51,
-        "exchange of waves": 7.78,
-        "mask": 0.8,
-    },
-    "decode, 16 bits, one step": {
-        "base": 12.2,
-        "head, first 16": 0.0,
-        "head, first 48": 0.0,
-        "head, first 64": 0.03,
-        "head": 1.36,
-        "values": 0.0,
-        "exchange of lanes": 0.0,
-        "exchange of waves": 0.0,
-        "mask": 0.45,
-    },
-    "decode, 32 bits, looping": {
-        "base": 33.36,
-        "head, first 16": 0.0,
-        "head, first 48": 0.0,
-        "head, first 64": 0.0,
-        "head": 0.69,
-        "values": 0.22,
-        "exchange of lanes": 2.39,
-        "exchange of waves": 6.55,
-        "mask": 0.0,
-    },
-    "decode, 32 bits, one step": {
-        "base": 2.89,
-        "head, first 16": 0.91,
-        "head, first 48": 0.53,
-        "head, first 64": 0.0,
-        "head": 0.21,
-        "values": 1.44,
-        "exchange of lanes": 4.65,
-        "exchange of waves": 8.59,
-        "mask": 0.24,
-    },
-    "decode, 8 bits, looping": {
-        "base": 0.0,
-        "head, first 16": 0.0,
-        "head, first 48": 0.0,
-        "head, first 64": 0.0,
-        "head": 1.8,
-        "values": 2.03,
-        "exchange of lanes": 0.0,
-        "exchange of waves": 0.0,
-        "mask": 0.0,
-    },
-    "decode, 8 bits, one step": {
-        "base": 16.69,
-        "head, first 16": 1.28,
-        "head, first 48": 0.0,
-        "head, first 64": 0.0,
-        "head": 0.01,
-        "values": 0.88,
-        "exchange of lanes": 0.0,
-        "exchange of waves": 1.51,
-        "mask": 1.57,
-    },
-    "decode, bf16, one step": {
-        "base": 13.31,
-        "head, first 16": 0.0,
-        "head, first 48": 0.0,
-        "head, first 64": 0.76,
-        "head": 1.18,
-        "values": 0.0,
-        "exchange of lanes": 0.0,
-        "exchange of waves": 1.04,
-        "mask": 0.0,
-    },
-    "from indices": {"base": 1.79, "elements": 1.01},
-    "lanes, looping": {
-        "base": 16.74,
-        "partial sums": 0.48,
-        "loads": 0.18,
-        "unrolled loads": 0.43,
-        "fused ops": 2.24,
-    },
-    "lanes, one step": {
-        "base": 2.66,
-        "partial sums": 0.23,
-        "loads": 0.09,
-        "unrolled loads": 0.91,
-        "fused ops": 1.6,
-    },
-    "matrix, DMA": {
-        "base": 15.14,
-        "accumulators": 1.0,
-        "fragments": 0.73,
-        "loads": 0.0,
-        "masked addresses": 0.41,
-        "transposing": 1.48,
-    },
-    "matrix, copied tile": {"base": 0.0, "accumulators": 1.59, "copy": 0.69, "loads": 2.13},
-    "matrix, one step": {
-        "base": 7.38,
-        "accumulators": 0.97,
-        "fragments": 0.58,
-        "loads": 0.24,
-        "masked addresses": 0.09,
-        "transposing": 0.3,
-    },
-    "matrix, prefetching": {
-        "base": 18.17,
-        "accumulators": 1.02,
-        "fragments": 0.63,
-        "loads": 0.9,
-        "masked addresses": 0.35,
-        "transposing": 0.4,
-    },
-    "pointwise": {
-        "base": 3.83,
-        "outputs": 1.34,
-        "loads": 0.0,
-        "widened": 0.8,
-        "temporaries": 4.58,
-        "conversions": 15.77,
-    },
-    "serial": {"base": 16.96},
-    "threads, contraction": {
-        "base": 4.46,
-        "outputs": 0.84,
-        "one step": 0.59,
-        "elements, first 16": 1.59,
-        "elements, first 32": 0.12,
-        "elements": 0.04,
-        "fused ops": 0.0,
-    },
-    "threads, contraction, strided": {
-        "base": 6.66,
-        "outputs": 1.87,
-        "one step": 0.46,
-        "elements, first 16": 1.42,
-        "elements, first 32": 0.0,
-        "elements": 0.0,
-        "fused ops": 0.0,
-    },
-    "threads, convolution": {
-        "base": 25.24,
-        "outputs": 0.02,
-        "one step": 0.96,
-        "elements, first 16": 0.0,
-        "elements, first 32": 0.13,
-        "elements": 0.0,
-        "fused ops": 0.0,
-    },
-    "threads, plain loop": {"base": 0.0, "elements": 1.52, "arithmetic": 14.33},
-    "threads, squares": {
-        "base": 0.01,
-        "outputs": 0.0,
-        "one step": 0.14,
-        "elements, first 16": 0.04,
-        "elements, first 32": 1.17,
-        "elements": 0.51,
-        "fused ops": 12.95,
-    },
-    "threads, squares, f32": {
-        "base": 2.03,
-        "outputs": 1.09,
-        "one step": 0.0,
-        "elements, first 16": 1.85,
-        "elements, first 32": 0.75,
-        "elements": 0.0,
-        "fused ops": 2.5,
-    },
-    "threads, squares, f32, strided": {
-        "base": 14.5,
-        "outputs": 0.0,
-        "one step": 0.06,
-        "elements, first 16": 0.0,
-        "elements, first 32": 1.04,
-        "elements": 0.0,
-        "fused ops": 0.27,
-    },
-    "threads, squares, strided": {
-        "base": 0.2,
-        "outputs": 0.51,
-        "one step": 0.0,
-        "elements, first 16": 0.0,
-        "elements, first 32": 1.63,
-        "elements": 0.0,
-        "fused ops": 2.72,
-    },
-    "threads, sum": {
-        "base": 2.2,
-        "outputs": 0.0,
-        "one step": 0.21,
-        "elements, first 16": 0.0,
-        "elements, first 32": 0.86,
-        "elements": 0.1,
-        "fused ops": 19.56,
-    },
-    "threads, sum, strided": {
-        "base": 7.25,
-        "outputs": 1.69,
-        "one step": 0.0,
-        "elements, first 16": 0.0,
-        "elements, first 32": 0.73,
-        "elements": 0.0,
-        "fused ops": 24.48,
-    },
-    "threads, tiled": {
-        "base": 0.01,
-        "outputs": 2.14,
-        "one step": 0.18,
-        "elements, first 16": 0.42,
-        "elements, first 32": 0.0,
-        "elements": 0.1,
-        "fused ops": 0.97,
-    },
-    "threads, tiled, strided": {
-        "base": 0.1,
-        "outputs": 2.58,
-        "one step": 0.27,
-        "elements, first 16": 0.0,
-        "elements, first 32": 0.13,
-        "elements": 0.01,
-        "fused ops": 1.07,
-    },
-    "unrolled": {
-        "base": 4.1,
-        "rows": 0.0,
-        "elements, first 4": 2.8,
-        "elements, first 32": 1.29,
-        "elements past 256": 0.54,
-        "wide elements": 0.03,
-    },
-}
+tests/benchmarks/fit_registers.py fits these numbers to compiled kernels, and rewrites them here.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, eq=False)
+class Overheads:
+    """Registers per lane, unless a comment gives another unit."""
+
+    # Matmuls and convolutions on MFMA
+    loop_addresses: float = 11.0
+    load_address: float = 1.43  # for each load instruction of a step
+    image_address: float = 1.45  # more, for each load that finds its place in an image
+    ragged_k: float = 0.24  # for each loaded register, if K's last step is masked
+    fragments_needed: float = 0.8  # the share of two intrinsics' fragments that can't wait
+    transposed: float = 0.4  # for each register of a fragment that LDS transposes as it is read
+    fragments_ahead: float = 0.32  # the share of a step's first 32 that are read early
+    one_step_addresses: float = 6.13
+    one_step_masks: float = 0.22  # for each loaded register, if the tile overhangs the problem
+    one_step_results: float = 0.78  # the share not yet stored, unless the stores are masked
+    one_step_fragments: float = 0.83  # the share of the first 48 that are read early
+    # Attention on MFMA
+    softmax_state: float = 11.5
+    score: float = 1.27  # for each score of a lane
+    key_fragments: float = 0.39  # the share of K's and V's that can't wait
+    keys_ahead: float = 0.11  # the share that are read early
+    # Attention without MFMA
+    decode_addresses: float = 4.0
+    decode_ahead: float = 9.58
+    # Reductions and elementwise ops
+    vector_addresses: float = 1.77
+    index_division: float = 7.94  # for each further axis that a flat index is split into
+    temporaries: float = 3.75  # for each element of a division, an exponential or the like
+    serial_loop: float = 25.86  # a thread that walks its loop one element at a time
+    partial_sums: float = 0.56  # for each that a lane carries around a loop
+    lane_loads_ahead: float = (
+        1.77  # for each loaded register of the later steps of an unrolled loop
+    )
+    fused_element: float = 1.32  # for each element of a lane that a later op goes over again
+    thread_loads_ahead: float = 0.98  # for each element that a thread's unrolled loop loads
+    deferred_sums: float = 6.86  # beside the products of a loop that adds them only at its end
+    streamed_row: float = 0.57  # the share of a norm's 32-bit row and scale that is live at once
+    fused_row: float = 1.0  # for each further row of a thread, in a norm
+    row_ahead: float = 0.3  # the share of a norm's row that is loaded early as well
+    exponentials: float = 13.58  # the most temporaries of a softmax that a thread has whole
+    f16_exponentials: float = 11.64  # the same for f16, which needs no range reduction
+    softmax_row: float = 1.59  # for each further row of that thread
+    long_row: float = 0.17  # for each element of a long row that is unrolled whole
+
+
+OVERHEADS = Overheads()

@@ -15,7 +15,7 @@ _REGISTER_GRANULE = 8
 class Occupancy(NamedTuple):
     waves_per_simd: int  # as LLVM reports it
     limiter: str  # "LDS", "registers", "workgroup size", or "none" at the full 8 waves
-    resident_workgroups: int  # whole ones, a compute unit
+    resident_workgroups: int  # whole ones, per compute unit
     filled_waves_per_simd: float  # averaged over the chip, given how many workgroups there are
 
 
@@ -44,12 +44,17 @@ def _room(gpu: Gpu, waves: int, vgprs: int, lds_bytes: int) -> tuple[int, str, i
     return min(by_registers, by_groups), limiter, resident
 
 
+def registers_for(waves_per_simd: int) -> int:
+    """The most registers that a lane may have, for that many waves to share a SIMD."""
+    return REGISTERS_PER_LANE // waves_per_simd // _REGISTER_GRANULE * _REGISTER_GRANULE
+
+
 def _groups_by_slots(waves: int) -> int:
     return min(_SLOTS // waves, _BARRIERS if waves > 1 else _SLOTS)
 
 
 class NextStep(NamedTuple):
-    """What a kernel must shed for more waves a SIMD. It may have to shed both."""
+    """What a kernel must shed for more waves per SIMD. It may have to shed both."""
 
     waves_per_simd: int
     registers: int
@@ -58,7 +63,7 @@ class NextStep(NamedTuple):
     def __str__(self) -> str:
         amounts = ((self.lds_bytes, "B of LDS"), (self.registers, "registers"))
         shed = " and ".join(f"{count:,} {unit}" for count, unit in amounts if count)
-        return f"shed {shed} for {self.waves_per_simd} waves a SIMD"
+        return f"shed {shed} for {self.waves_per_simd} waves per SIMD"
 
 
 def next_step(gpu: Gpu, waves: int, vgprs: int, lds_bytes: int) -> NextStep | None:
@@ -67,7 +72,7 @@ def next_step(gpu: Gpu, waves: int, vgprs: int, lds_bytes: int) -> NextStep | No
     groups = now * SIMDS // waves + 1
     if now == WAVES_PER_SIMD or groups > _groups_by_slots(waves):
         return None
-    registers = REGISTERS_PER_LANE // (now + 1) // _REGISTER_GRANULE * _REGISTER_GRANULE
+    registers = registers_for(now + 1)
     lds = gpu.lds_bytes // groups // gpu.lds_granule * gpu.lds_granule
     registers, lds = min(registers, vgprs), min(lds, lds_bytes)
     reached = occupancy(gpu, waves, registers, lds, 1).waves_per_simd
@@ -92,7 +97,7 @@ def curves(gpu: Gpu, waves: int, vgprs: int, lds_bytes: int, workgroups: int) ->
     by_lds = [occupancy(gpu, waves, vgprs, x, workgroups) for x in lds]
     by_threads = [occupancy(gpu, x // LANES, vgprs, lds_bytes, workgroups) for x in threads]
     return [
-        Curve("Registers", "a lane", registers, by_registers, vgprs),
+        Curve("Registers", "per lane", registers, by_registers, vgprs),
         Curve("LDS", "bytes", lds, by_lds, lds_bytes),
         Curve("Workgroup size", "threads", threads, by_threads, waves * LANES),
     ]

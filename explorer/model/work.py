@@ -2,31 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import repeat
 from math import prod
-from typing import NamedTuple
 
 from iree_explorer.ir.arithmetic import ceil_div, round_up
-from iree_explorer.ir.config import Basis, Config, Sizes
+from iree_explorer.ir.config import Config
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.intrinsic import Intrinsic
 from iree_explorer.ir.nest import Dispatch, Loops, Nest, Operand
-from iree_explorer.targets.hardware import matrix_points_per_clock
 from iree_explorer.targets.known import LANES, LOAD_BITS
 
 LOAD_BYTES = LOAD_BITS // 8
 ONE_VECTOR_A_LANE = 4 * LANES  # a wave's outputs; past this, IREE pads them in other ways
 BUFFER_LIMIT = 2**31 - 1  # larger tensors can't be reached by buffer instructions
-
-
-class MatrixStep(NamedTuple):
-    """One step of a workgroup on matrix instructions. It follows from the tile alone."""
-
-    clocks: float  # of one SIMD, at its peak rate
-    fragment_words: float  # a lane's share of the operands that its wave multiplies
-    input_bytes: Sizes
-    output_bytes: int
 
 
 @dataclass(slots=True)
@@ -40,7 +27,6 @@ class Work:
     steps: int  # of the reduction loop
     dma: bool  # asked for by the config, and still used after lowering
     ragged: frozenset[str]  # the loops that the tile doesn't divide
-    matrix: MatrixStep | None
 
     @property
     def launched(self) -> int:
@@ -101,49 +87,6 @@ def volume(loops: Loops, extents: Mapping[str, int]) -> int:
     return points
 
 
-def tensor_bytes(operand: Operand, sizes: Mapping[str, int]) -> int:
-    """Each element once, however many windows it is in."""
-    size = operand_bytes(operand, sizes)
-    for position, within, *_ in operand.windows:
-        size //= min(sizes[position], sizes[within])
-    return size
-
-
-# What a step depends on of a tiling: its nest, instruction, and two ways of sharing it among waves.
-_Product = tuple[Nest, Intrinsic, Sizes | None, Basis | None]
-
-
-@lru_cache(maxsize=512)
-def _matrix_step(root: Nest, extents: Sizes, *products: _Product) -> MatrixStep:
-    tile, clocks, words = dict(zip(root.loops, extents)), 0.0, 0.0
-    for product in products:
-        clocks += volume(product[0].loops, tile) / matrix_points_per_clock(product[1])
-        words += _fragment_words(product, tile)
-    inputs = tuple([operand_bytes(operand, tile) for operand in root.inputs])
-    return MatrixStep(clocks, words, inputs, operand_bytes(root.output, tile))
-
-
-def _fragment_words(product: _Product, tile: Mapping[str, int]) -> float:
-    nest, intrinsic, subgroup, basis = product
-    _, m, n, k = nest.roles
-    if subgroup:
-        counts = {loop: count or 1 for loop, count in zip(nest.loops, subgroup)}
-        sides = volume(m, counts) * intrinsic.m + volume(n, counts) * intrinsic.n
-        sides *= intrinsic.batch
-    else:
-        waves, places = basis or ((), ())
-        share = {loop: tile[loop] // waves[place] for loop, place in zip(nest.loops, places)}
-        sides = volume(m, share) + volume(n, share)
-    return sides * volume(k, tile) * BITS[intrinsic.dtype] / (32 * LANES)
-
-
-def load_width(work: Work, operand: Operand) -> int:
-    """In bytes, the widest load that the operand's rows allow."""
-    axis = operand.axes[-1]
-    elements = work.dispatch.sizes[axis] | work.tile.get(axis, 0)
-    return min(LOAD_BYTES, max(1, (elements & -elements) * BITS[operand.dtype] // 8))
-
-
 def work_of(dispatch: Dispatch, config: Config) -> Work:
     sizes, lowering_configs = dispatch.sizes, config.lowering_configs
     root = lowering_configs[0].nest if lowering_configs else dispatch.group.root
@@ -162,13 +105,7 @@ def work_of(dispatch: Dispatch, config: Config) -> Work:
         else:
             workgroups *= count
     waves = ceil_div(config.threads, LANES)
-    products = [
-        (x.nest, x.intrinsic, x.subgroup, x.subgroup_basis) for x in lowering_configs if x.intrinsic
-    ]
-    matrix = _matrix_step(root, tuple(tile.values()), *products) if products else None
-    work = Work(
-        dispatch, config, root, tile, workgroups, waves, steps, False, frozenset(ragged), matrix
-    )
+    work = Work(dispatch, config, root, tile, workgroups, waves, steps, False, frozenset(ragged))
     if lowering_configs and lowering_configs[0].uses_dma:
         work.dma = all(_dma_can_copy(work, x) for x in root.inputs)
     return work

@@ -1,104 +1,102 @@
-"""Fit the register costs to the kernels that kernels.py compiled, and write them into the model."""
+"""Fit the register overheads to the kernels that kernels.py compiled, and write them back.
 
-import subprocess
+A fifth of the problems are held out of the fit. The errors that this prints are theirs.
+"""
+
+import argparse
+import copy
+import re
 import sys
-import zlib
 from collections import defaultdict
+from dataclasses import asdict
+from math import log, log1p
 from pathlib import Path
-
-import kernels
-import numpy as np
-from scipy.optimize import least_squares
-from scipy.special import expit
+from statistics import mean, median
 
 import iree_explorer as ix
 from iree_explorer.model import fitted_registers
 from iree_explorer.model.occupancy import occupancy
-from iree_explorer.model.registers import demand, register_budget
+from iree_explorer.model.registers import allocated_registers
 
-FOLDS = 5
-SPILLS_A_REGISTER = 3  # LLVM counts each time that a value is spilled
-HEADER = '"""Registers for a unit of each demand. tests/benchmarks/fit_registers.py writes this."""'
+sys.path.append(str(Path(__file__).parents[1] / "helpers"))
+import kernel_corpus
 
-
-def waves_with(kernel, vgprs):
-    gpu, waves = kernel.estimate.load.gpu, kernel.work.waves
-    return occupancy(gpu, waves, min(vgprs, register_budget(waves)), kernel.lds_bytes, 1)[0]
+STEPS = (0.3, 0.15, 0.07, 0.03)  # as shares of a value
 
 
-def row_of(kernel, real):
-    """The registers that it wanted, and the span that would give it the same occupancy."""
-    budget = register_budget(kernel.work.waves)
-    right = waves_with(kernel, real.vgprs)
-    same = [x for x in range(8, budget + 1, 8) if waves_with(kernel, x) == right]
-    low, high = same[0] - 7.5, same[-1] + 0.5 if same[-1] < budget else np.inf
-    return max(real.vgprs, 1) + real.spills / SPILLS_A_REGISTER, low, high
+def estimated(kernel, overheads):
+    """The registers that it wants, those that it gets, and its waves per SIMD."""
+    work, gpu, lds = kernel.work, kernel.estimate.load.gpu, kernel.lds_bytes
+    wanted, vgprs = allocated_registers(work, gpu, lds, overheads=overheads)
+    return wanted, vgprs, occupancy(gpu, work.waves, vgprs, lds, 1).waves_per_simd
 
 
-def fit(amounts, wanted, low, high):
-    """First for the count; then also for the occupancy, through an ever sharper step."""
+def loss(pairs, overheads):
+    """A wrong occupancy counts about as much as being out by a factor of e."""
+    total = 0
+    for kernel, real in pairs:
+        _, vgprs, waves = estimated(kernel, overheads)
+        error = abs(log(vgprs / max(real.vgprs, 1)))
+        total += (waves != real.waves_per_simd) + 0.4 * log1p(10 * error)
+    return total
 
-    def logs(costs):
-        return np.log(np.maximum(amounts @ costs, 1))
 
-    def losses(costs, softness):
-        found = logs(costs)
-        outside = expit((found - np.log(high)) / softness) + expit((np.log(low) - found) / softness)
-        distance = np.hypot(found - np.log(wanted), 0.1) - 0.0999
-        return np.sqrt(np.r_[outside + 1e-9, 0.8 * distance])
+def fit(pairs, overheads):
+    """Move one overhead at a time, in ever smaller steps, for as long as the loss falls."""
+    affected = {}
+    for name, value in asdict(overheads).items():
+        other = copy.replace(overheads, **{name: 2 * value + 1})
+        affected[name] = [x for x in pairs if estimated(x[0], other) != estimated(x[0], overheads)]
+    for step in STEPS:
+        for name, own in affected.items():
+            best = loss(own, overheads)
+            for factor in (1 + step, 1 - step):
+                while True:
+                    value = round(getattr(overheads, name) * factor, 2)
+                    moved = copy.replace(overheads, **{name: value})
+                    if (found := loss(own, moved)) >= best:
+                        break
+                    best, overheads = found, moved
+    return overheads
 
-    start = np.r_[20, np.full(amounts.shape[1] - 1, 0.3)]
-    options = {"bounds": (0, np.inf), "max_nfev": 40}
-    costs = least_squares(
-        lambda x: logs(x) - np.log(wanted), start, loss="soft_l1", f_scale=0.1, **options
-    ).x
-    for softness in (0.06, 0.025):
-        costs = least_squares(losses, costs + 1e-4, args=(softness,), **options).x
-    return np.round(costs * amounts.any(0), 2)
+
+def write(overheads):
+    path = Path(fitted_registers.__file__)
+    text = path.read_text()
+    for name, value in asdict(overheads).items():
+        text = re.sub(rf"(?<= {name}: float = )[\d.]+", str(value), text)
+    path.write_text(text)
+
+
+def report(by_op, overheads):
+    print("| Op | Kernels | LDS exact | Waves per SIMD exact | Registers, median error |")
+    spills = []
+    for name, pairs in sorted(by_op.items()):
+        lds, waves, errors = [], [], []
+        for kernel, real in pairs:
+            wanted, vgprs, waves_per_simd = estimated(kernel, overheads)
+            lds.append(kernel.lds_bytes == real.lds_bytes)
+            waves.append(waves_per_simd == real.waves_per_simd)
+            errors.append(abs(vgprs / max(real.vgprs, 1) - 1))
+            spills.append((wanted > vgprs, real.spills > 0))
+        print(
+            f"| {name} | {len(lds)} | {mean(lds):.1%} | {mean(waves):.0%} | {median(errors):.0%} |"
+        )
+    warned, spilled = map(sum, zip(*spills))
+    print(f"{spilled} spill; {warned} are warned of, {sum(map(all, spills))} rightly")
 
 
 def main():
-    by_kind = defaultdict(list)
-    for (problem, target, tile), reals in kernels.read().items():
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    fitted, held_out = [], defaultdict(list)
+    for (problem, target, tile), reals in kernel_corpus.read().items():
         prediction = ix.predict(problem, target, tile=tile or None)
-        for kernel, real in zip(prediction.dispatches, reals):
-            name = "given tiles" if tile else prediction.op.name
-            fold = zlib.crc32(problem.encode() + tile.encode()) % FOLDS
-            by_kind[demand(kernel.work)[0]].append((kernel, real, name, fold))
-
-    costs, scores = {}, defaultdict(list)
-    for kind, own in sorted(by_kind.items()):
-        demands = [{"base": 1, **demand(kernel.work)[1]} for kernel, *_ in own]
-        amounts = np.array([list(x.values()) for x in demands], float)
-        facts = np.array([row_of(kernel, real) for kernel, real, *_ in own])
-        folds = np.array([fold for *_, fold in own])
-        costs[kind] = dict(zip(demands[0], fit(amounts, *facts.T).tolist()))
-        fits = [fit(amounts[folds != x], *facts[folds != x].T) for x in range(FOLDS)]
-        for (kernel, real, name, fold), amount in zip(own, amounts):
-            wanted, budget = round(amount @ fits[fold]), register_budget(kernel.work.waves)
-            scores[name].append(
-                (
-                    kernel.lds_bytes == real.lds_bytes,
-                    waves_with(kernel, wanted) == real.waves_per_simd,
-                    abs(min(wanted, budget) / max(real.vgprs, 1) - 1),
-                    wanted > budget,
-                    real.spills > 0,
-                )
-            )
-
-    path = Path(fitted_registers.__file__)
-    path.write_text(f"{HEADER}\n\nCOSTS: dict[str, dict[str, float]] = {costs!r}\n")
-    subprocess.run([sys.executable, "-m", "ruff", "format", "-q", path], check=True)
-
-    print("| Op | Kernels | LDS exact | Waves a SIMD exact | Registers, median error |")
-    for name, rows in sorted(scores.items()):
-        lds, waves, error, *_ = np.array(rows).T
-        cells = f"{len(rows):,} | {lds.mean():.1%} | {waves.mean():.0%} | {np.median(error):.0%}"
-        print(f"| {name} | {cells} |")
-    *_, warned, spilled = np.concatenate(list(scores.values())).T.astype(bool)
-    print(
-        f"{spilled.sum()} spill; {warned.sum()} are warned of, {(warned & spilled).sum()} rightly"
-    )
+        name = "Given tiles" if tile else prediction.op.name
+        own = held_out[name] if kernel_corpus.is_held_out(problem) else fitted
+        own += zip(prediction.dispatches, reals)
+    overheads = fit(fitted, fitted_registers.OVERHEADS)
+    write(overheads)
+    report(held_out, overheads)
 
 
 if __name__ == "__main__":

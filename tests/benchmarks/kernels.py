@@ -5,27 +5,15 @@ With --again, those that are kept are compiled anew, as a new release of IREE ne
 
 import argparse
 import json
+import sys
 from pathlib import Path
-from typing import NamedTuple
 
 from cases import draw, in_parallel
 
 import iree_explorer as ix
 
-KEPT = Path(__file__).parents[1] / "corpus" / "kernels.jsonl"
-
-
-class Real(NamedTuple):
-    lds_bytes: int
-    vgprs: int
-    spills: int
-    waves_per_simd: int
-
-
-def read():
-    """By problem, target and tile."""
-    rows = map(json.loads, KEPT.read_text().splitlines())
-    return {tuple(row[:3]): [Real(*kernel) for kernel in row[3]] for row in rows}
+sys.path.append(str(Path(__file__).parents[1] / "helpers"))
+from kernel_corpus import KEPT, Real, read
 
 
 def compile_one(problem, target, tile):

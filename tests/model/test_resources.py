@@ -1,7 +1,6 @@
-import json
-from pathlib import Path
-from random import Random
+from statistics import mean, median
 
+import kernel_corpus
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -9,6 +8,7 @@ from strategies import cases
 
 import iree_explorer as ix
 from iree_explorer.model.occupancy import next_step, occupancy
+from iree_explorer.model.registers import registers_by_use
 from iree_explorer.targets.hardware import gpu_for
 
 MI300X = gpu_for(ix.TARGETS["mi300x"])
@@ -96,15 +96,43 @@ def test_occupancy_curves_pass_through_the_kernel():
         assert curve.occupancies[place] == kernel.estimate.occupancy
 
 
-def test_recorded_kernels_are_estimated_as_well_as_the_docs_say():
-    """The record leans to kernels whose registers limit them, so it is harder than a fair draw."""
-    lines = (Path(__file__).parents[1] / "corpus" / "kernels.jsonl").read_text().splitlines()
-    lds, waves = [], []
-    for problem, target, tile, reals in map(json.loads, Random(0).sample(lines, 1500)):
-        prediction = ix.predict(problem, target, tile=tile or None)
-        assert len(prediction.dispatches) == len(reals)
-        for kernel, (lds_bytes, _, _, waves_per_simd) in zip(prediction.dispatches, reals):
-            lds.append(kernel.lds_bytes == lds_bytes)
-            waves.append(kernel.waves_per_simd == waves_per_simd)
-    assert sum(lds) / len(lds) > 0.99
-    assert sum(waves) / len(waves) > 0.88
+def test_kernels_that_the_fit_did_not_see_are_estimated_as_well_as_the_docs_say():
+    """The corpus leans to kernels whose registers limit them, so it is harder than a fair draw."""
+    lds, waves, errors = [], [], []
+    for (problem, target, tile), reals in kernel_corpus.read().items():
+        if kernel_corpus.is_held_out(problem):
+            kernels = ix.predict(problem, target, tile=tile or None).dispatches
+            for kernel, real in zip(kernels, reals, strict=True):
+                lds.append(kernel.lds_bytes == real.lds_bytes)
+                waves.append(kernel.waves_per_simd == real.waves_per_simd)
+                errors.append(abs(kernel.vgprs / max(real.vgprs, 1) - 1))
+    assert mean(lds) > 0.99
+    assert mean(waves) > 0.91
+    assert median(errors) <= 0.1
+
+
+@given(cases())
+def test_the_uses_of_registers_add_up_to_the_count(case):
+    for kernel in ix.predict(*case).dispatches:
+        uses = registers_by_use(kernel.work, kernel.estimate.load.gpu, kernel.vgprs)
+        assert min(uses.values()) >= 0
+        if kernel.estimate.likely_spills:
+            assert sum(uses.values()) > kernel.vgprs
+        else:
+            assert sum(uses.values()) == pytest.approx(kernel.vgprs, abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("problem", "target", "asked", "waves"),
+    [
+        ("layernorm shape=100x100 axes=1", "mi300x", 8, 8),  # it spills to get there
+        ("attention batch=2 heads=10 q_len=4096 kv_len=4096 head_dim=64", "mi355x", 6, 6),
+        ("matmul m=4096 n=4096 k=4096", "mi300x", 8, 3),  # LDS allows no more, so it is ignored
+        ("elementwise shape=1024x1024 fn=add", "mi300x", 2, 8),  # it is only a least number
+    ],
+)
+def test_waves_per_eu_limits_registers_as_in_the_compiler(problem, target, asked, waves):
+    check = ix.verify(problem, target, f"--iree-rocm-waves-per-eu={asked}", full=True)
+    ours, theirs = check.prediction.dispatches[-1], check.compilation.kernels[-1]
+    assert ours.waves_per_simd == theirs.waves_per_simd == waves
+    assert ours.estimate.likely_spills == bool(theirs.spills)

@@ -1,0 +1,151 @@
+"""The values that a lane has live in a kernel that multiplies with MFMA."""
+
+from functools import lru_cache
+from math import ceil, prod
+from typing import NamedTuple
+
+from iree_explorer.ir.config import Config, Sizes
+from iree_explorer.ir.dtypes import BITS
+from iree_explorer.ir.nest import Operand
+from iree_explorer.model.fitted_registers import Overheads
+from iree_explorer.model.lanes import Matrix, Product, products_of
+from iree_explorer.model.live_vector import Live
+from iree_explorer.model.work import Work, operand_bytes, volume
+from iree_explorer.targets.hardware import Gpu
+from iree_explorer.targets.known import LANES, LOAD_BITS
+
+
+class _Copy(NamedTuple):
+    """A lane's part in copying one operand's tile from memory."""
+
+    elements: float
+    registers: int
+    instructions: int
+
+
+class _Shares(NamedTuple):
+    """A lane's share of one step, in registers. It follows from the config alone."""
+
+    accumulators: float
+    copies: tuple[_Copy, ...]  # for each input
+    loaded: int  # over all of them
+    instructions: int
+    fragments: tuple[float, ...]  # A's and B's, for each product
+    depth: int  # intrinsics along K
+    transposed: float  # fragments of 8 or 16 bits whose rows don't run along K
+    unpacked: float  # what those take beyond that, if each element is read into a register
+
+
+@lru_cache(maxsize=1024)
+def _shares(config: Config, extents: Sizes) -> _Shares:
+    root = config.lowering_configs[0].nest
+    tile = dict(zip(root.loops, extents))
+    products, side_by_side = products_of(config, tile), 1
+    if root.kind == "horizontal":
+        side_by_side = len(root.inputs) - 1
+    copies = tuple([_copy(x, tile, config.threads) for x in root.inputs])
+    fragments, transposed, unpacked = [], 0.0, 0.0
+    for product in products:
+        bits = BITS[product.intrinsic.dtype]
+        for operand in product.nest.inputs[:2]:
+            is_b = not set(operand.axes).isdisjoint(product.nest.roles.n)
+            count = _elements(product, "B" if is_b else "A") * (side_by_side if is_b else 1)
+            fragments.append(count * bits / 32)
+            if bits < 32 and not (root.layout or operand.axes[-1] in product.nest.reduced):
+                transposed += fragments[-1]
+                unpacked += count - fragments[-1]
+    last = products[-1]
+    outputs = side_by_side * volume(root.output.axes, tile) / config.threads
+    return _Shares(
+        outputs * BITS[last.intrinsic.accumulator] / 32,
+        copies,
+        sum([x.registers for x in copies]),
+        sum([x.instructions for x in copies]),
+        tuple(fragments),
+        max(1, last.shape("A")[1] // last.intrinsic.k),
+        transposed,
+        unpacked,
+    )
+
+
+def _elements(product: Product, matrix: Matrix) -> float:
+    return prod(product.wave_shape(matrix)) * product.intrinsic.batch / LANES
+
+
+def _copy(operand: Operand, tile: dict[str, int], threads: int) -> _Copy:
+    bits, elements = BITS[operand.dtype], volume(operand.axes, tile) / threads
+    run = min(LOAD_BITS // bits, volume(operand.axes[-1:], tile))
+    return _Copy(elements, ceil(elements * bits / 32), ceil(elements / run))
+
+
+def live(work: Work, gpu: Gpu, o: Overheads) -> Live:
+    shares = _shares(work.config, tuple(work.tile.values()))
+    if work.root.kind == "attention":
+        return _attention(work, shares, gpu, o)
+    if work.copies_tile_in_each_thread:
+        whole = operand_bytes(work.root.output, work.covered()) / 4
+        return {"accumulators": shares.accumulators, "copy of the whole tile": whole}, 0
+    if work.steps <= 2:
+        return _without_loop(work, shares, o)
+    fragments = sum(shares.fragments)
+    image, gathered = _image(work, shares)
+    loaded = 0 if work.dma else shares.loaded + gathered
+    masks = o.ragged_k * shares.loaded if work.is_ragged(work.root.reduced) else 0
+    first = o.fragments_needed * fragments * min(2, shares.depth) / shares.depth
+    uses = {
+        "accumulators": shares.accumulators,
+        "next step's loads": loaded,
+        "fragments": first + o.transposed * shares.transposed * gpu.lds_transposes,
+        "addresses": o.loop_addresses
+        + o.load_address * shares.instructions
+        + o.image_address * image
+        + masks,
+    }
+    return uses, o.fragments_ahead * min(fragments, 32) + shares.unpacked * (not gpu.lds_transposes)
+
+
+def _without_loop(work: Work, shares: _Shares, o: Overheads) -> Live:
+    """One or two steps. The loads come first, and a result is stored as soon as it is made."""
+    _, gathered = _image(work, shares)
+    masked = work.is_ragged(work.root.parallel)
+    results = shares.accumulators * (1 if masked else o.one_step_results)
+    uses = {"accumulators": results, "loads": gathered, "addresses": o.one_step_addresses}
+    loads = shares.loaded * (work.steps - 1 + o.one_step_masks * bool(work.ragged))
+    return uses, loads + o.one_step_fragments * min(sum(shares.fragments), 48)
+
+
+def _image(work: Work, shares: _Shares) -> tuple[int, float]:
+    """For a convolution's image: its load instructions, and the extra registers that they fill.
+
+    If neighbours in the tile aren't neighbours in memory, each element is loaded by itself.
+    """
+    conv = work.dispatch.group.root
+    if conv.kind != "convolution":
+        return 0, 0
+    image = conv.inputs[0]
+    place = 0 if work.root.inputs[0].name == image.name else 1
+    row, copy, last = work.root.inputs[place].axes[-1], shares.copies[place], image.axes[-1]
+    if last in image.windowed:
+        alone = row in work.ragged or row in work.root.reduced or not image.windows[-1].dense
+    else:
+        padding = work.config.lowering_configs[0].padding_conv
+        padded = padding and padding[conv.loops.index(last)]
+        alone = not padded and work.dispatch.sizes[last] * copy.instructions % copy.elements > 0
+    return copy.instructions, copy.elements - copy.registers if alone else 0
+
+
+def _attention(work: Work, shares: _Shares, gpu: Gpu, o: Overheads) -> Live:
+    """Q stays in registers all through the loop over the keys."""
+    query, keys, _, values = shares.fragments
+    scores = volume(work.config.lowering_configs[1].nest.output.axes, work.tile)
+    looping = work.steps > 1
+    uses = {
+        "accumulators": shares.accumulators,
+        "query": query * looping,
+        "scores": o.score * scores / work.config.threads,
+        "fragments": o.key_fragments * (keys + values) * looping,
+        "next step's loads": sum([x.registers for x in shares.copies[1:]]) * looping,
+        "softmax and addresses": o.softmax_state,
+    }
+    ahead = o.keys_ahead * (keys + values)
+    return uses, ahead + (0 if gpu.lds_transposes else shares.unpacked)
