@@ -116,7 +116,8 @@ class _Product:
 def _product(nest: Nest, kind: str, unknown: Loops, target: Target) -> _Product | Step:
     """Or why no size of it can use MFMA here."""
     roles, arch, dtype = nest.roles, target.arch, nest.inputs[0].dtype
-    for role, loops in (("M", roles.m), ("N", roles.n), ("K", roles.k[kind == "scaled" :])):
+    k = roles.k[:-1] if kind == "scaled" else roles.k  # its last loop is within a block
+    for role, loops in (("M", roles.m), ("N", roles.n), ("K", k)):
         if not loops:
             return Step(NOT_A_MATMUL, {"role": role})
         if loops[-1] in unknown:
