@@ -8,7 +8,7 @@ from iree_explorer.ir.config import Config, Sizes
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.nest import Operand
 from iree_explorer.model.fitted_registers import Overheads
-from iree_explorer.model.lanes import Matrix, Product, products_of
+from iree_explorer.model.lanes import Matrix, Product, product_of
 from iree_explorer.model.live_vector import Live
 from iree_explorer.model.work import Work, operand_bytes, volume
 from iree_explorer.targets.hardware import Gpu
@@ -40,9 +40,8 @@ class _Shares(NamedTuple):
 def _shares(config: Config, extents: Sizes) -> _Shares:
     root = config.lowering_configs[0].nest
     tile = dict(zip(root.loops, extents))
-    products, side_by_side = products_of(config, tile), 1
-    if root.kind == "horizontal":
-        side_by_side = len(root.inputs) - 1
+    products = [product_of(x, x.intrinsic, tile) for x in config.lowering_configs if x.intrinsic]
+    side_by_side = len(root.inputs) - 1 if root.kind == "horizontal" else 1
     copies = tuple([_copy(x, tile, config.threads) for x in root.inputs])
     fragments, transposed, unpacked = [], 0.0, 0.0
     for product in products:
