@@ -57,7 +57,7 @@ def parse_timings(data: str | bytes, target: str | None = None, name: str = "The
         except InputError as error:
             bad.append(BadRow(record.where, str(error)))
     if not found:
-        cause = f", {bad[0]}" if bad else " has no header with a problem and a time_us column."
+        cause = f", {bad[0]}" if bad else " has no rows under a header with a problem and time_us."
         raise InputError(f"{name}{cause}")
     return Timings(found, bad)
 

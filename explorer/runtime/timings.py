@@ -67,7 +67,7 @@ def from_record(record: Any) -> Measurement:
         fields["flags"] = tuple(map(str, fields["flags"]))
         fields["patches"] = tuple(map(str, fields.get("patches", ())))
         fields["times_us"] = tuple(map(float, fields["times_us"]))
-        found = Measurement(**fields)
+        found = Measurement(**{x: fields[x] for x in fields.keys() & Measurement.__match_args__})
     except InputError:
         raise
     except TypeError, ValueError, KeyError, AttributeError, OverflowError:

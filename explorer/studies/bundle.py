@@ -32,6 +32,15 @@ from iree_explorer.toolchain.compiler import compiler_version, digest_of_files
 from iree_explorer.toolchain.process import TIMEOUT_S, Limits, limits_for
 
 _PACKAGE = "iree_explorer_runner"  # what the portable folder is called in a bundle
+_MAIN = f"""import sys
+
+if sys.version_info < (3, 12):
+    sys.exit("A bundle needs Python 3.12 or later.")
+
+from {_PACKAGE}.main import main
+
+main()
+"""
 _OLDEST_CUDA = "8.0"
 
 
@@ -87,7 +96,7 @@ def bundle(
             "entries": list(entries.values()),
         }
         archive.writestr(main.MANIFEST, json.dumps(manifest))
-        archive.writestr("__main__.py", f"from {_PACKAGE}.main import main\n\nmain()\n")
+        archive.writestr("__main__.py", _MAIN)
         for source in sorted(Path(main.__file__).parent.glob("*.py")):
             archive.write(source, f"{_PACKAGE}/{source.name}")
     for output in outputs:

@@ -66,6 +66,19 @@ def test_a_bundle_says_what_failed_and_never_falls_back_to_the_cpu(tmp_path, hip
     assert not (tmp_path / "b.timings.jsonl").exists()
 
 
+def test_one_bundle_times_both_sides_of_a_diff(tmp_path, hip):
+    hip("card,gfx942,304")
+    diff = ix.diff("matmul m=6 n=256 k=256", "mi300x", patches=["skinny=8"])
+    path = tmp_path / "b.zip"
+    assert ix.bundle(diff, path).ok
+    with zipfile.ZipFile(path) as archive:
+        assert archive.read("0.vmfb") != archive.read("1.vmfb")
+    started(path)
+    before, after = ix.read_timings(tmp_path / "b.timings.jsonl")
+    assert (before.is_stock, after.is_stock, after.patches) == (True, False, ("skinny=8",))
+    assert after.flags == ()
+
+
 def test_what_cuda_cannot_compile_is_refused_and_the_rest_is_bundled():
     lines = ["matmul m=64 n=64 k=64 dtype=f8E4M3FNUZ", "scaled_matmul m=64 n=64 k=256", ADD]
     made = ix.bundle(lines, device="cuda")

@@ -97,7 +97,7 @@ def measured_sweep_blocks(sweep: MeasuredSweep) -> Iterator[Block]:
 
 def bundle_blocks(bundle: Bundle) -> Iterator[Block]:
     built = counted(bundle.count - len(bundle.failures), "problem")
-    yield Title(bundle.path, f"{built}, {len(bundle.data) / 2**20:.1f} MiB")
+    yield Title(bundle.path, f"{built}, {len(bundle.data) / 2**10:,.0f} KiB")
     for failed in bundle.failures[:_MOST_FAILURES]:
         yield Note("error", f"{failed.op}: {failed.diagnosis.splitlines()[0]}")
     if len(bundle.failures) > _MOST_FAILURES:

@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -81,10 +82,8 @@ def _is_not_installed(kind: str, error: Exception) -> bool:
     text = str(error)
     if kind == "hip" and "IREE_HIP_DYLIB_PATH" in os.environ:
         return False
-    if lacking := re.search(r"(\S+): cannot open shared object", text):
-        return "amdhip64" in lacking[1]
-    if kind == "hip" and "libamdhip64.so: " in text:  # the loader found it, and refused it
-        return False
+    if kind == "hip" and "Tried: " in text and sys.platform == "linux":
+        return "libamdhip64.so: cannot open shared object file: No such" in text
     return kind == "vulkan" or "not available" in text or "NOT_FOUND; no driver" in text
 
 

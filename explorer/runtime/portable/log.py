@@ -1,6 +1,7 @@
 """The timings file: JSON Lines, with a header and then a record a line. It is only appended to."""
 
 import json
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ def is_timings(text: str) -> bool:
 
 def lines_of(text: str, name: object) -> list[tuple[int, str]]:
     """The records' lines with their numbers. Files that were joined have several headers."""
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    lines = [(n, line) for n, line in enumerate(re.split(r"\r\n?|\n", text), 1) if line.strip()]
     try:
         version = json.loads(lines[0][1])["format_version"] if is_timings(text) else None
     except (ValueError, TypeError, KeyError, RecursionError):

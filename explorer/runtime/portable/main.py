@@ -17,7 +17,7 @@ from typing import Any
 from zipfile import ZipFile
 
 from . import worker
-from .devices import KINDS, Device, cpu_code, read_uri
+from .devices import Device, cpu_code, read_uri
 from .errors import CannotRun
 from .job import Job, Problem, refusal
 from .log import Log, Record, device_record
@@ -89,9 +89,7 @@ def _device(path: Path, manifest: dict[str, Any], uri: str) -> Device:
         raise CannotRun(f"{str(error).splitlines()[0]}\n{advice}") from None
     if "status" in found:
         needed = f"iree-base-runtime=={manifest['iree_version']}"
-        raise CannotRun(
-            f"No {KINDS[kind]} could be opened. {found['diagnosis']} It needs {needed}."
-        )
+        raise CannotRun(f"{found['diagnosis']}\nIs {needed} installed?")
     return Device(**found)
 
 
