@@ -185,17 +185,22 @@ class Program:
         if not self.inputs or self.no_total:
             return
         # Exporters often tie sizes together, and then read only one of them.
+        for index, axis in self._unread_axes():
+            others = size_names((*self.inputs[:index], *self.inputs[index + 1 :]))
+            if self.inputs[index] != OPEN and not {*size_names([self.inputs[index]])} & {*others}:
+                yield (
+                    f"No launch depends on axis {axis} of input {index + 1} ({self.inputs[index]}),"
+                    " so changing only that size changes nothing."
+                )
+
+    def _unread_axes(self) -> Iterator[tuple[int, int]]:
         [signature], [(name, values)] = self.signatures, self._arguments
         for index, (parameter, shape) in enumerate(zip(signature.parameters, values)):
-            for axis in (i for i, size in enumerate(parameter.shape or ()) if size is None):
-                assert isinstance(shape, tuple) and self.imported
-                without = (*values[:index], (*shape[:axis], None, *shape[axis + 1 :]))
-                other = call_of(self.imported, ((name, without + values[index + 1 :]),), None)
-                if other.sized and not other.undecided and self.inputs[index] != OPEN:
-                    yield (
-                        f"No launch depends on axis {axis} of input {index + 1}"
-                        f" ({self.inputs[index]}). If it is tied to another size, change both."
-                    )
+            for axis, size in enumerate(parameter.shape or ()):
+                if size is None and isinstance(shape, tuple) and self.imported:
+                    without = (*values[:index], (*shape[:axis], None, *shape[axis + 1 :]))
+                    call = call_of(self.imported, ((name, without + values[index + 1 :]),), None)
+                    yield from [(index, axis)] * (call.sized and not call.undecided)
 
     @property
     def flops(self) -> int:

@@ -22,6 +22,7 @@ def as_dict(prediction: Outcome, warnings: Iterable[Advice]) -> dict[str, object
         "failure": failure._asdict() if failure else None,
         "warnings": [
             {"id": x.id, "text": str(x), "problem": x.problem and str(x.problem), "flag": x.flag}
+            | {"cost_us": x.cost_us}
             for x in warnings
         ],
         "estimated": {
@@ -74,7 +75,7 @@ def _kernel(kernel: Kernel, sized: bool) -> dict[str, object]:
             "lds_bytes": estimate.lds_bytes,
             "lds_buffers": [buffer._asdict() for buffer in estimate.lds_buffers],
             "vgprs": estimate.vgprs,
-            "registers_by_use": registers_by_use(kernel.work),
+            "registers_by_use": registers_by_use(kernel.work, estimate.load.gpu, kernel.vgprs),
             "likely_spills": estimate.likely_spills,
             **estimate.occupancy._asdict(),
             "latency_us": estimate.latency_us if sized else None,

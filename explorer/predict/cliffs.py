@@ -8,15 +8,17 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from iree_explorer.ir.arithmetic import ceil_div
+from iree_explorer.ir.program import Program
 from iree_explorer.ir.trace import Step
 from iree_explorer.model.latency import TERM_NAMES
 from iree_explorer.predict.outcome import Outcome, outcome_of
 from iree_explorer.predict.rows import Row, row_of
 from iree_explorer.predict.setup import Setup
-from iree_explorer.predict.shares import shares_by_name
+from iree_explorer.predict.shares import shares_by_name, short_name
 from iree_explorer.support.words import counted, duration
 
 STEEP = 1.25
+_STEEP_IN_A_CALL = 1.1  # where one kernel's cliff is diluted by all the others
 
 
 class Cliff(NamedTuple):
@@ -45,7 +47,8 @@ def _factor(before: Row, after: Row) -> float:
 def steepest(rows: Sequence[Row], most: int) -> list[tuple[float, int]]:
     """Each cliff's factor and the index of the row before it. `rows` are in order of size."""
     factors = enumerate(starmap(_factor, pairwise(rows)))
-    return nlargest(most, ((x, index) for index, x in factors if x >= STEEP), itemgetter(0))
+    least = _STEEP_IN_A_CALL if rows and isinstance(rows[0].op, Program) else STEEP
+    return nlargest(most, ((x, index) for index, x in factors if x >= least), itemgetter(0))
 
 
 def find_cliffs(rows: Sequence[Row], setup: Setup, most: int) -> list[Cliff]:
@@ -100,8 +103,9 @@ def _kernel_behind(before: Outcome, after: Outcome) -> tuple[str, str]:
         return "model", "Other kernels are launched."
     first, second = old[name].main, new[name].main
     rule, cause = _cause(row_of(first), row_of(second), first, second)
+    where = f"{new[name].name} (kernel={short_name(second, after)})"
     times = f"{duration(old[name].total_us)} to {duration(new[name].total_us)}"
-    return rule, f"{name} goes from {times}. {cause}"
+    return rule, f"{where} goes from {times}. {cause}"
 
 
 def _trace(prediction: Outcome) -> tuple[Step, ...]:

@@ -47,12 +47,14 @@ class Outcome:
 
     @property
     def main(self) -> Kernel:
-        """The kernel that does the op's own work, not one that prepares or finishes it."""
+        """The kernel that does the op's own work, or in a program most of the arithmetic."""
         if len(self.dispatches) == 1:
             return self.dispatches[0]
         if not self.dispatches:
             cause = self.failure or ("It is not ported." if self.not_ported else "IREE needs none.")
             raise InputError(f"{self.op} has no kernel. {cause}")
+        if built := [(part, count) for part, count in self.counted_parts if part.dispatches]:
+            return max(built, key=lambda x: (x[0].op.flops * x[1], x[0].op.flops))[0].main
         return max(self.dispatches, key=_rank)
 
     @property
@@ -115,14 +117,12 @@ def _rank(kernel: Kernel) -> tuple[bool, int]:
 
 def outcome_of(problem: Problem, setup: Setup, record: bool = False) -> Outcome:
     """With `record`, each kernel keeps the trace of its choice."""
-    target, policy = setup.target, setup.policy
-    specialize, cold = policy.specialize, False
+    cold, sized = False, True
     if isinstance(problem, Program):
         problem = imported(problem, setup)
         if not problem.only:
             return _whole(problem, setup, record)
-        specialize = specialize and not problem.no_time
-        cold = is_cold(problem)
+        cold, sized = is_cold(problem), not problem.no_time
     elif problem.has_own_f8:
         problem = setup.own(problem)
     lowering = Trace() if record else SILENT
@@ -132,10 +132,7 @@ def outcome_of(problem: Problem, setup: Setup, record: bool = False) -> Outcome:
         dispatches, not_ported = dispatches_of(problem, setup, lowering)
         for dispatch in dispatches:
             trace = Trace() if record else SILENT
-            if specialize:
-                dispatch = launched(dispatch, target, policy, trace)
-            strategy, config = select(dispatch, target, policy, trace)
-            kernel, foreseen = checked(strategy, dispatch, config, setup, tuple(trace.steps), cold)
+            kernel, foreseen = configured(dispatch, setup, trace, cold, sized)
             kernels.append(kernel)
             failure = failure or foreseen
     except CompilerFault as fault:
@@ -159,6 +156,17 @@ def _whole(program: Program, setup: Setup, record: bool) -> Outcome:
         tuple(kernel for part in parts for kernel in part.not_ported),
         parts,
     )
+
+
+def configured(
+    dispatch: Dispatch, setup: Setup, trace: Trace, cold: bool = False, sized: bool = True
+) -> tuple[Kernel, Failure | None]:
+    """As IREE would configure it. Only real sizes can pick a specialized variant."""
+    target, policy = setup.target, setup.policy
+    if policy.specialize and sized:
+        dispatch = launched(dispatch, target, policy, trace)
+    strategy, config = select(dispatch, target, policy, trace)
+    return checked(strategy, dispatch, config, setup, tuple(trace.steps), cold)
 
 
 def checked(

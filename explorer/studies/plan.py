@@ -28,6 +28,19 @@ class Plan(NamedTuple):
     remarks: tuple[Note, ...] = ()  # on the input: its bad rows, and what was assumed
     name: str = ""  # of a list, which is then never shown as a sweep
 
+    def _identity(self) -> tuple[object, ...]:
+        """Equal ops sweep differently if only one was given a field that follows another."""
+        return *self, tuple(str(x.op) for x in self.entries) if self.axes else ()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Plan) and self._identity() == other._identity()
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
     @classmethod
     def of_series(cls, series: Series) -> Self:
         table = series.table

@@ -8,11 +8,14 @@ from typing import NamedTuple, Self
 from iree_explorer.inputs.flags import without_side_effects
 from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.program import Problem
+from iree_explorer.predict.setup import Setup
 from iree_explorer.predict.table import Table
 from iree_explorer.studies.plan import Plan
 from iree_explorer.studies.series import Series, axes_of
 from iree_explorer.support.result import Result
 from iree_explorer.support.words import counted
+from iree_explorer.targets.hardware import Gpu
+lazy from iree_explorer.compare.building import change_of
 lazy from iree_explorer.compare.refinement import Refinement
 lazy from iree_explorer.runtime.measurement import Measurement
 
@@ -29,13 +32,15 @@ class Observation(NamedTuple):
     waves_per_simd: int | None = None
     device: str = ""
     on_target: bool = True  # else its time says nothing of the target, and is drawn apart
+    gpu: Gpu | None = None  # that it was measured on
+    change: str = ""  # as `change_of` gives it, if a patch changed its kernels
 
 
 def measured(timings: Iterable[Measurement]) -> list[Observation]:
     """A time with a tile of the user's own is not of the kernel that was predicted."""
     return [
         Observation(x.op, x.target, x.flags, "measured", x.median_us, x.quartiles_us)._replace(
-            device=str(x.device), on_target=x.on_target
+            device=str(x.device), on_target=x.on_target, gpu=x.ran_on, change=x.change
         )
         for x in timings
         if x.ok and not x.tile
@@ -49,7 +54,12 @@ def compiled(refinements: Iterable[Refinement]) -> Iterator[Observation]:
         for kernel in refinement:
             if kernel.predicted is ported.main:
                 problem, waves = (ported.op, ported.target.name, ported.flags), kernel.occupancy[0]
-                yield Observation(*problem, "compiled", refinement.latency_us, None, waves)
+                seen = Observation(*problem, "compiled", refinement.latency_us, None, waves)
+                yield seen._replace(change=_change(ported.op, ported.setup))
+
+
+def _change(problem: Problem, setup: Setup) -> str:
+    return change_of(problem, setup) if setup.patches or setup.tile else ""
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,13 +103,15 @@ class Results(Result):
         return f"{first} and {counted(len(others), 'other')}" if others else first
 
     def seen(self, series: Series) -> list[Observation]:
-        """Under a patch there are none: what was compiled or run is IREE's own choice."""
-        table = series.table
-        if table.setup.patches or not self.observed:
+        """Those of its problems, target and flags, and of the very kernels that it predicts."""
+        if not self.observed:
             return []
-        ops, settings = {row.op for row in table}, (table.target.name, set(table.setup.quiet_flags))
+        setup, ops = series.setup, {row.op for row in series.table}
         return [
-            x
+            x._replace(on_target=x.gpu is setup.gpu) if x.source == "measured" else x
             for x in self.observed
-            if (x.target, set(without_side_effects(x.flags))) == settings and x.op in ops
+            if (x.target, {*without_side_effects(x.flags)})
+            == (setup.target.name, {*setup.quiet_flags})
+            and x.op in ops
+            and x.change == _change(x.op, setup)
         ]

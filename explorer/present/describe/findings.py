@@ -6,11 +6,11 @@ from itertools import groupby
 
 from iree_explorer.model.latency import TERM_NAMES
 from iree_explorer.predict.rows import Row, kind_of
-from iree_explorer.present.describe.tables import span, total_of
+from iree_explorer.present.describe.tables import is_call_sweep, span, total_of
 from iree_explorer.present.markup.blocks import Block, Bullets, Heading, Title
 from iree_explorer.studies.results import Results
 from iree_explorer.studies.series import Series
-from iree_explorer.support.words import counted, significant
+from iree_explorer.support.words import counted, duration, significant
 
 _MOST_NAMED = 5
 _MOST_CLIFFS = 4
@@ -39,7 +39,11 @@ def findings(results: Results) -> Iterator[Block]:
 def _sentences(series: Series) -> Iterator[str]:
     rows = [row for _, row in series.points] if len(series.axes) == 1 else series.table.rows
     sound = [row for row in rows if row.latency_us]
-    yield _choices(series, rows)
+    if not (calls := is_call_sweep(series.table)):
+        yield _choices(series, rows)
+    elif sound:
+        ends = (f"{duration(x.total_us)} at {_name(series, x)}" for x in (sound[0], sound[-1]))
+        yield f"One call is estimated at {' and '.join(dict.fromkeys(ends))}."
     for failure, count in Counter(row.failure for row in rows if row.failure).most_common(3):
         first = next(row for row in rows if row.failure == failure)
         yield f"On {counted(count, 'problem')}, starting with {_name(series, first)}: {failure}"
@@ -57,11 +61,18 @@ def _sentences(series: Series) -> Iterator[str]:
             times[_name(series, row)] += row.total_us
         top, time = max(times.items(), key=lambda item: item[1])
         share = f"{top} takes {time / (series.table.total_us or 1):.0%} of that"
-        yield f"The estimated time is {total_of(series.table)}; {share}."
+        total = total_of(series.table)
+        yield (
+            f"There is {total}."
+            if total.startswith("no ")
+            else f"The estimated time is {total}; {share}."
+        )
+    if calls or not (sound := [row for row in sound if row.kernels]):
+        return
     limits = (row.limiter if row.limiter != "none" else "nothing" for row in sound)
     yield f"Estimated occupancy is limited by {_shares(limits)}."
     bounds = (TERM_NAMES[row.bound or ""] for row in sound)
-    yield f"The largest term of the estimated time: {_shares(bounds)}."
+    yield f"What takes the most time in the estimates: {_shares(bounds)}."
 
 
 def _choices(series: Series, rows: Sequence[Row]) -> str:

@@ -1,5 +1,6 @@
 """A program's prediction: the time of one call, where it goes, and what to do about it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -22,6 +23,7 @@ from iree_explorer.present.markup.blocks import (
 from iree_explorer.support.result import Note
 from iree_explorer.support.words import counted, duration, significant
 
+_TRANSFER_NAMES = {"fill": "Fills", "copy": "Copies"}
 _MOST_FUNCTIONS = 8
 _MOST_ROWS = 15
 _MOST_WARNINGS = 5
@@ -63,7 +65,7 @@ def _time(call: Prediction) -> str:
         return duration(call.latency_us)
     if call.failure:
         return "none: IREE fails"
-    return "none: not all is known" if call.lacks else "none: a kernel is not ported"
+    return "none: see below" if call.lacks else "none: a kernel is not ported"
 
 
 def _call(call: Prediction, program: Program) -> Iterator[Block]:
@@ -76,12 +78,14 @@ def _call(call: Prediction, program: Program) -> Iterator[Block]:
         yield Facts(f"One call on {call.setup.estimated_for}", "estimated", _totals(call, total))
     if total and not call.lacks:
         kinds = [(kind, x.total_us) for kind, x in shares_by_kind(call).items() if x.total_us]
-        rows = [(kind, us, f"{duration(us)}, {us / total:.0%}") for kind, us in kinds]
+        rows = [(kind, us, f"{duration(us)} ({us / total:.0%})") for kind, us in kinds]
         yield Bars("Where the time goes", rows)
     if groups:
         yield from _kernel_grid(call, groups, 0 if call.lacks else total)
     warnings = [x for x in call.warnings if x.id != "failure"]
-    yield from map(advice_note, warnings[:_MOST_WARNINGS])
+    for advice in warnings[:_MOST_WARNINGS]:
+        cost = f" Up to {duration(advice.cost_us)} of a call is at stake."
+        yield Note("warning", f"{advice}{cost * bool(advice.cost_us and not call.lacks)}")
     if (more := len(warnings) - _MOST_WARNINGS) > 0:
         yield Caption(f"{counted(more, 'smaller warning')} not shown; --json has them all.")
 
@@ -92,16 +96,17 @@ def _totals(call: Prediction, total: float) -> list[tuple[str, str]]:
         left_out = sum(not part.dispatches for part in call.parts if not part.latency_us)
         without = f"without {counted(left_out, 'kernel')} with no estimate" * bool(left_out)
         built = "if IREE built every kernel" * any(x.failure and x.dispatches for x in call.parts)
-        rows.append(("The rest", f"{duration(total)} {', '.join(filter(None, [without, built]))}"))
+        rows.append(
+            ("Its kernels", f"{duration(total)} {', '.join(filter(None, [without, built]))}")
+        )
     elif call.latency_us:
         rows.append(("Rate", f"{significant(call.op.flops / total / 1e6)} TFLOP/s"))
     assert isinstance(call.op, Program)
-    launches = f"{sum(x.launches for x in call.op.kernels):,}"
-    transfers = sum(x.times for x in call.op.call.transfers)
-    return [
-        *rows,
-        ("Launches", launches + f", and {transfers:,} fills or copies" * bool(transfers)),
-    ]
+    counts = Counter[str]()
+    for transfer in call.op.call.transfers:
+        counts[transfer.kind] += transfer.times
+    rows.append(("Launches", f"{sum(x.launches for x in call.op.kernels):,}"))
+    return rows + [(name, f"{counts[x]:,}") for x, name in _TRANSFER_NAMES.items() if counts[x]]
 
 
 def _kernel_grid(call: Prediction, groups: Sequence[Share], total: float) -> Iterator[Block]:
@@ -125,8 +130,8 @@ def _cells(call: Prediction, group: Share, total: float) -> list[str]:
     if us:
         cells[0] = Amount(f"{us / total:.1%}", us / total, us / total) if total else ""
         cells[2] = Amount(duration(us / launches), us / launches)
-        rate = group.flops / us / 1e6
-        cells[3] = Amount(significant(round(rate, 2)), rate)
+        if (rate := group.flops / us / 1e6) >= 1:  # below that it is a matter of memory
+            cells[3] = Amount(significant(rate), rate)
     if group.name == TRANSFERS:
         return [cells[0], "", cells[2], "", "", "", "", "fills and copies, in all"]
     picks = ", ".join(names[:2]) + ", ..." * (len(names) > 2)

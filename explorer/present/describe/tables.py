@@ -5,21 +5,35 @@ from heapq import nlargest
 from typing import Any
 
 from iree_explorer.inputs.entries import Workload
+from iree_explorer.ir.arithmetic import ceil_div
 from iree_explorer.ir.program import Program
 from iree_explorer.predict.advice import warning_ids
+from iree_explorer.predict.cliffs import find_cliffs
 from iree_explorer.predict.outcome import outcome_of
 from iree_explorer.predict.rows import FAILS, Row, kind_of
 from iree_explorer.predict.setup import Setup
 from iree_explorer.predict.table import Table
-from iree_explorer.present.markup.blocks import Amount, Block, Caption, Grid, Swatched, Title
+from iree_explorer.present.markup.blocks import (
+    Amount,
+    Block,
+    Bullets,
+    Caption,
+    Grid,
+    Swatched,
+    Title,
+)
 from iree_explorer.present.markup.palette import colour_of
 from iree_explorer.support.words import counted, duration, significant
 
 _MOST_ROWS = 40
+_MOST_CLIFFS = 8
 
 
 def table_blocks(table: Table) -> Iterator[Block]:
-    if table.schema.labelled:
+    if is_call_sweep(table):
+        yield Title(table.title, str(table.setup))
+        yield from _call_sweep(table, table.axes[0])
+    elif table.schema.labelled:
         yield Title(table.title, str(table.setup))
         yield from time_grid(table, _MOST_ROWS)
     else:
@@ -27,6 +41,28 @@ def table_blocks(table: Table) -> Iterator[Block]:
         yield Title(table.title, f"{table.setup}, {counts}")
         yield from regime_grid(table, _MOST_ROWS)
     yield from table.remarks
+
+
+def is_call_sweep(table: Table) -> bool:
+    """Whether its rows are whole calls of a program, along one size of the inputs."""
+    whole = all(isinstance(row.op, Program) and not row.op.only for row in table)
+    return whole and len(table.axes) == 1 and len(set(table[table.axes[0]])) == len(table)
+
+
+def _call_sweep(table: Table, size: str) -> Iterator[Block]:
+    rows = sorted(table, key=lambda row: row.op.sizes[size])
+    stride, cells = ceil_div(len(rows), _MOST_ROWS), []
+    for row in (*rows[:-1:stride], rows[-1]):
+        times = [duration(row.latency_us), significant(row.tflops or 0)] if row.latency_us else []
+        cells.append(
+            [str(row.op.sizes[size]), *(times or ["", ""]), pipeline_cell(row), row.tile or ""]
+        )
+    yield Grid((size, "One call*", "TFLOP/s*", "Pipeline", "Tile"), cells)
+    notes = f"* Estimated for {table.setup.estimated_for}. The pipeline and tile are those of the"
+    more = f" Export the table to see all {len(rows):,} rows." * (stride > 1)
+    yield Caption(f"{notes} kernel that does the most arithmetic.{more}")
+    if cliffs := find_cliffs(rows, table.setup, _MOST_CLIFFS):
+        yield Bullets([f"Cliff: {cliff.sentence(size)}" for cliff in cliffs])
 
 
 def workload_blocks(workload: Workload) -> Iterator[Block]:
