@@ -1,17 +1,22 @@
 """Two sides over many problems: which of them change, and for better or worse."""
 
+import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import replace
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from math import exp, log
+from statistics import fmean
 from threading import Event
 from typing import Any, Unpack
 
 from iree_explorer.compare.change_map import ChangeMap, maps_of
 from iree_explorer.compare.pairs import KINDS, REGRESSIONS, Pair, compare
-from iree_explorer.compare.sides import Port, Side
+from iree_explorer.compare.remaking import DiffCommand, diff_command
+from iree_explorer.compare.sides import Port, Side, chooses_alike, differ_in_choices
+from iree_explorer.heuristics.knobs import KNOBS
 from iree_explorer.heuristics.patches import as_patches
 from iree_explorer.inputs.commands import GivenFlags
 from iree_explorer.inputs.entries import Entry
@@ -19,23 +24,24 @@ from iree_explorer.inputs.lines import check_count
 from iree_explorer.inputs.sources import Problems, as_workload
 from iree_explorer.ir.errors import InputError
 from iree_explorer.predict.dispatches import by_kernel, form_ahead
-from iree_explorer.predict.rows import Row
 from iree_explorer.predict.setup import GivenTargets, Settings, Setup
 from iree_explorer.predict.table import Table
+from iree_explorer.support.bulk import in_bulk
 from iree_explorer.support.progress import progress
 from iree_explorer.support.result import Note, Result
 from iree_explorer.targets.known import IREE_VERSION
 lazy from iree_explorer.compare.building import changes
 lazy from iree_explorer.compare.compilers import Compiler, find_build
+lazy from iree_explorer.compare.measured_pairs import with_timings
 lazy from iree_explorer.compare.spec import Spec
 lazy from iree_explorer.predict.prediction import Prediction
+lazy from iree_explorer.runtime.reading import read_timings
+lazy from iree_explorer.runtime.timings import Timings
 lazy from iree_explorer.toolchain.pool import in_parallel
 lazy from iree_explorer.toolchain.process import Limits
 
 TOLERANCE = 0.1
 _PORT = Side()
-_COLUMNS = ("status", "failure", "kernels", "pipeline", "intrinsic", "tile", "threads")
-_ESTIMATES = ("lds_bytes", "waves_per_simd", "latency_us")
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,7 +56,8 @@ class Diff(Result):
     notes: Sequence[Note]
     complete: bool
     setups: Mapping[str, tuple[Setup, Setup]]  # before and after, by target
-    has_compiler: bool = False  # a side is a compiler, and not the port
+    has_compiler: bool  # a side is a compiler, and not the port
+    command: DiffCommand  # the one that makes it again
 
     @cached_property
     def changes(self) -> list[Pair]:
@@ -58,14 +65,43 @@ class Diff(Result):
 
     @cached_property
     def regressions(self) -> list[Pair]:
-        """The worst first: by kind, then by estimated loss."""
+        """The worst first: measured ones before the others, then by kind, then by loss."""
         found = (pair for pair in self.pairs if pair.kind in REGRESSIONS)
-        return sorted(found, key=lambda x: (REGRESSIONS.index(x.kind), -(x.ratio or 0)))
+        return sorted(found, key=lambda x: (not x.measured, REGRESSIONS.index(x.kind), -_ratio(x)))
 
     @cached_property
     def gains(self) -> list[Pair]:
         found = (pair for pair in self.pairs if pair.kind in ("faster", "fixed"))
-        return sorted(found, key=lambda pair: pair.ratio or 0)
+        return sorted(found, key=lambda pair: (not pair.measured, _ratio(pair)))
+
+    @cached_property
+    def speedup(self) -> float | None:
+        """Estimated: the geometric mean over the problems, each weighted by its count."""
+        return mean_speedup((pair.ratio, pair.before.repeats) for pair in self.pairs)
+
+    @cached_property
+    def measured_speedup(self) -> float | None:
+        """The same, over the changed problems that were timed on both sides."""
+        return mean_speedup((pair.measured_ratio, pair.before.repeats) for pair in self.pairs)
+
+    @cached_property
+    def totals(self) -> tuple[float, float]:
+        return totals_of(self.pairs)
+
+    def given_as(self, words: str) -> Diff:
+        """With a command that names the problems as a command line did."""
+        named = self.command._replace(problems=words)
+        return self if words in ("", "-") else replace(self, command=named)
+
+    def with_timings(self, timings: Timings | str | os.PathLike[str]) -> Diff:
+        """With what a bundle or `measure` gave. Measured times then decide gains and losses."""
+        if self.has_compiler:
+            raise InputError("Timings are of the installed compiler, so no side may be another.")
+        if isinstance(timings, str | os.PathLike):
+            timings = read_timings(timings, next(iter(self.setups)))
+        pairs, notes = with_timings(self.pairs, self.setups, timings, self.tolerance)
+        notes += [Note("error", f"The timings, {row}") for row in timings.bad_rows]
+        return replace(self, pairs=pairs, notes=[*self.notes, *notes])
 
     @cached_property
     def maps(self) -> list[ChangeMap]:
@@ -91,10 +127,6 @@ class Diff(Result):
         return Result.presenter().plot(self)
 
     def to_dict(self) -> dict[str, object]:
-        def side(row: Row) -> dict[str, object]:
-            estimated = {name: getattr(row, name) for name in _ESTIMATES}
-            return {name: getattr(row, name) for name in _COLUMNS} | {"estimated": estimated}
-
         tally = Counter(pair.kind for pair in self.pairs)
         return {
             "format": "iree-explorer diff",
@@ -109,24 +141,30 @@ class Diff(Result):
             "changed": len(self.changes),
             "regressions": len(self.regressions),
             "kinds": {kind: tally[kind] for kind in KINDS},
-            "pairs": [
-                {
-                    "problem": pair.before.problem,
-                    "tag": pair.before.tag,
-                    "target": pair.target,
-                    "kind": pair.kind,
-                    "transition": pair.transition,
-                    "rule": pair.rule,
-                    "cause": pair.cause,
-                    "before": side(pair.before),
-                    "after": side(pair.after),
-                }
-                for pair in self.pairs
-                if pair.kind != "same"
-            ],
+            "estimated_speedup": self.speedup,
+            "measured_speedup": self.measured_speedup,
+            "command": str(self.command),
+            "pairs": [pair.to_dict() for pair in self.pairs if pair.kind != "same"],
         }
 
 
+def _ratio(pair: Pair) -> float:
+    return pair.measured_ratio or pair.ratio or 0
+
+
+def totals_of(pairs: Iterable[Pair]) -> tuple[float, float]:
+    """Estimated µs before and after, with repeats, of the problems that have both times."""
+    known = [pair for pair in pairs if pair.ratio]
+    return sum(x.before.total_us for x in known), sum(x.after.total_us for x in known)
+
+
+def mean_speedup(ratios: Iterable[tuple[float | None, int]]) -> float | None:
+    """The geometric mean of before over after, from each time's ratio and its weight."""
+    known = [(log(ratio), weight) for ratio, weight in ratios if ratio and weight]
+    return exp(-fmean(*zip(*known))) if known else None
+
+
+@in_bulk()
 def diff(
     problems: Problems,
     targets: GivenTargets = None,
@@ -135,6 +173,7 @@ def diff(
     before: Side = _PORT,
     after: Side = _PORT,
     tolerance: float = TOLERANCE,
+    timings: Timings | str | os.PathLike[str] | None = None,
     full: bool = False,
     timeout_s: float = 120,
     cancel: Event | None = None,
@@ -145,6 +184,7 @@ def diff(
     Both sides get `flags`; only the later gets `patches`. An estimate that moves by more than
     `tolerance` is a gain or a loss. With `full`, a compiler builds the kernels and so shows its
     own failures; otherwise it stops at the configs, and later failures are predicted.
+    `timings` are those of a bundle of the same diff.
     """
     if not (tolerance >= 0 and timeout_s > 0):
         raise InputError("The tolerance can't be negative, and the time limit must be above zero.")
@@ -156,6 +196,8 @@ def diff(
     after = after._replace(patches=(*as_patches(after.patches), *shared[0].patches))
     shared = [replace(setup, patches=()) for setup in shared]
     (old, old_on), (new, new_on) = (_set_up(x, shared[0], full, timeout_s) for x in (before, after))
+    options = [f"--tolerance={100 * tolerance:g}"] * (tolerance != TOLERANCE) + ["--full"] * full
+    command = diff_command(problems, workload, shared, (before, after), options)
     sides = {setup.target.name: (old_on(setup), new_on(setup)) for setup in shared}
     earlier, later = (side.setup for side in sides[shared[0].target.name])
     if earlier.forming_flags == later.forming_flags:  # else a model is one problem
@@ -164,10 +206,15 @@ def diff(
     for side in chain(*sides.values()):
         form_ahead((entry.op for entry in workload), side.setup, cancel)
 
+    only_choices_differ = {name: differ_in_choices(*both) for name, both in sides.items()}
+
     def pair(job: tuple[str, Entry], stop: Event | None = None) -> Pair:
         name, entry = job
         first, second = sides[name]
-        return compare(name, first(entry, stop), second(entry, stop), tolerance)
+        answer = first(entry, stop)
+        if only_choices_differ[name] and chooses_alike(answer.prediction, second.setup):
+            return Pair(name, answer.row, answer.row, "same")
+        return compare(name, answer, second(entry, stop), tolerance)
 
     jobs = ((name, entry) for name in sides for entry in workload)
     results: Iterator[Pair] = map(pair, jobs)
@@ -182,17 +229,9 @@ def diff(
     rows = [pair.before for pair in pairs[: len(workload)]]
     title = Table(rows, earlier).title
     setups = {name: (first.setup, second.setup) for name, (first, second) in sides.items()}
-    return Diff(
-        title,
-        old,
-        new,
-        pairs,
-        tolerance,
-        notes,
-        len(pairs) == count,
-        setups,
-        bool(before.compiler or after.compiler),
-    )
+    has_compiler, complete = bool(before.compiler or after.compiler), len(pairs) == count
+    found = Diff(title, old, new, pairs, tolerance, notes, complete, setups, has_compiler, command)
+    return found if timings is None else found.with_timings(timings)
 
 
 def _set_up(
@@ -204,7 +243,7 @@ def _set_up(
         raise InputError("A patch changes the port, so a side can't have a compiler as well.")
     words = [f"on {own.target}"] * bool(side.target or own.target is not shared.target)
     words += [f"run on {own.gpu.name}"] * bool(own.gpu_name)
-    if changes := [*map(str, own.patches), *own.flags]:
+    if changes := [*map(str, own.patches), *own.flags[len(shared.flags) :]]:
         words.append(f"with {' '.join(changes)}")
     if not side.compiler:
         return " ".join([f"the port of {IREE_VERSION}", *words]), lambda x: Port(side.applied_to(x))
@@ -218,5 +257,8 @@ def _notes(before: Side, after: Side, full: bool) -> Iterator[Note]:
         if patch.summary:
             commit = f" (iree-org/iree@{patch.commit})" if patch.commit else ""
             yield Note("info", f"{patch.name}{commit}: {patch.summary}")
+        if knob := KNOBS.get(patch.name.partition("=")[0]):
+            places = " and ".join(f"{x.constant} in {x.file}" for x in knob.upstream)
+            yield Note("info", f"To set {patch.name} in IREE, edit {places}.")
     if (before.compiler or after.compiler) and not full:
         yield Note("info", "Compiles stopped at the configs; failures after that are predicted.")

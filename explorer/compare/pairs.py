@@ -16,19 +16,30 @@ REGRESSIONS = ("LDS overflow", "new failure", "MFMA lost", "to scalar", "slower"
 KINDS = (*REGRESSIONS, "changed", "faster", "fixed", "same")
 
 _SCALAR = "Distribute"
+_COLUMNS = ("status", "failure", "kernels", "pipeline", "intrinsic", "tile", "threads")
+_ESTIMATES = ("lds_bytes", "waves_per_simd", "latency_us")
 # These say more than what follows from them, such as the threads.
 _TELLING = ("pipeline", "mma_kind", "workgroup", "promotion_types", "thread")
+
+
+class Measured(NamedTuple):
+    """Times on the target's GPU. None stands for a side that failed to build or run."""
+
+    before_us: float | None
+    after_us: float | None
+    diagnosis: str = ""
 
 
 class Pair(NamedTuple):
     target: str
     before: Row
     after: Row
-    kind: str  # the worst of KINDS that applies
+    kind: str  # the worst of KINDS that applies; by the measured times, if there are any
     transition: str = ""  # empty if IREE's choice stays
     rule: str = ""  # the id of the deciding rule; against a compiler, the attribute that differs
     reason: Step | str = ""
     lapsed: bool = False  # the reason is the earlier side's, and no longer holds
+    measured: Measured | None = None
 
     @property
     def compared(self) -> bool:
@@ -45,8 +56,37 @@ class Pair(NamedTuple):
         return new / old if old and new else None
 
     @property
+    def measured_ratio(self) -> float | None:
+        old, new, _ = self.measured or (None, None, "")
+        return new / old if old and new else None
+
+    @property
     def cause(self) -> str:
-        return f"{'No longer: ' * self.lapsed}{self.reason}"
+        return f"{'This held before the change, and not after it: ' * self.lapsed}{self.reason}"
+
+    def to_dict(self) -> dict[str, object]:
+        def side(row: Row, measured_us: float | None) -> dict[str, object]:
+            ported = {name: getattr(row, name) for name in _COLUMNS}
+            estimated = {name: getattr(row, name) for name in _ESTIMATES}
+            return ported | {"estimated": estimated, "measured_us": measured_us}
+
+        before_us, after_us, _ = self.measured or (None, None, "")
+        return {
+            "problem": self.before.problem,
+            "tag": self.before.tag,
+            "repeats": self.before.repeats,
+            "target": self.target,
+            "kind": self.kind,
+            "transition": self.transition,
+            "rule": self.rule,
+            "cause": self.cause,
+            "before": side(self.before, before_us),
+            "after": side(self.after, after_us),
+        }
+
+
+def kind_by_time(ratio: float, tolerance: float) -> str | None:
+    return "slower" if ratio > 1 + tolerance else "faster" if ratio * (1 + tolerance) < 1 else None
 
 
 def compare(target: str, before: Answer, after: Answer, tolerance: float) -> Pair:
@@ -64,12 +104,8 @@ def compare(target: str, before: Answer, after: Answer, tolerance: float) -> Pai
         kind = "MFMA lost"
     elif new.status == "ok" and _falls_to_scalar(before, after):
         kind = "to scalar"
-    elif (ratio := pair.ratio or 1) > 1 + tolerance:
-        kind = "slower"
-    elif ratio * (1 + tolerance) < 1:
-        kind = "faster"
     else:
-        return pair
+        kind = kind_by_time(pair.ratio or 1, tolerance) or pair.kind
     return pair._replace(kind=kind)
 
 
@@ -99,19 +135,19 @@ def _transition(old: Row, new: Row) -> str:
     if old.kernels != new.kernels:
         what = f"{old.kernels} → {new.kernels} kernels"
     elif old.intrinsic != new.intrinsic:
-        what = "another instruction"
+        what = "another intrinsic"
     elif old.tile != new.tile and old.tile and new.tile:
         what = "another tile"
     elif old.dma != new.dma and None not in (old.dma, new.dma):
         what = "DMA gained" if new.dma else "DMA lost"
     else:
-        what = "other settings"
+        what = "the same tile with other settings"
     return f"{_label(old)}: {what}"
 
 
 def _why(before: Answer, after: Answer) -> tuple[str, Step | str, bool]:
     if before.read is None and after.read is None:
-        for step, lapsed in _deciding_steps(before.prediction, after.prediction):
+        for step, lapsed in _deciding_steps(before.traced(), after.traced()):
             return step.rule.id, step, lapsed
     if before.attributes and after.attributes and len(before.attributes) != len(after.attributes):
         return "kernels", "The op is cut into other kernels.", False
@@ -130,6 +166,10 @@ def _deciding_steps(before: Outcome, after: Outcome) -> Iterator[tuple[Step, boo
     old, new = next(
         ((a, b) for a, b in pairs if not (a and b and a.config == b.config)), [None] * 2
     )
+    traces = [side.trace + (x.trace if x else ()) for side, x in ((before, old), (after, new))]
+    for own, other in (traces[::-1], traces):
+        # What a hook changed is the cause itself. Its sentence is true on either side.
+        yield from ((x, False) for x in own if x.rule.id.startswith("patch.") and x not in other)
     if old and new and old.strategy != new.strategy and before.trace == after.trace:
         # One side fell through to a later strategy: what turned it away decided.
         names = list(after.setup.policy.strategies)
@@ -140,5 +180,4 @@ def _deciding_steps(before: Outcome, after: Outcome) -> Iterator[tuple[Step, boo
             if step.rule.outcome == "rejected" and step.rule not in shared:
                 yield step, lapsed
     if old or new:
-        traces = (side.trace + (x.trace if x else ()) for side, x in ((before, old), (after, new)))
         yield from ((step, bool(prefix)) for step, prefix in changed_steps(*traces))

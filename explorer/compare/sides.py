@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from copy import replace
 from threading import Event
 from typing import NamedTuple
 
 from iree_explorer.heuristics.patches import as_patches
 from iree_explorer.heuristics.policy import Patch
+from iree_explorer.heuristics.select import select
 from iree_explorer.inputs.commands import GivenFlags, read_command
 from iree_explorer.inputs.entries import Entry
 from iree_explorer.ir.attribute_reader import KernelAttributes, read_attributes
+from iree_explorer.ir.errors import CompilerFault
 from iree_explorer.predict.outcome import Outcome, outcome_of
 from iree_explorer.predict.rows import Row, row_of
 from iree_explorer.predict.setup import Setup
@@ -38,6 +41,10 @@ class Answer(NamedTuple):
     prediction: Outcome  # of a compiler's side: its configs on the port's nests, if they fit
     read: Sequence[KernelAttributes] | None = None  # from a compiler
 
+    def traced(self) -> Outcome:
+        """The port's answer again, with its reasons, which only a problem that changes needs."""
+        return outcome_of(self.prediction.op, self.prediction.setup, record=True)
+
     @property
     def attributes(self) -> Sequence[KernelAttributes]:
         if self.read is not None:
@@ -64,5 +71,28 @@ class Port:
         self.setup = setup
 
     def __call__(self, entry: Entry, cancel: Event | None) -> Answer:
-        prediction = outcome_of(entry.op, self.setup, record=True)
+        prediction = outcome_of(entry.op, self.setup)
         return Answer(row_of(prediction, entry.tag, entry.repeats), prediction)
+
+
+def differ_in_choices(before: Port, after: Port) -> bool:
+    """Whether both sides form the same dispatches, and estimate equal configs equally."""
+    old, new = before.setup, after.setup
+    return (
+        type(before) is type(after) is Port
+        and replace(old, patches=()) == replace(new, patches=())
+        and old.policy.lowering == new.policy.lowering
+        and not (old.policy.specialize or new.policy.specialize)
+    )
+
+
+def chooses_alike(before: Outcome, setup: Setup) -> bool:
+    """Whether the setup gives those dispatches the same configs, which is cheaper to find out."""
+    target, policy = setup.target, setup.policy
+    try:
+        return bool(before.dispatches) and all(
+            select(x.work.dispatch, target, policy) == (x.strategy, x.config)
+            for x in before.dispatches
+        )
+    except CompilerFault:
+        return False

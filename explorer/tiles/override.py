@@ -10,6 +10,7 @@ from math import gcd, prod
 from iree_explorer.heuristics import attention_mma, dma, igemm, mma
 from iree_explorer.heuristics.attention_pairs import Pair, best_pair
 from iree_explorer.heuristics.gemm import Schedule
+from iree_explorer.heuristics.mma_config import lowering_config_of
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.heuristics.spread import instruction_counts, over_loops
 from iree_explorer.ir.arithmetic import round_up
@@ -139,9 +140,9 @@ def _dma_copies(nest: Nest, intrinsic: Intrinsic) -> tuple[Copy, ...]:
 def _tiling(
     nest: Nest, sizes: Sizes, unknown: Loops, schedule: Schedule, batch: int
 ) -> LoweringConfig:
-    tiling = mma.lowering_config_of(nest, schedule, batch, False, unknown)
+    tiling = lowering_config_of(nest, schedule, batch, False, unknown)
     if any(size % (extent or 1) for size, extent in zip(sizes, tiling.elements())):
-        return mma.lowering_config_of(nest, schedule, batch, True, unknown)
+        return lowering_config_of(nest, schedule, batch, True, unknown)
     return tiling
 
 

@@ -72,9 +72,10 @@ def spec_text(entries: Iterable[Entry], foreign_targets: Sequence[str]) -> str:
                 f"A tuning spec can't tell {entry.about[0]} from {twin.about[0]}, and they need"
                 " different configs."
             )
-    named = {f"kernel_{number}": entry for number, entry in enumerate(distinct.values(), 1)}
+    named = {f"{number}_{_digest(x)}": x for number, x in enumerate(distinct.values(), 1)}
+    guard = f"is_not_foreign_{_digest(foreign_targets)}"
     pairs = ",\n    ".join(f"@match_{name} -> @configure_{name}" for name in named)
-    sequences = [text for name, entry in named.items() for text in _sequences(name, entry)]
+    sequences = [text for name, entry in named.items() for text in _sequences(name, entry, guard)]
     sequences.append(f"""\
 transform.named_sequence @__kernel_config(%root: {OP} {{transform.consumed}})
     -> {OP} attributes {{iree_codegen.tuning_spec_entrypoint}} {{
@@ -85,20 +86,23 @@ transform.named_sequence @__kernel_config(%root: {OP} {{transform.consumed}})
 }}""")
     sequences.append(_sequence("is_one", ["op"], [], _counts("op", 1)))
     sequences.append("// These targets have another architecture, so the spec leaves them alone.")
-    sequences[-1] += "\n" + _sequence("is_not_foreign", ["op"], [], _avoiding(foreign_targets))
+    sequences[-1] += "\n" + _sequence(guard, ["op"], [], _avoiding(foreign_targets))
     body = textwrap.indent("\n\n".join(sequences), "  ")
-    # Specs are linked as modules side by side, so no two may share a name.
-    name = f"iree_explorer_{hashlib.sha256(body.encode()).hexdigest()[:12]}"
     return f"""\
 // Written by iree-explorer for IREE {IREE_VERSION}. Use it with {FLAG}=FILE.
-module @{name} attributes {{
+module @iree_explorer_{_digest(body)} attributes {{
     transform.with_named_sequence, iree_codegen.tuning_spec_with_default_entrypoint}} {{
 {body}
 }}
 """
 
 
-def _sequences(name: str, entry: Entry) -> Iterator[str]:
+def _digest(contents: object) -> str:
+    """For names. IREE links specs into one module, and equal names must then mean the same."""
+    return hashlib.sha256(repr(contents).encode()).hexdigest()[:8]
+
+
+def _sequences(name: str, entry: Entry, guard: str) -> Iterator[str]:
     """A matcher may hold only a few kinds of statement, but may include a sequence that has any."""
     handles = list(dict.fromkeys(handle for handle, _, _ in entry.annotations))
     types = ", ".join([OP] * len(handles))
@@ -116,7 +120,7 @@ def _sequences(name: str, entry: Entry) -> Iterator[str]:
         f"transform.iree.match.has_no_lowering_config %op : {OP}",  # as a ukernel's op has
         f"{values} = transform.include @find_{name} failures(propagate) (%op)",
         f"    : ({OP}) -> ({types})",
-        f"transform.include @is_not_foreign failures(propagate) (%op) : ({OP}) -> ()",
+        f"transform.include @{guard} failures(propagate) (%op) : ({OP}) -> ()",
     ]
     yield _sequence(f"match_{name}", ["op"], found, statements)
 

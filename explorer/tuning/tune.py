@@ -20,7 +20,7 @@ from iree_explorer.predict.dispatches import by_kernel
 from iree_explorer.predict.outcome import Outcome, outcome_of
 from iree_explorer.predict.prediction import Prediction
 from iree_explorer.predict.setup import GivenTarget, Settings, Setup, settled
-from iree_explorer.runtime.runner import find_device
+from iree_explorer.runtime.devices import find_device
 from iree_explorer.support.bulk import in_bulk
 from iree_explorer.support.result import Note
 from iree_explorer.tiles.override import STRATEGY
@@ -96,7 +96,7 @@ class _Tuner:
         self.setup, self.top, self.limits, self.tile = setup, top, limits, tile
         self.can_time, self.notes = False, list[Note]()
         try:
-            self.can_time = bool(top) and find_device().is_the(setup.target)
+            self.can_time = bool(top) and find_device().is_the(setup.gpu)
         except InputError as error:  # a GPU driver that is installed, but fails
             self.notes.append(Note("warning", f"Nothing was timed. {error}"))
 

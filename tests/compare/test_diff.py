@@ -1,6 +1,7 @@
 """Diffs between patches, flags, targets and compilers."""
 
 import json
+import shlex
 from threading import Event
 
 import pytest
@@ -10,6 +11,7 @@ from strategies import cases
 
 import iree_explorer as ix
 from iree_explorer.cli import main
+from iree_explorer.compare.history import history
 from iree_explorer.heuristics.given import bind
 from iree_explorer.inputs.entries import Entry
 from iree_explorer.ir.attribute_reader import differences, read_attributes
@@ -18,6 +20,7 @@ from iree_explorer.model.work import work_of
 from iree_explorer.toolchain import compiler
 
 DECODE = "attention batch=1 heads=8 q_len=1 kv_len=4,4096 head_dim=64,72,128"
+DECODE_ONE = "attention batch=1 heads=8 q_len=1 kv_len=4096 head_dim=64"
 GEMM = "matmul m=4096 n=4096 k=4096 layout=nt"
 TINY = "tiny-attention-fallback"
 
@@ -173,3 +176,45 @@ def test_a_model_is_compared_kernel_by_kernel():
         ("same", ""),
         ("to scalar", "pipeline"),
     ]
+
+
+def test_markdown_opens_with_the_weighted_mean_and_can_be_made_again(tmp_path):
+    conv = "conv2d n=16 h=48 w=32 c=96 f=96 kh=3 kw=1 pad=1 pad_w=0 dtype=bf16 out=bf16"
+    entries = [Entry(ix.parse(GEMM), repeats=3), Entry(ix.parse(conv)), Entry(ix.parse(DECODE_ONE))]
+    patches = ["gemm.large.tiles=1", *(f"convolution.{x}.waves=1" for x in ("medium", "large"))]
+    found = ix.diff(entries, "mi300x", "O3", patches=patches, tolerance=0.001)
+    first, second, _ = (pair.ratio for pair in found.pairs)
+    assert found.speedup == pytest.approx((first**3 * second) ** -0.2)
+    text = found.markdown()
+    assert "estimated geometric mean speedup over 3 problems, weighted" in text.split("\n\n")[1]
+    assert "convbfp16 -n 16 -c 96 -H 48 -W 32 -k 96 -y 3 -x 1 -p 1 -q 0" in text
+    assert "bestMNTileCountPerSubgroup" in text and "KnownTargets.cpp" in text
+    command, _, listed = text.split("```\n")[1].partition(" <<'PROBLEMS'\n")
+    words = [*shlex.split(command)[1:], "-o", str(again := tmp_path / "again.md")]
+    assert CliRunner().invoke(main, words, input=listed.removesuffix("PROBLEMS\n")).exit_code == 0
+    assert again.read_text() == text
+
+
+@settings(max_examples=100)
+@given(cases())
+def test_a_diff_has_each_sides_own_prediction(case):
+    op, target, flags = case
+    patches = ["gemm.medium.tiles=2", "convolution.small.waves=4", "reduction.rows=16"]
+    [pair] = ix.diff(op, target, flags, patches=patches).pairs
+    assert [pair.before] == list(ix.sweep(op, target, flags))
+    assert [pair.after] == list(ix.sweep(op, target, flags, patches=patches))
+
+
+def test_history_names_the_upstream_changes_that_moved_a_model():
+    model = ix.from_mlir(ix.to_mlir(GEMM), "mi355x", "BOO")
+    found = history(model)
+    assert {"undo-24117", "undo-23932"} <= set(found.moved) and "undo-21011" not in found.moved
+    assert "DMA gained" in repr(found)
+    assert "undo-24293" in found.unknown and "is unknown" in repr(found)
+
+
+def test_patches_starts_a_file_that_diff_takes(tmp_path):
+    path = str(tmp_path / "mine.py")
+    assert CliRunner().invoke(main, ["patches", "--new", path]).exit_code == 0
+    assert invoke(GEMM, "--patch", path).exit_code == 0
+    assert CliRunner().invoke(main, ["patches", "--new", path]).exit_code == 2

@@ -18,6 +18,16 @@ from iree_explorer.tuning.results import Candidate, Search
 SMALL = "matmul m=64 n=64 k=64"
 CRASHING = "matmul m=8 n=256 k=256 layout=nt"
 TILE = "m=32 n=32 k=32 mfma=16x16x16 subgroups=1x2"
+TWICE_THEN_ADD = """
+!t = tensor<256x256xf32>
+func.func @main(%x: !t, %y: !t) -> (!t, !t) {
+  %zero = arith.constant dense<0.0> : !t
+  %once = linalg.matmul ins(%x, %y : !t, !t) outs(%zero : !t) -> !t
+  %twice = linalg.matmul ins(%once, %y : !t, !t) outs(%zero : !t) -> !t
+  %sum = arith.addf %x, %y : !t
+  return %twice, %sum : !t, !t
+}
+"""
 
 
 def invoke(*words):
@@ -102,3 +112,22 @@ def test_cancelling_keeps_what_was_found():
 def test_an_op_without_tiles_is_bad_input():
     result = invoke("softmax shape=32x64")
     assert result.exit_code == 2 and "A tile needs a matmul" in result.output
+
+
+def test_the_search_starts_from_the_patched_pick_and_best_is_never_slower():
+    problem, patches = "matmul m=1024 n=1024 k=1024", ["gemm.medium.tiles=1"]
+    [search] = ix.tune(problem, patches=patches, top=0).searches
+    assert search.default.latency_us == ix.predict(problem, patches=patches).latency_us
+    assert search.best.latency_us <= search.default.latency_us
+    given = ix.tune(problem, tile="m=16 n=16 k=16 mfma=16x16x16 subgroups=1x1", top=0)
+    assert "1 given" in repr(given) and "best" not in repr(given)
+
+
+def test_a_models_total_counts_each_launch_and_the_kernels_left_alone():
+    model = ix.from_mlir(TWICE_THEN_ADD, "mi300x")
+    result = ix.tune(model, top=0)
+    [search] = result.searches
+    assert search.repeats == 2
+    total = 2 * search.default.latency_us + sum(x.total_us for x in result.skipped)
+    assert total == pytest.approx(ix.predict(model).latency_us)
+    assert ix.diff(model, patches="gemm.small.waves=1").totals[0] == pytest.approx(total)

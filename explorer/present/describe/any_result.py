@@ -10,15 +10,20 @@ from iree_explorer.support.result import Result
 lazy from iree_explorer.compare.batches import Verifications
 lazy from iree_explorer.compare.compiled_table import CompiledTable
 lazy from iree_explorer.compare.diff import Diff
+lazy from iree_explorer.compare.history import History
 lazy from iree_explorer.compare.refinement import Refinement
 lazy from iree_explorer.compare.spec import Spec
 lazy from iree_explorer.compare.verification import Verification
+lazy from iree_explorer.predict.layout import Layout
 lazy from iree_explorer.predict.table import Table
 lazy from iree_explorer.present.describe import (
     calibration,
     compiled,
     diff,
     findings,
+    history,
+    knob_search,
+    layout,
     measured,
     prediction,
     program,
@@ -34,6 +39,7 @@ lazy from iree_explorer.studies.results import Results
 lazy from iree_explorer.toolchain.compilation import Compilation
 lazy from iree_explorer.tuning.calibration import Calibration
 lazy from iree_explorer.tuning.editor import TileCheck
+lazy from iree_explorer.tuning.knob_search import KnobSearch
 lazy from iree_explorer.tuning.results import Tuning
 
 
@@ -53,6 +59,10 @@ def describe(result: Result) -> Iterable[Block]:
             return findings.results_blocks(result)
         case Diff():
             return diff.diff_blocks(result)
+        case History():
+            return history.history_blocks(result)
+        case Layout():
+            return layout.layout_blocks(result)
         case Compilation():
             return compiled.compilation_blocks(result)
         case CompiledTable():
@@ -65,6 +75,8 @@ def describe(result: Result) -> Iterable[Block]:
             return compiled.refinement_blocks(result)
         case Tuning():
             return tuning.tuning_blocks(result)
+        case KnobSearch():
+            return knob_search.knob_search_blocks(result)
         case Spec():
             return tiles.spec_blocks(result)
         case Measurement():

@@ -11,6 +11,7 @@ from iree_explorer.present.describe.prediction import bars_of, latency_rows, occ
 from iree_explorer.present.markup.blocks import Block, Code, Facts, Grid, Title
 from iree_explorer.support.result import Note
 from iree_explorer.support.words import counted, duration
+from iree_explorer.toolchain.carried import CarriedFile
 from iree_explorer.toolchain.compilation import Compilation
 from iree_explorer.toolchain.compiler import compiler_version, version_warning
 from iree_explorer.toolchain.dumps import CompiledKernel
@@ -79,6 +80,8 @@ def verification_blocks(check: Verification) -> Iterator[Block]:
         return
     if warning := version_warning():
         yield Note("warning", warning)
+    if any(isinstance(flag, CarriedFile) for flag in compilation.flags):
+        yield Note("info", "The compiler was given the changed configs in a tuning spec.")
     if check.differences:
         yield Note("error", "The port and the compiler differ.")
         yield Grid(("Field", "Ported", "Compiled"), check.differences)

@@ -2,73 +2,126 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from statistics import median
 
 from iree_explorer.compare.change_map import varied_sizes, where
-from iree_explorer.compare.diff import Diff
+from iree_explorer.compare.diff import Diff, mean_speedup, totals_of
 from iree_explorer.compare.pairs import KINDS, Pair
 from iree_explorer.predict.rows import Row
-from iree_explorer.present.markup.blocks import Block, Bullets, Caption, Code, Grid, Heading, Title
+from iree_explorer.present.describe.boo_lines import boo_line
+from iree_explorer.present.markup.blocks import (
+    Block,
+    Bullets,
+    Caption,
+    Code,
+    Grid,
+    Heading,
+    Headlines,
+    Title,
+)
 from iree_explorer.support.result import Note
-from iree_explorer.support.words import counted, duration, significant
+from iree_explorer.support.words import counted, duration
 
-_MOST_GROUPS, _MOST_ROWS, _MOST_MAPS = 12, 8, 4
+_MOST_GROUPS, _MOST_ROWS, _MOST_MAPS = 12, 10, 4
+_NOISE = 0.02  # a measured change below this has no direction
 
 
 def diff_blocks(diff: Diff) -> Iterator[Block]:
+    """As a pull request has it: the mean, the losses and gains, then how to make it again."""
     targets = list(dict.fromkeys(pair.target for pair in diff.pairs))
     yield Title(diff.title, ", ".join(targets))
-    yield Bullets([f"Before: {diff.before}", f"After: {diff.after}"])
-    yield from diff.notes
+    yield from _means(diff)
+    yield _verdict(diff, len(targets))
     if not diff.complete:
         yield Note("warning", f"Cancelled after {counted(len(diff.pairs), 'problem')}.")
     if left := sum(not pair.compared for pair in diff.pairs):
         yield Note("warning", f"Not ported, and so not compared: {counted(left, 'problem')}.")
-    yield _verdict(diff, len(targets))
+    both = [f"Flags of both: {flags}"] if (flags := diff.command.shared_flags) else []
+    yield Bullets([f"Before: {diff.before}", f"After: {diff.after}", *both])
+    for heading, pairs in (("Regressions", diff.regressions), ("Gains", diff.gains)):
+        yield from ranked(f"Measured {heading.lower()}", [x for x in pairs if x.measured], diff)
+    for heading, pairs in (("Regressions", diff.regressions), ("Gains", diff.gains)):
+        yield from ranked(heading, [x for x in pairs if not x.measured], diff)
+    yield Code("To make this diff again", str(diff.command))
+    yield from diff.notes
     if all(pair.kind == "same" for pair in diff.pairs):
         return
     yield from _counts(diff)
     yield from _groups(diff.pairs)
-    yield from _ranked("Regressions, the worst first", diff.regressions)
-    yield from _ranked("Gains, the best first", diff.gains)
     for found in diff.maps[:_MOST_MAPS] if len(diff.pairs) > len(targets) else ():
         yield Code(f"Where, on {', '.join(found.targets)}", found.text())
     yield Caption(
-        f"* Estimated by the model, not measured. Slower and faster mean by over"
-        f" {diff.tolerance:.0%}. The total counts repeats, over problems with both estimates."
+        "* Estimated by the model, not measured. A speedup is the time before over the time after,"
+        f" and is a gain or a regression if they differ by more than {diff.tolerance:.0%}. Totals"
+        " count every repeat, of the problems that have a time on both sides."
     )
+
+
+def speedup(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}x" if 0.95 < value < 1.05 else f"{value:,.2f}x"
+
+
+def _means(diff: Diff) -> Iterator[Block]:
+    weighted = ", weighted by count" * any(pair.before.repeats != 1 for pair in diff.pairs)
+    moved = [pair for pair in diff.pairs if pair.kind != "same"]
+    if timed := [pair for pair in moved if pair.measured_ratio]:
+        scope = f"{len(timed):,} of the " * (len(timed) < len(moved))
+        scope += counted(len(moved), "changed problem")
+        mean = speedup(diff.measured_speedup)
+        yield Headlines([(mean, f"measured geometric mean speedup over {scope}{weighted}")])
+        yield _scored(timed)
+    if known := [pair for pair in diff.pairs if pair.ratio]:
+        scope = counted(len(known), "problem")
+        figures = [
+            (speedup(diff.speedup), f"estimated geometric mean speedup over {scope}{weighted}")
+        ]
+        if 0 < len(moved := [pair for pair in moved if pair.ratio]) < len(known):
+            mean = speedup(mean_speedup((pair.ratio, pair.before.repeats) for pair in moved))
+            figures.append((mean, f"over the {len(moved):,} that change"))
+        yield Headlines(figures)
+
+
+def _scored(timed: Sequence[Pair]) -> Note:
+    """How the estimates did."""
+    both = [(x.ratio, x.measured_ratio) for x in timed if x.ratio and x.measured_ratio]
+    if not both:
+        return Note("info", "None of those has an estimate on both sides.")
+    error = median(abs(measured / estimated - 1) for estimated, measured in both)
+    text = f"The estimated speedups were off by {error:.0%} at the median"
+    if clear := [(a, b) for a, b in both if abs(b - 1) > _NOISE]:
+        right = sum((a - 1) * (b - 1) > 0 for a, b in clear)
+        text += f", and had the right direction for {right:,} of the {len(clear):,} that moved by"
+        text += f" more than {_NOISE:.0%}"
+    return Note("info", f"{text}.")
 
 
 def _verdict(diff: Diff, targets: int) -> Note:
     over = f" ({len(diff.pairs) // targets:,} on each of {targets} targets)" if targets > 1 else ""
     share = f"{len(diff.changes):,} of {counted(len(diff.pairs), 'problem')}{over}"
     worse = counted(len(diff.regressions), "regression") if diff.regressions else "no regression"
-    text = f"IREE's choice changes for {share}, with {worse}."
+    better = counted(len(diff.gains), "gain") if diff.gains else "no gain"
+    text = f"IREE's choice changes for {share}, with {worse} and {better}."
     return Note("warning" if diff.regressions else "good", text)
 
 
 def _counts(diff: Diff) -> Iterator[Block]:
     kinds = [kind for kind in KINDS if kind not in ("changed", "same")]
-    tallies: dict[str, Counter[str]] = defaultdict(Counter)
-    totals: dict[str, list[float]] = defaultdict(lambda: [0, 0])
-    for pair in diff.pairs:
-        tallies[pair.target][pair.kind] += 1
-        tallies[pair.target]["choices"] += pair.changed
-        if pair.ratio:
-            totals[pair.target][0] += pair.before.total_us
-            totals[pair.target][1] += pair.after.total_us
-    header = [kind[0].upper() + kind[1:] + "*" * kind.endswith("er") for kind in kinds]
-    rows = [
-        [target, *(f"{tally[x]:,}" for x in ("choices", *kinds)), _times(*totals[target])]
-        for target, tally in tallies.items()
-    ]
+    mark = "" if all(x.measured or x.kind == "same" for x in diff.pairs) else "*"
+    header = [kind[0].upper() + kind[1:] + mark * kind.endswith("er") for kind in kinds]
+    rows = []
+    for target, group in groupby(diff.pairs, lambda pair: pair.target):
+        pairs = list(group)
+        tally = Counter(pair.kind for pair in pairs)
+        counts = (sum(pair.changed for pair in pairs), *(tally[kind] for kind in kinds))
+        rows.append([target, *(f"{x:,}" for x in counts), times(*totals_of(pairs))])
     yield Grid(("Target", "Changed", *header, "Total*"), rows)
 
 
-def _times(before: float | None, after: float | None) -> str:
+def times(before: float | None, after: float | None) -> str:
     if not (before and after):
         return "-"
-    return f"{duration(before)} → {duration(after)} ({significant(after / before)}x)"
+    return f"{duration(before)} → {duration(after)} ({speedup(before / after)})"
 
 
 def _groups(pairs: Sequence[Pair]) -> Iterator[Block]:
@@ -83,40 +136,58 @@ def _groups(pairs: Sequence[Pair]) -> Iterator[Block]:
     for (transition, rule), indices in largest:
         group = [pairs[index] for index in indices]
         example = max(group, key=lambda pair: pair.ratio or 0)
-        words = [f"{len(group):,}: {transition}, by {rule}."]
-        if ratios := [pair.ratio for pair in group if pair.ratio]:
-            low, middle, high = (significant(f(ratios)) for f in (min, median, max))
-            words.append(f"Time* {middle}x" + (f" ({low} to {high})." if low != high else "."))
+        words = [f"{transition}, for {counted(len(group), 'problem')}, by the rule {rule}."]
+        if ratios := [1 / pair.ratio for pair in group if pair.ratio]:
+            low, middle, high = (speedup(f(ratios)) for f in (min, median, max))
+            spread = f" at the median, from {low} to {high}" * (low != high)
+            words.append(f"The speedup* is {middle}{spread}.")
         if span := where(columns, indices):
             words.append(f"At {span}.")
-        items.append(" ".join([*words, f"For {example.before.op}: {example.cause}"]))
+        items.append(" ".join([*words, f"For example, {example.before.op}: {example.cause}"]))
     if (more := len(members) - _MOST_GROUPS) > 0:
         items.append(f"{counted(more, 'smaller group')}: export JSON to see every change.")
-    yield Heading("By transition and deciding rule")
+    yield Heading("What changes, and why")
     yield Bullets(items)
 
 
-def _ranked(heading: str, pairs: Sequence[Pair]) -> Iterator[Block]:
+def ranked(heading: str, pairs: Sequence[Pair], diff: Diff) -> Iterator[Block]:
     shown = pairs[:_MOST_ROWS]
     if not shown:
         return
-    yield Heading(heading + (f": {len(shown)} of {len(pairs):,}" if pairs[len(shown) :] else ""))
-    rows = [
-        (
-            pair.kind,
-            _times(pair.before.latency_us, pair.after.latency_us),
-            f"{_choice(pair.before)} → {_choice(pair.after)}",
-            pair.target,
-            _named(pair.before),
-        )
+    yield Heading(
+        heading + (f": the {len(shown)} largest of {len(pairs):,}" * (len(pairs) > len(shown)))
+    )
+    rows = [_cells(pair, diff) for pair in shown]
+    header = [name for name in rows[0] if any(row[name] for row in rows)]
+    yield Grid(header, [[row[name] for name in header] for row in rows])
+    failures = (
+        pair.measured.diagnosis if pair.measured else pair.after.failure
         for pair in shown
-    ]
-    yield Grid(("Kind", "Time*", "Tile", "Target", "Problem"), rows)
-    failures = (pair.after.failure for pair in shown if pair.before.status == "ok")
+        if pair.kind in ("LDS overflow", "new failure")
+    )
     yield from (Note("error", text) for text in dict.fromkeys(filter(None, failures)))
 
 
-def _named(row: Row) -> str:
+def _cells(pair: Pair, diff: Diff) -> dict[str, str]:
+    """By column. One that is empty in all rows is left out."""
+    old, new, mark = pair.before.latency_us, pair.after.latency_us, "*"
+    if pair.measured:
+        (old, new, _), mark = pair.measured, ""
+    return {
+        f"Before{mark}": duration(old) if old else "-",
+        f"After{mark}": duration(new) if new else "-",
+        f"Speedup{mark}": speedup(old / new if old and new else None),
+        "Estimate*": speedup(pair.ratio and 1 / pair.ratio) if pair.measured else "",
+        "Kind": "" if pair.kind in ("slower", "faster") else pair.kind,
+        "Count": f"{pair.before.repeats:,}" if pair.before.repeats != 1 else "",
+        "Tile": f"{_choice(pair.before)} → {_choice(pair.after)}",
+        "Target": pair.target if len(diff.setups) > 1 else "",
+        "Problem": named(pair.before),
+        "BOO driver line": boo_line(pair.before.op) or "",
+    }
+
+
+def named(row: Row) -> str:
     return row.problem if row.tag in row.problem else f"{row.problem} {row.tag}"
 
 

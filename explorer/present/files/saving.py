@@ -18,6 +18,7 @@ lazy from iree_explorer.compare.compiled_table import CompiledTable
 lazy from iree_explorer.compare.diff import Diff
 lazy from iree_explorer.compare.refinement import Refinement
 lazy from iree_explorer.compare.spec import Spec
+lazy from iree_explorer.predict.layout import Layout
 lazy from iree_explorer.present.describe.any_result import describe
 lazy from iree_explorer.present.files.document import to_document
 lazy from iree_explorer.present.files.image import to_image
@@ -25,11 +26,13 @@ lazy from iree_explorer.present.files.report import to_page
 lazy from iree_explorer.present.files.tables import compiled_to_csv, tables_to_csv, tables_to_json
 lazy from iree_explorer.present.markup.markdown import to_markdown
 lazy from iree_explorer.present.plots.any_figure import plot
+lazy from iree_explorer.present.plots.layout_figure import FIGURES
 lazy from iree_explorer.runtime.measurement import Measurement
 lazy from iree_explorer.runtime.timings import Timings
 lazy from iree_explorer.studies.bundle import Bundle, bundle
 lazy from iree_explorer.toolchain.compilation import Compilation
 lazy from iree_explorer.tuning.calibration import Calibration
+lazy from iree_explorer.tuning.knob_search import KnobSearch
 lazy from iree_explorer.tuning.results import Tuning
 
 type Writers = Mapping[str, Callable[[Any], bytes]]  # by file ending
@@ -51,11 +54,18 @@ def _writers(kind: type, figure: str = "auto") -> Writers:
     if kind is Diff:
         built: Writers = {"mlir": lambda x: x.spec().text.encode(), "zip": lambda x: bundle(x).data}
         return {**words, **images, **built}
+    if kind is Layout:
+        return {**words, **images}
     if kind is Tuning:
         return {"mlir": _proved_spec, **words, **images}
     own: Mapping[type, Writers] = {
         CompiledTable: {"csv": compiled_to_csv, "json": _json},
         Compilation: {"vmfb": _binary, **words},
+        KnobSearch: {
+            "py": lambda x: x.patch_file.encode(),
+            "zip": lambda x: bundle(x.to_confirm).data,
+            **words,
+        },
         Spec: {"mlir": lambda x: x.text.encode()},
         Timings: {"jsonl": lambda x: x.to_text().encode()},
         Bundle: {"zip": lambda x: x.data},
@@ -113,7 +123,10 @@ def _json(result: Any) -> bytes:
 
 
 def _document(result: Any) -> bytes:
-    figures = [result.plot()] if hasattr(result, "plot") else []
+    if isinstance(result, Layout):
+        figures = [result.plot(kind) for kind in FIGURES]
+    else:
+        figures = [result.plot()] if hasattr(result, "plot") else []
     return to_document(getattr(result, "title", "iree-explorer"), [*describe(result), *figures])
 
 

@@ -39,6 +39,8 @@ def _block(block: b.Block) -> str:
             return f"<sub>{_plain(text)}</sub>"
         case Note(level, text):
             return _LEADS[level] + _plain(text)
+        case b.Headlines(figures):
+            return "; ".join(f"**{_plain(x)}** {_plain(label)}" for x, label in figures) + "."
         case b.Bullets(items):
             return "\n".join(f"- {_plain(item)}" for item in items)
         case b.Grid(header, rows):

@@ -1,0 +1,234 @@
+"""Searching the heuristics' knobs for values that suit a workload better than IREE's."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from copy import replace
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from random import Random
+from threading import Event
+from typing import Any, Unpack
+
+lazy from scipy.optimize import differential_evolution
+
+from iree_explorer.compare.diff import Diff, diff
+from iree_explorer.compare.sides import Side
+from iree_explorer.heuristics.knobs import KNOBS, Knob
+from iree_explorer.inputs.commands import GivenFlags
+from iree_explorer.inputs.entries import Entry
+from iree_explorer.inputs.sources import Problems, as_workload
+from iree_explorer.ir.errors import InputError, unknown
+from iree_explorer.predict.dispatches import by_kernel
+from iree_explorer.predict.setup import GivenTargets, Settings, Setup
+from iree_explorer.support.bulk import in_bulk
+from iree_explorer.support.progress import progress
+from iree_explorer.support.result import Note, Result
+from iree_explorer.tuning.knob_scores import Scorer, Values, as_knob_patches
+
+BUDGET_S = 120.0
+LEAST_PROBLEMS = 4
+_FACTORS = tuple(2 ** (step / 2) for step in range(-4, 5))  # of IREE's values, which are tried
+_PER_KNOB = 0.003  # the gain for which changing one more knob is worth it
+_POPULATION, _GENERATIONS, _PATIENCE = 24, 200, 25
+_WORST_CONFIRMED, _MOST_CONFIRMED = 4, 20
+
+
+@dataclass(frozen=True, repr=False)
+class KnobSearch(Result):
+    """The best values that were found, and the diffs that they make on both halves."""
+
+    values: Values  # empty if nothing beats IREE's
+    fitted: Diff
+    held_out: Diff  # of the problems whose times the search never saw
+    knobs: Sequence[str]  # those that were searched
+    tried: int
+    ruled_out: int  # for a new failure or spill
+    complete: bool  # False if the time ran out first, or it was cancelled
+    seed: int
+    notes: Sequence[Note]
+
+    @property
+    def title(self) -> str:
+        return "A search over the knobs"
+
+    @property
+    def patches(self) -> list[str]:
+        """For `patches=` and `--patch`."""
+        return as_knob_patches(self.values)
+
+    @property
+    def patch_file(self) -> str:
+        if not self.values:
+            raise InputError("The search found nothing better, so there is no patch to write.")
+        rows = "".join(f'    "{name}": {value},\n' for name, value in self.values.items())
+        return (
+            f'"""Knobs from a search: {", ".join(self.patches)}."""\n\n'
+            f"import iree_explorer as ix\n\nVALUES = {{\n{rows}}}\n\n\n"
+            "def patch(policy):\n    for name, value in VALUES.items():\n"
+            "        policy = ix.KNOBS[name].store(policy, value)\n    return policy\n"
+        )
+
+    @property
+    def to_confirm(self) -> Diff:
+        """What a bundle should time: the worst held-out losses, and others drawn at random."""
+        changed = sorted(self.held_out.changes, key=lambda pair: -(pair.ratio or 0))
+        worst, others = changed[:_WORST_CONFIRMED], changed[_WORST_CONFIRMED:]
+        drawn = Random(self.seed).sample(others, min(len(others), _MOST_CONFIRMED - len(worst)))
+        return replace(self.held_out, pairs=worst + drawn)
+
+    def to_dict(self) -> dict[str, object]:
+        return {
+            "format": "iree-explorer search",
+            "format_version": 1,
+            "patches": self.patches,
+            **{x: getattr(self, x) for x in ("knobs", "tried", "ruled_out", "complete", "seed")},
+            "fitted": self.fitted.to_dict(),
+            "held_out": self.held_out.to_dict(),
+        }
+
+
+@in_bulk()
+def search(
+    problems: Problems,
+    targets: GivenTargets = None,
+    flags: GivenFlags | None = None,
+    *,
+    knobs: Iterable[str] | str = "*",
+    budget_s: float = BUDGET_S,
+    seed: int = 0,
+    cancel: Event | None = None,
+    **settings: Unpack[Settings],
+) -> KnobSearch:
+    """Fit the knobs on half of the problems, and report on the other half. Nothing is compiled.
+
+    `knobs` are names or patterns, such as "gemm.*". Values under which any problem of either half
+    newly fails or spills are ruled out.
+    """
+    if not budget_s > 0:
+        raise InputError("The time budget must be above zero.")
+    deadline, workload = time.monotonic() + budget_s, as_workload(problems)
+    setups = Setup.on_each(targets, flags, workload, **settings)
+    workload = by_kernel(workload, setups[0])
+    fitting, others = _halves(workload.entries, seed)
+    optimiser = _Optimiser(
+        Scorer(fitting, setups),
+        Scorer(others, setups),
+        lambda: time.monotonic() > deadline or bool(cancel and cancel.is_set()),
+    )
+    values, complete = optimiser.run(_named(knobs), seed)
+    own, stock = setups[0].patches, [replace(setup, patches=()) for setup in setups]
+    whole = diff(workload, stock, before=Side(own), after=Side([*own, *as_knob_patches(values)]))
+    whole = whole.given_as(problems if isinstance(problems, str) and "\n" not in problems else "")
+    seen = {entry.op for entry in fitting}
+    fitted, held_out = (
+        replace(whole, pairs=[x for x in whole.pairs if (x.before.op in seen) is side])
+        for side in (True, False)
+    )
+    counts = optimiser.fitting.tried, len(optimiser.ruled_out)
+    names, notes = list(optimiser.grids), tuple(workload.remarks())
+    return KnobSearch(values, fitted, held_out, names, *counts, complete, seed, notes)
+
+
+def _halves(entries: Sequence[Entry], seed: int) -> tuple[list[Entry], list[Entry]]:
+    """A problem that is listed twice is on one side only."""
+    ops = list(dict.fromkeys(entry.op for entry in entries))
+    if len(ops) < LEAST_PROBLEMS:
+        raise InputError(f"A search needs at least {LEAST_PROBLEMS} problems, to hold half back.")
+    fitting = set(Random(seed).sample(ops, (len(ops) + 1) // 2))
+    return [x for x in entries if x.op in fitting], [x for x in entries if x.op not in fitting]
+
+
+def _named(patterns: Iterable[str] | str) -> list[Knob]:
+    found: dict[str, Knob] = {}
+    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        if not (matching := {name: x for name, x in KNOBS.items() if fnmatch(name, pattern)}):
+            raise unknown("knob", pattern, KNOBS)
+        found |= matching
+    return list(found.values())
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+class _Optimiser:
+    def __init__(self, fitting: Scorer, held_out: Scorer, must_stop: Callable[[], bool]) -> None:
+        self.fitting, self.held_out, self.must_stop = fitting, held_out, must_stop
+        self.grids: dict[str, list[int]] = {}
+        self.best: tuple[float, Values] = 0.0, {}
+        self.ruled_out: set[tuple[str, ...]] = set()
+
+    def run(self, knobs: Sequence[Knob], seed: int) -> tuple[Values, bool]:
+        try:
+            for knob in knobs:
+                grid = sorted({_nearest(knob, knob.default * factor) for factor in _FACTORS})
+                ends = ({knob.name: x} for x in (grid[0], grid[-1]) if x != knob.default)
+                if any(self._moves(values) for values in ends):
+                    self.grids[knob.name] = grid
+            if self.grids:
+                self._evolve(seed)
+            self._polish()
+        except _OutOfTime:
+            return self.best[1], False
+        return self.best[1], True
+
+    def _moves(self, values: Values) -> bool:
+        self._cost(values)
+        return self.fitting(values).changed > 0
+
+    def _cost(self, values: Values) -> float:
+        """Of the held-out half it asks only whether anything breaks, never how fast it is."""
+        if self.must_stop():
+            raise _OutOfTime
+        values = {x: values[x] for x in KNOBS if x in values and values[x] != KNOBS[x].default}
+        loss, broken, _ = self.fitting(values)
+        cost = loss + _PER_KNOB * len(values)
+        if cost < self.best[0] and not broken:
+            broken = self.held_out(values).broken
+            self.best = self.best if broken else (cost, values)
+        if broken:
+            self.ruled_out.add(tuple(as_knob_patches(values)))
+        return cost + broken
+
+    def _evolve(self, seed: int) -> None:
+        """Each member starts with a few knobs moved, since most moves are for the worse."""
+        rng, grids = Random(seed), self.grids
+        own = [grid.index(KNOBS[name].default) for name, grid in grids.items()]
+        start = [own] + [
+            [rng.choice([at, at, at, rng.randrange(len(x))]) for x, at in zip(grids.values(), own)]
+            for _ in range(_POPULATION - 1)
+        ]
+        generations, history = progress(range(_GENERATIONS), _GENERATIONS), []
+
+        def cost(places: Any) -> float:
+            return self._cost({x: grid[round(at)] for (x, grid), at in zip(grids.items(), places)})
+
+        def has_stalled(intermediate_result: Any) -> bool:
+            next(generations, None)
+            history.append(intermediate_result.fun)
+            return len(history) > _PATIENCE and history[-1] == history[-_PATIENCE]
+
+        differential_evolution(
+            cost,
+            [(0, len(grid) - 1) for grid in grids.values()],
+            init=start,
+            integrality=[True] * len(grids),
+            recombination=0.3,  # most knobs act on problems of their own
+            maxiter=_GENERATIONS,
+            tol=0,
+            polish=False,
+            callback=has_stalled,
+            rng=seed,
+        )
+
+    def _polish(self) -> None:
+        """Move one knob at a time while that helps, which also drops those that do nothing."""
+        last = None
+        while last != (last := self.best):
+            for name, grid in self.grids.items():
+                for value in grid:
+                    self._cost({**self.best[1], name: value})
+
+
+def _nearest(knob: Knob, value: float) -> int:
+    return min(knob.values, key=lambda x: abs(x - value))
