@@ -40,6 +40,8 @@ lazy from iree_explorer.compare.sides import Side
 lazy from iree_explorer.compare.spec import tuning_spec
 lazy from iree_explorer.compare.verification import verify
 lazy from iree_explorer.inputs.shape_list import parse_workload
+lazy from iree_explorer.compare.history import history
+lazy from iree_explorer.tuning.knob_search import search
 lazy from iree_explorer.predict.layout import layout
 lazy from iree_explorer.predict.programs import from_mlir
 lazy from iree_explorer.predict.table import Table, sweep
@@ -96,6 +98,7 @@ __all__ = [
     "compile_all",
     "diff",
     "from_mlir",
+    "history",
     "layout",
     "measure",
     "parse",
@@ -108,6 +111,7 @@ __all__ = [
     "refine",
     "run",
     "save",
+    "search",
     "sweep",
     "sweep_to_file",
     "to_mlir",

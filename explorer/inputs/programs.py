@@ -71,10 +71,6 @@ def programs_on(line: str, folder: Path | None) -> list[Program]:
     return [_with_sizes(program, dict(zip(ranges, point))) for point in product(*ranges.values())]
 
 
-def program_on(line: str, folder: Path | None) -> Program | None:
-    return next(iter(programs_on(line, folder)), None)
-
-
 def open_program(path: Path, label: str, words: dict[str, str]) -> Program:
     if path.suffix.lower() == ".onnx":
         if not path.is_file():

@@ -31,6 +31,8 @@ def parse_workload(
 
     Rows may name MLIR files only if there is a `folder` to look in.
     """
+    if is_bytecode(data):
+        return Workload(name, [Entry(program_of(data, name))])
     text = _FENCE.sub("", as_text(data, name))
     if is_mlir(text):
         return Workload(name, [Entry(Program(label=name, source=text))])

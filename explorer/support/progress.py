@@ -13,7 +13,7 @@ _QUIET_S = 2.0
 def progress[T](items: Iterable[T], total: int) -> Iterator[T]:
     """Shown in a terminal or under a notebook's cell, and never for work in the background."""
     remaining = iter(items)
-    if current_thread() is main_thread() and (sys.stderr.isatty() or "ipykernel" in sys.modules):
+    if is_watched():
         deadline = time.monotonic() + _QUIET_S
         for done, item in enumerate(remaining, 1):
             yield item

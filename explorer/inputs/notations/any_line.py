@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from iree_explorer.inputs.lines import expand
-from iree_explorer.inputs.programs import program_on
+from iree_explorer.inputs.programs import programs_on
 from iree_explorer.ir.catalog import OPS
 from iree_explorer.ir.program import Problem
 lazy from iree_explorer.inputs.notations import blas, dispatch_names, miopen
@@ -17,8 +17,8 @@ _NO_CALL = re.compile(r"Validator[,;\t]|.*\[LogCmdFind|MIOpen\((?!.*MIOpenDriver
 
 def problems_on(line: str, notes: set[str], folder: Path | None = None) -> list[Problem]:
     """What is assumed is added to `notes`. Files that it names are looked for in `folder`."""
-    if imported := program_on(line, folder):
-        return [imported]
+    if programs := programs_on(line, folder):
+        return [*programs]
     words = line.split()
     if words[0].lower() in OPS and "=" in line:
         return list(expand(line, notes))
