@@ -1,11 +1,14 @@
 """Any nest with a parallel loop: one wave's threads laid over the outputs, in TileAndFuse."""
 
+from collections.abc import Mapping
 from functools import cache
+from itertools import repeat
 from math import prod
 from typing import NamedTuple
 
 from iree_explorer.heuristics.policy import Policy
-from iree_explorer.ir.config import Config, LoweringConfig
+from iree_explorer.ir.arithmetic import ceil_div, power_of_two_above
+from iree_explorer.ir.config import Config, LoweringConfig, Sizes
 from iree_explorer.ir.dtypes import BITS, NOT_SCALARS
 from iree_explorer.ir.nest import LINALG, Dispatch, Group, Loops, Nest
 from iree_explorer.ir.trace import Rule, Trace
@@ -46,6 +49,7 @@ class _Layout(NamedTuple):
     tile: dict[str, int]
     thread: dict[str, int]
     threads: int
+    leaves_threads: bool = False  # some of those that it was offered found no work
 
 
 def outer_reduction(
@@ -73,17 +77,23 @@ def only_reductions(
 def over_outputs(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
     nest = dispatch.group.root
     loops = _shared_loops(dispatch.group)
-    if not loops or not (nest.kind in LINALG or nest.kind == "relayout"):
+    if not loops or not (nest.kind in LINALG or nest.kind in ("relayout", "pack")):
         return None
-    if dispatch.unknown and not dispatch.known_sizes(loops):
+    units = dict(zip(nest.loops, dispatch.group.tile_multiples or repeat(1)))
+    if (
+        dispatch.unknown
+        and not dispatch.known_sizes(loops)
+        and max(map(units.__getitem__, loops)) == 1
+    ):
         single = dict.fromkeys(loops, 1)
         layout = _Layout(single | {loops[-1]: LANES}, single, LANES)
     else:
-        layout = _lay_out(dispatch, None)
-    if layout.threads < LANES:
+        layout = _lay_out(dispatch, units, LANES, None)
+    if layout.leaves_threads:
+        count = max(LANES, min(4 * LANES, prod(units.values())))
         for loss in (32, 16, 8, 4, 2, 1):
-            layout = _lay_out(dispatch, loss)
-            if layout.threads == LANES:
+            layout = _lay_out(dispatch, units, count, loss)
+            if not layout.leaves_threads:
                 break
         trace(IDLE, loss=loss)
 
@@ -123,41 +133,56 @@ def _granularity(nest: Nest) -> tuple[int, int]:
     whole = [x for x in nest.inputs if nest.spans(x)] or nest.operands[len(nest.inputs) :]
     bits = max(BITS[x.dtype] for x in whole)
     vectorizes = all(x.regular and x.dtype not in NOT_SCALARS for x in nest.operands)
-    vector = max(4, LOAD_BITS // bits) if vectorizes else 1
+    vector = max(4, LOAD_BITS // bits) if vectorizes or nest.kind == "pack" else 1
     return vector, max(1, 8 // min(BITS[x.dtype] for x in nest.operands))
 
 
-def _lay_out(dispatch: Dispatch, loss: int | None) -> _Layout:
-    """Give each loop, innermost first, the most threads that leave at most 1/loss of them idle."""
+def _lay_out(dispatch: Dispatch, units: Mapping[str, int], count: int, loss: int | None) -> _Layout:
+    """Give each loop, innermost first, the most threads that leave at most 1/loss of them idle.
+
+    There are `count` threads to give, and a loop's tile is a multiple of its unit.
+    """
     loops = _shared_loops(dispatch.group)
     vector, packed = _granularity(dispatch.group.root)
     vector = 1 if loss else vector
-    tile, thread, free = dict.fromkeys(loops, 1), dict.fromkeys(loops, 1), LANES
+    tile, thread = {loop: units[loop] for loop in loops}, dict.fromkeys(loops, 1)
+    threads, free = 1, count
     for loop in reversed(loops):
         if loop in dispatch.unknown:
             continue
-        size = dispatch.sizes[loop]
-        while vector > 4 and vector * LANES > size:
+        size, unit = dispatch.sizes[loop], units[loop]
+        while vector > 4 and vector * free > size:
             vector //= 2
-        wide = vector * LANES * packed
-        # A lone loop takes whole vectors only if that leaves it three workgroups.
-        if vector > 1 and size % wide == 0 and (len(loops) > 1 or size > 2 * wide):
-            extent = vector * LANES
-        else:
-            extent = free
-            while extent and not _tolerable(size % (extent * packed), extent, loss):
-                extent //= 2
-            if extent < vector or len(loops) == 1:
-                vector = 1
-        if dispatch.group.reshapes:  # the tile stays, but no thread gets a vector of it
-            vector = 1
-        if extent:
-            tile[loop], thread[loop] = extent * packed, vector * packed
-            free //= min(free, extent // vector)
+        vector = 1 if vector * free % unit else vector
+        for extent in _extents(free, unit, vector):
+            whole = extent * packed
+            # A lone loop takes more than a wave's worth only if that leaves it three workgroups.
+            greedy = len(loops) == 1 and extent > LANES and size <= 2 * whole
+            if greedy or not _tolerable(size % whole, extent, loss):
+                continue
+            if vector > 1 and extent % vector == 0 and not dispatch.group.reshapes:
+                each = 1 if len(loops) == 1 and extent <= LANES else vector
+                used = extent // each
+            else:
+                each = 1
+                used = min(free, 1 << extent.bit_length() - 1) if free % extent else extent
+                if extent % used > (extent // loss if loss else 0):
+                    continue
+            tile[loop], thread[loop] = whole, each * packed
+            threads, free = threads * used, free // used
+            break
         if free == 1:
             break
         vector = 1  # only the innermost loop has vectors
-    return _Layout(tile, thread, LANES // free)
+    return _Layout(tile, thread, threads, free > 1)
+
+
+@cache
+def _extents(threads: int, unit: int, vector: int) -> Sizes:
+    """The tiles to try: a vector for each thread, then the unit times a falling power of two."""
+    most = power_of_two_above(ceil_div(threads, unit))
+    plain = tuple(unit * (most >> shift) for shift in range(most.bit_length()))
+    return (vector * threads, *plain) if vector > 1 else plain
 
 
 def _tolerable(last_tile: int, extent: int, loss: int | None) -> bool:

@@ -93,6 +93,7 @@ Kind = Literal[
     "gather",
     "scatter",
     "pad",
+    "pack",
     "relayout",  # moves each element to another place: `map_store`
     "fft",  # one stage
     "winograd",  # the transform of the input or the output; its last two loops are within a tile
@@ -179,6 +180,7 @@ class Group:
     computes_input: bool = False  # an input of its contraction comes from another nest
     returns: bool = False  # its results are returned and not stored, as in IREE's own tests
     scalar: bool | None = None  # formed as one workgroup; None if that follows from its sizes
+    tile_multiples: tuple[int, ...] | None = None  # for the root's loops, if there are packs
     root_index: int | None = None  # None if the root is the last reduction, or else the last nest
     root: Nest = field(init=False, repr=False)  # the nest for which IREE chooses the config
     loops: frozenset[str] = field(init=False, repr=False)
@@ -251,6 +253,7 @@ class DynamicLoop(NamedTuple):
     least: int
     most: int
     multiple: int
+    sizes_results: bool = True  # False if the results get their size from another argument
 
 
 class GivenConfig(NamedTuple):

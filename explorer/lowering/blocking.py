@@ -19,7 +19,8 @@ BLOCKED = Rule(
 def blocked(dispatch: Dispatch, trace: Trace) -> Dispatch:
     """The dispatch with each dynamic loop in blocks of its `multiple`, where IREE does that."""
     for known in dispatch.dynamic:
-        if known.block or (known.multiple > 1 and _can_block(dispatch.group, known.loop)):
+        divisible = known.multiple > 1 and known.sizes_results
+        if known.block or (divisible and _can_block(dispatch.group, known.loop)):
             trace(BLOCKED, loop=known.loop, multiple=known.multiple)
             dispatch = _in_blocks(dispatch, known)
     return dispatch

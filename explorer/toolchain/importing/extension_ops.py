@@ -121,7 +121,7 @@ READERS: dict[str, Callable[[Any], Read]] = {
     "iree_linalg_ext.map_store": lambda op: _moved(op, "relayout", over_result=False),
     "iree_linalg_ext.map_load": lambda op: _moved(op, "gather", over_result=True),
     "iree_linalg_ext.im2col": lambda op: _moved(op, "gather", over_result=True),
-    "linalg.pack": lambda op: _moved(op, "relayout", over_result=True),
+    "linalg.pack": lambda op: _moved(op, "pack", over_result=True),
     "linalg.unpack": lambda op: _moved(op, "gather", over_result=True),
     "tensor.pad": lambda op: _moved(op, "pad", over_result=True),
     "iree_linalg_ext.fft": _fft,

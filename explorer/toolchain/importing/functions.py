@@ -18,6 +18,7 @@ from iree_explorer.toolchain.importing.data_tiling import INNER_TILED, in_elemen
 from iree_explorer.toolchain.importing.extension_ops import READERS
 from iree_explorer.toolchain.importing.naming import named
 from iree_explorer.toolchain.importing.ops import ATTENTION, as_softmax, read_structured
+from iree_explorer.toolchain.importing.packing import PACK, UNPACK, tile_multiples
 from iree_explorer.toolchain.importing.reshapes import (
     RESHAPES,
     reshaped_results,
@@ -74,7 +75,7 @@ def read_function(function: Any, scalar: bool, assumed: int) -> KernelFunction:
         for nest, read in zip(nests, reads)
         for operand, value in zip(nest.operands, read.inputs + read.outputs)
     }
-    results = (value for read in reads for value in read.outputs)
+    results = [value for read in reads for value in read.outputs]
     stored = frozenset(names[x] for x in results if any(use.owner.name in STORES for use in x.uses))
     group = Group(
         tuple(nests),
@@ -84,6 +85,7 @@ def read_function(function: Any, scalar: bool, assumed: int) -> KernelFunction:
         computes_input=root.nest.kind == "contraction" and _is_computed(root.inputs),
         returns=root.nest.kind != "copy" and all(op.name not in STORES for op in ops),
         scalar=scalar,
+        tile_multiples=tile_multiples(root) if {PACK, UNPACK} & {x.name for x in kept} else None,
         root_index=kept.index(root_op),
     )
     sizes = {loop: extent.size for loop, extent in extents.items()}
@@ -94,7 +96,7 @@ def read_function(function: Any, scalar: bool, assumed: int) -> KernelFunction:
         LoopSizes({loop: size or assumed for loop, size in sizes.items()}),
         tuple(unknown),
         splits or 1,
-        tuple(dynamic_loops(group, extents)),
+        tuple(dynamic_loops(group, extents, results)),
         cut=_cut(root, group.root) if splits and root.nest.kind == "convolution" else (),
         borders=tuple(_borders(ops)),
     )

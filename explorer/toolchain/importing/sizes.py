@@ -1,7 +1,7 @@
 """Where a kernel's dynamic sizes come from, and what the compiler knows of them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from math import gcd
 from typing import Any
 
@@ -41,12 +41,15 @@ def size_of(value: Any, axis: int) -> Any:
     return None
 
 
-def dynamic_loops(group: Group, extents: Mapping[str, Extent]) -> Iterator[DynamicLoop]:
+def dynamic_loops(
+    group: Group, extents: Mapping[str, Extent], results: Sequence[Any]
+) -> Iterator[DynamicLoop]:
     """Of the loops of unknown size, those that the host passes the size of, whole or in blocks."""
+    of_results = [size_of(x, i) for x in results for i, size in enumerate(shape_of(x)) if not size]
     for loop, extent in extents.items():
         if extent.size is not None or (size := size_of(extent.value, extent.axis)) is None:
             continue
-        block, divisor = None, 1
+        block, divisor, shared = None, 1, loop in group.root.reduced or size in of_results
         if (apply := maker(size, "affine.apply")) and len(apply.operands) == 1:
             found = re.search(r"\(s0 (floor|ceil)div (\d+)\)", str(apply.attributes["map"]))
             if found and found[1] == "ceil" and int(found[2]) == extent.factor:
@@ -55,7 +58,7 @@ def dynamic_loops(group: Group, extents: Mapping[str, Extent]) -> Iterator[Dynam
                 size, divisor = apply.operands[0], int(found[2])
         if ordinal := maker(size, "iree_tensor_ext.dispatch.workload.ordinal"):
             least, most, multiple = assumed_range(ordinal.operands[0])
-            yield DynamicLoop(loop, block, least, most, divisor if block else multiple)
+            yield DynamicLoop(loop, block, least, most, divisor if block else multiple, shared)
 
 
 def _block_after(loop: str, size: int, group: Group, extents: Mapping[str, Extent]) -> str | None:
