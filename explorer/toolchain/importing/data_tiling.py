@@ -1,7 +1,7 @@
 """Data-tiled contractions, read so that their loops count elements and not packed tiles."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from iree_explorer.ir.nest import Nest, Operand, TileLayout
@@ -40,25 +40,30 @@ def read_inner_tiled(op: Any) -> Read:
     return Read(op, nest, extents, values[:-1], list(op.results), values[-1])
 
 
-def in_elements(reads: Sequence[Read]) -> Iterator[Read]:
-    """Ops that follow a data-tiled contraction lose their loops within a tile, as it has none."""
-    factors: dict[Any, list[int]] = {}  # of a packed result's outer axes
-    for read in reads:
-        packed = [(x, factors[v]) for x, v in zip(read.nest.inputs, read.inputs) if v in factors]
-        if packed:
-            operand, outer = packed[0]
-            extents = zip(operand.axes, outer)
-            read = read._replace(
-                nest=_without(read.nest, operand.axes[len(outer) :]),
-                extents={loop: read.extents[loop]._replace(factor=x) for loop, x in extents},
-            )
-        if packed or read.nest.layout:
-            for operand, value in zip(read.nest.operands[len(read.inputs) :], read.outputs):
-                factors[value] = [read.extents[loop].factor for loop in operand.axes]
-        yield read
+def in_elements(reads: Sequence[Read]) -> list[Read]:
+    """Ops on a data-tiled contraction's packed tensors lose their loops within a tile too."""
+    found = list(reads)
+    factors: dict[Any, list[int]] = {}  # for each packed tensor, of its outer axes
+
+    def note(read: Read) -> None:
+        for operand, value in zip(read.nest.operands, read.inputs + read.outputs):
+            factors.setdefault(value, [read.extents[loop].factor for loop in operand.axes])
+
+    for start in (index for index, read in enumerate(reads) if read.nest.layout):
+        note(reads[start])
+        for index in (*range(start + 1, len(reads)), *reversed(range(start))):
+            nest, values = reads[index].nest, reads[index].inputs + reads[index].outputs
+            packed = [(x, factors[v]) for x, v in zip(nest.operands, values) if v in factors]
+            if packed := [pair for pair in packed if nest.spans(pair[0])] or packed:
+                found[index] = _outer_loops(reads[index], *packed[0])
+                note(found[index])
+    return found
 
 
-def _without(nest: Nest, inner: Sequence[str]) -> Nest:
-    if nest.kind != "generic" or nest.reduced:
-        raise NotPorted(f"a {nest.name} follows its data-tiled contraction")
-    return renamed(nest, dict.fromkeys(inner, ()))
+def _outer_loops(read: Read, packed: Operand, factors: Sequence[int]) -> Read:
+    nest = read.nest
+    if nest.kind != "generic" or nest.reduced or not nest.spans(packed):
+        raise NotPorted(f"a {nest.name} is fused with its data-tiled contraction")
+    extents = {x: read.extents[x]._replace(factor=n) for x, n in zip(packed.axes, factors)}
+    inner = packed.axes[len(factors) :]
+    return read._replace(nest=renamed(nest, dict.fromkeys(inner, ())), extents=extents)

@@ -60,7 +60,7 @@ def read_function(function: Any, scalar: bool, assumed: int) -> KernelFunction:
     # A fill, a pad or a store through an index map shapes nothing, unless it is the root.
     kept = [op for op in computing if op == root_op or op.name not in (FILL, PAD, MAP_STORE)]
     reads = [_READERS.get(op.name, read_structured)(op) for op in kept]
-    reads = list(in_elements(list(as_softmax(reads))))
+    reads = in_elements(list(as_softmax(reads)))
     root = reads[kept.index(root_op)]
     reads = list(with_expanded_gathers(reads, root))
     nests, extents = named(reads, root)
