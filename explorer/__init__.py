@@ -34,14 +34,13 @@ from iree_explorer.tiles.tile import Tile
 lazy from iree_explorer.compare.batches import verify_all
 lazy from iree_explorer.compare.compiling import compile, compile_all, to_mlir
 lazy from iree_explorer.compare.diff import diff
+lazy from iree_explorer.compare.history import history
 lazy from iree_explorer.compare.refinement import refine
 lazy from iree_explorer.compare.running import run
 lazy from iree_explorer.compare.sides import Side
 lazy from iree_explorer.compare.spec import tuning_spec
 lazy from iree_explorer.compare.verification import verify
 lazy from iree_explorer.inputs.shape_list import parse_workload
-lazy from iree_explorer.compare.history import history
-lazy from iree_explorer.tuning.knob_search import search
 lazy from iree_explorer.predict.layout import layout
 lazy from iree_explorer.predict.programs import from_mlir
 lazy from iree_explorer.predict.table import Table, sweep
@@ -56,6 +55,7 @@ lazy from iree_explorer.studies.measuring import measure
 lazy from iree_explorer.studies.study import Study
 lazy from iree_explorer.tuning.calibration import calibrate
 lazy from iree_explorer.tuning.editor import check_tile
+lazy from iree_explorer.tuning.knob_search import search
 lazy from iree_explorer.tuning.tune import tune
 
 __all__ = [

@@ -8,7 +8,7 @@ lazy import json
 from iree_explorer.inputs.entries import SETTINGS, BadRow, Entry, Workload
 from iree_explorer.inputs.lines import check_count, parse_op
 from iree_explorer.inputs.notations.any_line import problems_on
-from iree_explorer.inputs.programs import is_mlir
+from iree_explorer.inputs.programs import is_bytecode, is_mlir, program_of
 from iree_explorer.ir.errors import InputError, shorten
 from iree_explorer.ir.fields import SIZE
 from iree_explorer.ir.program import Program

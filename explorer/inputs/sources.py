@@ -24,7 +24,11 @@ def read_workload(path: str | os.PathLike[str]) -> Workload:
     A folder stands for its MLIR files, as --iree-hal-dump-executable-sources-to writes them.
     """
     path = Path(path).expanduser()
-    files = sorted(x for x in path.glob("*.mlir*") if FILE_LINE.fullmatch(x.name)) if path.is_dir() else [path]
+    files = (
+        sorted(x for x in path.glob("*.mlir*") if FILE_LINE.fullmatch(x.name))
+        if path.is_dir()
+        else [path]
+    )
     if files and FILE_LINE.fullmatch(files[0].name):
         return Workload(str(path), [Entry(open_program(x, str(x), {})) for x in files])
     return parse_workload(read_text(path), str(path), path.parent)

@@ -1,11 +1,11 @@
 """A progress bar for work that turns out to take a while."""
 
-import sys
 import time
 from collections.abc import Iterable, Iterator
-from threading import current_thread, main_thread
 
 lazy from tqdm import tqdm
+
+from iree_explorer.support.waiting import is_watched
 
 _QUIET_S = 2.0
 
