@@ -7,7 +7,7 @@ from iree_explorer.model.lds import Buffer, lds_buffers
 from iree_explorer.model.load import Load, load_of
 from iree_explorer.model.occupancy import Occupancy, occupancy
 from iree_explorer.model.profile import PUBLIC, Profile
-from iree_explorer.model.registers import allocated_registers, register_budget
+from iree_explorer.model.registers import allocated_registers
 from iree_explorer.model.work import Work
 from iree_explorer.targets.hardware import Gpu
 
@@ -32,8 +32,7 @@ def estimate(
     lds = sum([size for _, size in buffers])
     wanted, vgprs = allocated_registers(work, gpu, lds, waves_per_eu)
     filling = occupancy(gpu, work.waves, vgprs, lds, work.workgroups)
-    budget = vgprs if wanted > vgprs else register_budget(work.waves)
-    load = load_of(work, buffers, wanted, budget, filling.resident_workgroups, gpu)
+    load = load_of(work, buffers, wanted, vgprs, filling.resident_workgroups, gpu)
     load.cold = cold
     profile = profile.on(gpu)
     terms, total = latency(load, profile.timing)

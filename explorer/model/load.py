@@ -25,19 +25,19 @@ class Load:
     steps: int
     step: Step  # NO_MFMA for a kernel on vector instructions alone
     vector_clocks: float  # of one SIMD, over all steps, for the arithmetic of the loop nests
-    registers: float  # that a lane must hold all through a step
-    register_budget: int
+    spilled: float  # registers that a wave sends to scratch memory and back in each step
     agpr_copies: float  # registers that a wave copies to AGPRs and back in each step
+    padded: bool  # the tile doesn't divide M or N
     dma: bool
     ping_pong: bool  # its waves form two groups that take turns to load and to multiply
     traffic: Traffic
-    cold: bool = False  # other kernels ran before it: its data is in HBM, and it waits for them
+    cold: bool = False  # other kernels ran before it, and left its data in no cache
 
 
 def load_of(
-    work: Work, buffers: Sequence[Buffer], wanted: int, budget: int, resident: int, gpu: Gpu
+    work: Work, buffers: Sequence[Buffer], wanted: int, vgprs: int, resident: int, gpu: Gpu
 ) -> Load:
-    """A lane has `budget` registers for the `wanted` that it could use."""
+    """A lane has `vgprs` of the registers that it `wanted`."""
     config, sizes, tile = work.config, work.dispatch.sizes, work.tile
     covered = {loop: sizes[loop] for loop in work.dispatch.group.loops}
     for loop in work.root.parallel:
@@ -52,9 +52,9 @@ def load_of(
         work.steps,
         step,
         _vector_points(work, covered, step is not NO_MFMA) / VECTOR_POINTS_PER_CLOCK,
-        step.held_registers or wanted,
-        budget,
-        max(0, min(wanted, budget) - ADDRESSABLE_REGISTERS),
+        wanted - vgprs,
+        vgprs - ADDRESSABLE_REGISTERS if vgprs > ADDRESSABLE_REGISTERS else 0,
+        step is not NO_MFMA and work.is_ragged(work.root.parallel),
         work.dma,
         bool(config.ukernel and config.ukernel.startswith("pingpong")),
         traffic(work, step, covered, resident, gpu),

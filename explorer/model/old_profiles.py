@@ -12,19 +12,18 @@ from iree_explorer.targets.hardware import GPUS
 
 # Each old constant's public value, and today's constants that grow with it.
 _HEIRS = {
-    "launch_us": (1.7, ["launch_us", "gfx950_launch_us"]),
     "transposing_cost": (1.19, ["gather_clocks"]),
-    "line_clocks": (4.76, ["line_clocks", "gfx950_line_clocks", "l2_picojoules"]),
+    "line_clocks": (4.76, ["line_clocks", "l2_picojoules", "gfx950_l2_picojoules"]),
     "store_clocks": (0.178, ["store_run_clocks"]),
     "masked_store_cost": (4.42, ["masked_store_clocks"]),
     "refetch_share": (0.679, ["xcd_gbps", "gfx950_xcd_gbps"]),
-    "round_clocks": (3160, ["workgroup_clocks", "hit_clocks", "miss_clocks"]),
+    "round_clocks": (3160, ["workgroup_clocks", "miss_clocks"]),
     "spill_clocks": (163, ["spill_clocks"]),
     "park_clocks": (26.1, ["agpr_clocks"]),
     "last_round_relief": (0.388, ["last_round_relief"]),
 }
 _MATRIX_SHARES = {"gfx942": 0.563, "gfx950": 0.407}
-_OVERLAP = 4.07
+_LAUNCH_US, _OVERLAP = 1.7, 4.07
 
 
 def from_version_1(
@@ -35,6 +34,8 @@ def from_version_1(
     for name, (was, heirs) in _HEIRS.items():
         for heir in heirs:
             timing[heir] *= old[name] / was
+    for heir in ("launch_us", "gfx950_launch_us"):  # a launch adds to the rest
+        timing[heir] += old["launch_us"] - _LAUNCH_US
     slower = {arch: was / old[f"{arch}_matrix_share"] for arch, was in _MATRIX_SHARES.items()}
     timing["flop_picojoules"] *= slower["gfx942"]
     timing["mfma_share"] /= slower["gfx942"]

@@ -21,7 +21,7 @@ FORMAT, FORMAT_VERSION = "iree-explorer profile", 2
 # A profile's constants stay within what is possible, and within 100 times the public ones.
 LEAST = Timing(**{name: x / 100 for name, x in TIMING.items()})._replace(overlap=1)
 MOST = Timing(**{name: x * 100 for name, x in TIMING.items()})._replace(
-    mfma_share=1, spill_share=1, last_round_relief=1, overlap=8
+    mfma_share=1, dma_energy_share=1, lds_read_share=1, last_round_relief=1, overlap=8
 )
 
 

@@ -18,17 +18,16 @@ def refined(load: Load, work: Work, loop: MainLoop, resident: int, timing: Timin
     """With the real occupancy, and the main loop's real loads, spills and AGPR copies."""
     mix, step, per_step = loop.mix, load.step, _trips(load, work, loop) / work.steps
     runs = work.waves * work.steps * per_step
-    vector, room = runs * mix.vector * LANES / VECTOR_POINTS_PER_CLOCK, 1.0
+    vector = runs * mix.vector * LANES / VECTOR_POINTS_PER_CLOCK
     if step is not NO_MFMA:  # the constants already charge for the usual ones beside the MFMAs
         usual = step.mfma_clocks / timing.mfma_share + step.gathers * timing.gather_clocks
         usual += step.f8_scores * timing.f8_softmax_clocks
-        vector, room = max(load.vector_clocks, vector - work.steps * usual), timing.spill_share
-    spilled = per_step * mix.scratch / 2 * _SCRATCH_REGISTERS / step.passes**0.5  # there and back
+        vector = max(load.vector_clocks, vector - work.steps * usual)
     return replace(
         load,
         resident=resident,
         vector_clocks=vector,
-        registers=load.register_budget * room + spilled,
+        spilled=per_step * mix.scratch / 2 * _SCRATCH_REGISTERS,  # there and back
         agpr_copies=per_step * mix.agpr_copies / 2,
         traffic=replace(load.traffic, loads=runs * mix.memory),
     )

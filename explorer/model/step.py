@@ -17,7 +17,6 @@ from iree_explorer.targets.hardware import Gpu, matrix_points_per_clock
 from iree_explorer.targets.known import LANES
 
 _MOST_COPY_WAITS = 8  # LLVM unrolls longer copy loops, so that their loads overlap
-_ADDRESS_REGISTERS = 24
 
 
 @dataclass(slots=True)
@@ -34,22 +33,21 @@ class Step:
     lds_write_phases: float = 0  # what those writes would take without conflicts
     copy_waits: int = 0  # for loads in a loop, if the threads don't divide a tile evenly
     prefetches: bool = True  # the next step's loads are in flight during this one
-    held_registers: float = 0  # per lane, all through the step: accumulators, loads and addresses
-    passes: float = 1  # over the accumulators: one for each intrinsic along K
     stores: float = 0  # instructions that write the accumulators out, after the last step
+    store_elements: int = 1  # adjacent ones that a lane writes with each
     store_lanes: int = LANES  # that write one row between them
     loads: Mapping[str, tuple[float, float]] = frozendict()  # by operand: tile bytes, load width
 
 
-# One operand's gathers, LDS read clocks, write clocks and write phases, and copy waits; its bytes
-# that pass through registers; and its entry in `Step.loads`.
-type _Use = tuple[float, float, float, float, int, float, tuple[float, float]]
+# One operand's gathers, LDS read clocks, write clocks and write phases, and copy waits;
+# and its entry in `Step.loads`.
+type _Use = tuple[float, float, float, float, int, tuple[float, float]]
 
 
 def step_of(work: Work, buffers: Sequence[Buffer], gpu: Gpu) -> Step:
     config, root, tile = work.config, work.root, work.tile
     threads, ideal = config.threads, layout.has_own_layout(config)
-    mfma = flops = gathers = reading = writing = phases = copied = 0.0
+    mfma = flops = gathers = reading = writing = phases = 0.0
     waits, loads = 0, {}
     for each in config.lowering_configs:
         if intrinsic := each.intrinsic:
@@ -60,14 +58,14 @@ def step_of(work: Work, buffers: Sequence[Buffer], gpu: Gpu) -> Step:
             mfma += points / matrix_points_per_clock(intrinsic, gpu)
             flops += points * BITS[intrinsic.dtype] / 8
             for operand in layout.tiles_of(config, product, work.dma, buffers):
-                a, b, c, d, e, f, loads[operand.name] = _use(operand, threads, ideal, gpu)
+                a, b, c, d, e, loads[operand.name] = _use(operand, threads, ideal, gpu)
                 gathers, reading, writing = gathers + a, reading + b, writing + c
-                phases, waits, copied = phases + d, waits + e, copied + f
+                phases, waits = phases + d, waits + e
 
-    depth = volume(product.nest.reduced, tile)
-    outputs, attention = points / depth, root.kind == "attention"
+    outputs, attention = points / volume(product.nest.reduced, tile), root.kind == "attention"
     scores = volume(product.nest.inputs[0].axes, tile) / LANES if attention else 0
     eight_bit = BITS[last.dtype] == 8
+    adjacent = 4 if product.column_major or root.layout else 1
     staged = config.options is not None and config.options.prefetch_stages > 1
     return Step(
         mfma,
@@ -80,9 +78,8 @@ def step_of(work: Work, buffers: Sequence[Buffer], gpu: Gpu) -> Step:
         phases,
         min(waits, _MOST_COPY_WAITS),
         attention or bool(config.ukernel) or (staged and not waits),
-        (outputs * BITS[last.accumulator] / 32 + copied / WORD) / threads + _ADDRESS_REGISTERS,
-        depth / last.k,
-        outputs / LANES / (4 if product.column_major or root.layout else 1),
+        outputs / LANES / adjacent,
+        adjacent,
         LANES if root.layout else last.n,
         loads,
     )
@@ -94,25 +91,16 @@ def _use(tile: OperandTile, threads: int, ideal: bool, gpu: Gpu) -> _Use:
     rows, columns, bits, _, _ = tile.storage
     size, width = rows * columns * bits / 8, tile.run * bits / 8
     if not tile.in_loop:
-        return 0, 0, 0, 0, 0, 0, (size, width)
+        return 0, 0, 0, 0, 0, (size, width)
     if ideal:
-        writing = size / (WORD * 32)
-        return (
-            0,
-            size * tile.readers / (WORD * gpu.lds_banks),
-            writing,
-            writing,
-            0,
-            size,
-            (size, width),
-        )
+        reading, writing = size * tile.readers / (WORD * gpu.lds_banks), size / (WORD * 32)
+        return 0, reading, writing, writing, 0, (size, width)
     read, write = layout.read_of(tile, gpu), layout.write_of(tile, gpu)
     reads, writes = layout.counts(tile, read, write)
     gathers, reading = reads if read.width < WORD else 0, reads * read.clocks
     if tile.source == "DMA":
-        return gathers, reading, 0, 0, 0, 0, (size, write.width)
-    copied = size if tile.source == "registers" else 0
+        return gathers, reading, 0, 0, 0, (size, write.width)
     trips, rest = divmod(rows * ceil_div(columns, tile.run), threads)
-    waits = trips + 1 if copied and trips and rest else 0
+    waits = trips + 1 if tile.source == "registers" and trips and rest else 0
     writing, phases = writes * write.clocks, writes * len(write.phases)
-    return gathers, reading, writing, phases, waits, copied, (size, width)
+    return gathers, reading, writing, phases, waits, (size, width)

@@ -123,12 +123,13 @@ def traffic(work: Work, step: Step, covered: Mapping[str, int], resident: int, g
         fetched += missed if missed > whole else whole
         unique += whole
 
-    stores, runs, written = step.stores, 0.0, 0.0
+    stores = runs = written = 0.0
     for _, bits, axes, _, _ in written_to:
         own, whole, run, pitch, _, _ = _walk(bits, axes, sizes, covered, tile)
         whole *= splits
         per_byte = _lines_per_byte(run, pitch)
-        if step.stores:
+        if step.stores:  # those outside the problem are skipped
+            stores += whole / workgroups / (bits / 8 * LANES * step.store_elements)
             runs += whole / workgroups / min(run, step.store_lanes * bits / 8)
         else:
             stores += own / gcd(run, pitch, _LOAD_BYTES) / LANES

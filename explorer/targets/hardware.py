@@ -21,7 +21,7 @@ LINE_BYTES = 128
 L1_SETS = 4
 L2_BYTES = 4 * 2**20  # per XCD
 INFINITY_CACHE_BYTES = 256 * 2**20
-INFINITY_CACHE_CLOCKS, HBM_CLOCKS = 457, 890  # the latency of a load
+L2_CLOCKS, INFINITY_CACHE_CLOCKS, HBM_CLOCKS = 213, 457, 890  # the latency of a load
 STREAMING_SHARE = 4.2 / 5.3  # of HBM's peak
 
 
@@ -80,10 +80,10 @@ def gpu_for(target: Target) -> Gpu:
     return _BY_NAME[target.name]
 
 
-def matrix_points_per_clock(intrinsic: Intrinsic, gpu: Gpu | None = None) -> int:
+def matrix_points_per_clock(intrinsic: Intrinsic, gpu: Gpu) -> int:
     """Multiply-adds per clock and SIMD. gfx950 doubles them with its longer K, and halves f64's."""
     bits = BITS[intrinsic.dtype]
-    if bits == 64 and gpu and gpu.arch == "gfx950":
+    if bits == 64 and gpu.arch == "gfx950":
         return 16
     longer_k = intrinsic.m * intrinsic.k * bits > 4096 and not intrinsic.virtual
     return 32 if bits > 16 else 4096 // bits * (2 if longer_k else 1)

@@ -14,8 +14,6 @@ from iree_explorer.model.profile import PUBLIC, Band, Profile, Timed
 from iree_explorer.predict.prediction import predict
 from iree_explorer.runtime.measurement import Measurement
 from iree_explorer.support.result import Result
-from iree_explorer.targets.hardware import gpu_for
-from iree_explorer.targets.known import find_target
 lazy from iree_explorer.tuning import fitting
 lazy from iree_explorer.tuning.fitting import Sample
 
@@ -26,7 +24,7 @@ _MOST_ERROR = (
     0.5  # a median error over this, after the fit, means that the times are something else
 )
 # A few timings mostly show one overall factor. The other constants move only on good evidence.
-_PULLS = {name: 0.1 for name in Timing._fields if name != "launch_gap_us"} | {"scale": 0.01}
+_PULLS = dict.fromkeys(Timing._fields, 0.1) | {"scale": 0.01}
 
 
 @dataclass(frozen=True, repr=False)
@@ -97,9 +95,11 @@ def _check_units(factor: float) -> None:
 def _timed(timing: Measurement) -> Timed:
     if timing.median_us is None:
         raise InputError("the run failed.")
-    if not timing.on_target:
+    if timing.ran_on is None:
         raise InputError(f"the device was not the target's GPU, but {timing.device}.")
-    gpu = gpu_for(find_target(timing.target)).name
+    if timing.change and (timing.patches or not timing.tile):
+        raise InputError("it is of a patch's kernels.")
+    gpu = timing.ran_on.name
     return Timed(str(timing.op), timing.target, gpu, timing.flags, timing.tile, timing.median_us)
 
 

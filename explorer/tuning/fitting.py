@@ -18,7 +18,7 @@ FOLDS = 5
 LEAST_FOR_A_BAND = 10
 _NOISE = 0.1  # errors far beyond this count by their size, not by its square
 _RIVALS = 1.7  # timings of one problem are compared if they are within this factor of its best
-_RIVALS_WEIGHT = 1.2
+_RIVALS_WEIGHT = 1.6
 
 
 class Sample(NamedTuple):
@@ -67,7 +67,7 @@ def fit(samples: Sequence[Sample], start: Timing, pulls: Mapping[str, float]) ->
             [_robust(errors) * weights, relative, (point - origin) * [*pulls.values()]]
         )
 
-    found = least_squares(residuals, origin, bounds=(least, most), ftol=1e-3, max_nfev=20)
+    found = least_squares(residuals, origin, bounds=(least, most), ftol=1e-4, max_nfev=20)
     return Timing(*(float(f"{value:.3g}") for value in timing_at(found.x)))
 
 

@@ -26,7 +26,7 @@ from iree_explorer.tuning import fitting
 START = PUBLIC.timing._replace(
     launch_us=2,
     gfx950_launch_us=2.5,
-    workgroup_clocks=1500,
+    workgroup_clocks=1000,
     mfma_share=0.8,
     gather_clocks=8,
     softmax_clocks=8,
@@ -34,25 +34,28 @@ START = PUBLIC.timing._replace(
     agpr_clocks=8,
     store_clocks=32,
     masked_store_clocks=100,
+    lds_read_share=0.9,
     lds_write_clocks=1,
     l1_lines=256,
     line_clocks=2,
-    gfx950_line_clocks=2,
+    load_clocks=16,
     store_run_clocks=4,
     xcd_gbps=525,
     gfx950_xcd_gbps=800,
-    hit_clocks=100,
+    store_wait_clocks=213,
+    padding_clocks=64,
     miss_clocks=500,
     copy_wait_clocks=213,
-    spill_share=0.8,
-    spill_clocks=100,
+    spill_clocks=200,
     flop_picojoules=0.8,
     gfx950_flop_picojoules=0.5,
-    l2_picojoules=20,
+    l2_picojoules=25,
+    gfx950_l2_picojoules=25,
+    dma_energy_share=0.8,
     last_round_relief=0.25,
     overlap=3,
 )
-PULLS = {name: 0.04 for name in START._fields if name not in ("scale", "launch_gap_us")}
+PULLS = {name: 0.04 for name in START._fields if name != "scale"}
 FEWEST_RANKED = 8
 HEADER = '"""The public profile. tests/benchmarks/fit_latency.py writes this."""'
 
@@ -97,7 +100,7 @@ def scores(samples, irees, estimated):
                 payoffs.append(
                     iree / np.array([measured[own][estimated[own].argmin()], measured[own].min()])
                 )
-    ranking = f", Spearman {np.median(correlations):.2f}" if correlations else ""
+    ranking = f", Spearman {np.median(correlations):.3f}" if correlations else ""
     return f"{band.median:.1%} and {band.p90:.0%}{ranking}", payoffs
 
 

@@ -111,7 +111,7 @@ def test_cold_data_and_less_power_cost_time():
     small = kernel("matmul m=64 n=1024 k=1024")
     cold = estimate(small.work, small.estimate.load.gpu, cold=True)
     assert cold.terms.hbm > small.estimate.terms.hbm == 0
-    assert cold.latency_us > small.latency_us + PUBLIC.timing.launch_gap_us
+    assert cold.latency_us > small.latency_us
     assert kernel(CUBE, "gfx942", gpu="mi325x").latency_us < kernel(CUBE, "gfx942").latency_us
 
 
@@ -144,7 +144,7 @@ def test_spills_are_foreseen_and_cost_time():
 
 def test_only_kernels_with_public_timings_have_a_band():
     assert kernel(CUBE).band.low < 1 < kernel(CUBE).band.high
-    assert "80% of" in str(ix.predict(CUBE, "mi300x"))
+    assert "80% likely" in str(ix.predict(CUBE, "mi300x"))
     for problem, target in [("softmax shape=64x4096", "mi300x"), (CUBE, "mi308x")]:
         assert kernel(problem, target).band is None
         assert "unvalidated" in str(ix.predict(problem, target))
