@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import replace
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,10 +13,10 @@ from threading import Event
 from typing import Any, Unpack
 
 from iree_explorer.compare.change_map import ChangeMap, maps_of
+from iree_explorer.compare.diff_sides import notes_on, set_up
 from iree_explorer.compare.pairs import KINDS, REGRESSIONS, Pair, compare
 from iree_explorer.compare.remaking import DiffCommand, diff_command
-from iree_explorer.compare.sides import Port, Side, chooses_alike, differ_in_choices
-from iree_explorer.heuristics.knobs import KNOBS
+from iree_explorer.compare.sides import Side, differ_in_choices, reconfigured
 from iree_explorer.heuristics.patches import as_patches
 from iree_explorer.inputs.commands import GivenFlags
 from iree_explorer.inputs.entries import Entry
@@ -29,9 +29,7 @@ from iree_explorer.predict.table import Table
 from iree_explorer.support.bulk import in_bulk
 from iree_explorer.support.progress import progress
 from iree_explorer.support.result import Note, Result
-from iree_explorer.targets.known import IREE_VERSION
 lazy from iree_explorer.compare.building import changes
-lazy from iree_explorer.compare.compilers import Compiler, find_build
 lazy from iree_explorer.compare.measured_pairs import with_timings
 lazy from iree_explorer.compare.spec import Spec
 lazy from iree_explorer.predict.prediction import Prediction
@@ -195,7 +193,7 @@ def diff(
     before = before._replace(patches=as_patches(before.patches))
     after = after._replace(patches=(*as_patches(after.patches), *shared[0].patches))
     shared = [replace(setup, patches=()) for setup in shared]
-    (old, old_on), (new, new_on) = (_set_up(x, shared[0], full, timeout_s) for x in (before, after))
+    (old, old_on), (new, new_on) = (set_up(x, shared[0], full, timeout_s) for x in (before, after))
     options = [f"--tolerance={100 * tolerance:g}"] * (tolerance != TOLERANCE) + ["--full"] * full
     command = diff_command(problems, workload, shared, (before, after), options)
     sides = {setup.target.name: (old_on(setup), new_on(setup)) for setup in shared}
@@ -211,10 +209,11 @@ def diff(
     def pair(job: tuple[str, Entry], stop: Event | None = None) -> Pair:
         name, entry = job
         first, second = sides[name]
-        answer = first(entry, stop)
-        if only_choices_differ[name] and chooses_alike(answer.prediction, second.setup):
-            return Pair(name, answer.row, answer.row, "same")
-        return compare(name, answer, second(entry, stop), tolerance)
+        old = first(entry, stop)
+        new = reconfigured(old, second.setup) if only_choices_differ[name] else None
+        if new is old:
+            return Pair(name, old.row, old.row, "same")
+        return compare(name, old, new or second(entry, stop), tolerance)
 
     jobs = ((name, entry) for name in sides for entry in workload)
     results: Iterator[Pair] = map(pair, jobs)
@@ -225,40 +224,10 @@ def diff(
         if cancel and cancel.is_set():
             break
         pairs.append(result)
-    notes = [*_notes(before, after, full), *workload.remarks()]
+    notes = [*notes_on(before, after, full), *workload.remarks()]
     rows = [pair.before for pair in pairs[: len(workload)]]
     title = Table(rows, earlier).title
     setups = {name: (first.setup, second.setup) for name, (first, second) in sides.items()}
     has_compiler, complete = bool(before.compiler or after.compiler), len(pairs) == count
     found = Diff(title, old, new, pairs, tolerance, notes, complete, setups, has_compiler, command)
     return found if timings is None else found.with_timings(timings)
-
-
-def _set_up(
-    side: Side, shared: Setup, full: bool, timeout_s: float
-) -> tuple[str, Callable[[Setup], Port]]:
-    """The side in words, and what answers for it under each of the shared setups."""
-    own = side.applied_to(shared)
-    if side.compiler and own.patches:
-        raise InputError("A patch changes the port, so a side can't have a compiler as well.")
-    words = [f"on {own.target}"] * bool(side.target or own.target is not shared.target)
-    words += [f"run on {own.gpu.name}"] * bool(own.gpu_name)
-    if changes := [*map(str, own.patches), *own.flags[len(shared.flags) :]]:
-        words.append(f"with {' '.join(changes)}")
-    if not side.compiler:
-        return " ".join([f"the port of {IREE_VERSION}", *words]), lambda x: Port(side.applied_to(x))
-    build = find_build(side.compiler)
-    text = " ".join([f"iree-compile {build.version}", *words])
-    return text, lambda x: Compiler(side.applied_to(x), build, full, timeout_s)
-
-
-def _notes(before: Side, after: Side, full: bool) -> Iterator[Note]:
-    for patch in dict.fromkeys(as_patches([*before.patches, *after.patches])):
-        if patch.summary:
-            commit = f" (iree-org/iree@{patch.commit})" if patch.commit else ""
-            yield Note("info", f"{patch.name}{commit}: {patch.summary}")
-        if knob := KNOBS.get(patch.name.partition("=")[0]):
-            places = " and ".join(f"{x.constant} in {x.file}" for x in knob.upstream)
-            yield Note("info", f"To set {patch.name} in IREE, edit {places}.")
-    if (before.compiler or after.compiler) and not full:
-        yield Note("info", "Compiles stopped at the configs; failures after that are predicted.")

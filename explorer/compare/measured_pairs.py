@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import replace
 from statistics import median
 
 from iree_explorer.compare.building import change_of, compiler_flags
@@ -52,7 +53,7 @@ def with_timings(
             kind = (
                 "fixed" if measured.after_us else "new failure" if measured.before_us else "changed"
             )
-        return pair._replace(kind=kind, measured=measured)
+        return replace(pair, kind=kind, measured=measured)
 
     found = [pair if pair.kind == "same" else timed(pair) for pair in pairs]
     changed = {setups[x.target][0].own(x.before.op) for x in pairs if x.kind != "same"}

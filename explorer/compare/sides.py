@@ -13,7 +13,7 @@ from iree_explorer.inputs.commands import GivenFlags, read_command
 from iree_explorer.inputs.entries import Entry
 from iree_explorer.ir.attribute_reader import KernelAttributes, read_attributes
 from iree_explorer.ir.errors import CompilerFault
-from iree_explorer.predict.outcome import Outcome, outcome_of
+from iree_explorer.predict.outcome import Outcome, checked, is_cold, outcome_of
 from iree_explorer.predict.rows import Row, row_of
 from iree_explorer.predict.setup import Setup
 
@@ -40,10 +40,6 @@ class Answer(NamedTuple):
     row: Row
     prediction: Outcome  # of a compiler's side: its configs on the port's nests, if they fit
     read: Sequence[KernelAttributes] | None = None  # from a compiler
-
-    def traced(self) -> Outcome:
-        """The port's answer again, with its reasons, which only a problem that changes needs."""
-        return outcome_of(self.prediction.op, self.prediction.setup, record=True)
 
     @property
     def attributes(self) -> Sequence[KernelAttributes]:
@@ -86,13 +82,26 @@ def differ_in_choices(before: Port, after: Port) -> bool:
     )
 
 
-def chooses_alike(before: Outcome, setup: Setup) -> bool:
-    """Whether the setup gives those dispatches the same configs, which is cheaper to find out."""
-    target, policy = setup.target, setup.policy
+def reconfigured(before: Answer, setup: Setup) -> Answer | None:
+    """The answer for the same dispatches under other patches: `before` itself if nothing changes.
+
+    None if there are no dispatches to go by, or a rule crashes on one.
+    """
+    old, target, policy = before.prediction, setup.target, setup.policy
     try:
-        return bool(before.dispatches) and all(
-            select(x.work.dispatch, target, policy) == (x.strategy, x.config)
-            for x in before.dispatches
-        )
+        chosen = [select(x.work.dispatch, target, policy) for x in old.dispatches]
     except CompilerFault:
-        return False
+        return None
+    if not chosen or old.parts:
+        return None
+    if chosen == [(x.strategy, x.config) for x in old.dispatches]:
+        return before
+    cold = is_cold(old.op)
+    kernels, failures = zip(
+        *[
+            checked(strategy, x.work.dispatch, config, setup, cold=cold)
+            for x, (strategy, config) in zip(old.dispatches, chosen)
+        ]
+    )
+    new = Outcome(old.op, setup, kernels, next(filter(None, failures), None), (), old.not_ported)
+    return Answer(row_of(new, before.row.tag, before.row.repeats), new)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from random import Random
 from statistics import median
 
 from iree_explorer.compare.change_map import varied_sizes, where
@@ -24,6 +25,7 @@ from iree_explorer.support.result import Note
 from iree_explorer.support.words import counted, duration
 
 _MOST_GROUPS, _MOST_ROWS, _MOST_MAPS = 12, 10, 4
+_MOST_TRACED = 300
 _NOISE = 0.02  # a measured change below this has no direction
 
 
@@ -125,29 +127,42 @@ def times(before: float | None, after: float | None) -> str:
 
 
 def _groups(pairs: Sequence[Pair]) -> Iterator[Block]:
-    members: dict[tuple[str, str], list[int]] = defaultdict(list)
+    """By transition and deciding rule. Of a very common transition, only a sample is traced."""
+    by_transition = defaultdict[str, list[int]](list)
     for index, pair in enumerate(pairs):
         if pair.changed:
-            members[pair.transition, pair.rule].append(index)
+            by_transition[pair.transition].append(index)
+    members = defaultdict[tuple[str, str], list[int]](list)
+    for transition, indices in by_transition.items():
+        if len(indices) > _MOST_TRACED:
+            sample = Random(0).sample(indices, _MOST_TRACED)
+            rules = " and ".join(x for x, _ in Counter(pairs[i].rule for i in sample).most_common())
+            members[transition, f"{rules} in a sample of {_MOST_TRACED}"] = indices
+        else:
+            for index in indices:
+                members[transition, pairs[index].rule].append(index)
     if not members:
         return
-    columns, items = varied_sizes(pairs), []
-    largest = sorted(members.items(), key=lambda item: -len(item[1]))[:_MOST_GROUPS]
-    for (transition, rule), indices in largest:
-        group = [pairs[index] for index in indices]
-        example = max(group, key=lambda pair: pair.ratio or 0)
-        words = [f"{transition}, for {counted(len(group), 'problem')}, by the rule {rule}."]
-        if ratios := [1 / pair.ratio for pair in group if pair.ratio]:
-            low, middle, high = (speedup(f(ratios)) for f in (min, median, max))
-            spread = f" at the median, from {low} to {high}" * (low != high)
-            words.append(f"The speedup* is {middle}{spread}.")
-        if span := where(columns, indices):
-            words.append(f"At {span}.")
-        items.append(" ".join([*words, f"For example, {example.before.op}: {example.cause}"]))
+    columns, largest = varied_sizes(pairs), sorted(members, key=lambda key: -len(members[key]))
+    items = [
+        _group(*key, [pairs[i] for i in members[key]], where(columns, members[key]))
+        for key in largest[:_MOST_GROUPS]
+    ]
     if (more := len(members) - _MOST_GROUPS) > 0:
         items.append(f"{counted(more, 'smaller group')}: export JSON to see every change.")
     yield Heading("What changes, and why")
     yield Bullets(items)
+
+
+def _group(transition: str, rule: str, group: Sequence[Pair], span: str) -> str:
+    words = [f"{transition}, for {counted(len(group), 'problem')}, decided by {rule}."]
+    if ratios := [1 / pair.ratio for pair in group if pair.ratio]:
+        low, middle, high = (speedup(f(ratios)) for f in (min, median, max))
+        spread = f" at the median, from {low} to {high}" * (low != high)
+        words.append(f"The speedup* is {middle}{spread}.")
+    example = max(group, key=lambda pair: pair.ratio or 0)
+    words += [f"At {span}."] * bool(span)
+    return " ".join([*words, f"For example, {example.before.op}: {example.cause}"])
 
 
 def ranked(heading: str, pairs: Sequence[Pair], diff: Diff) -> Iterator[Block]:

@@ -1,0 +1,77 @@
+"""Does a knob search only exploit the model? Its moves, set against measured tiles.
+
+Usage: check_search.py WORKLOAD.csv TILES.csv...
+
+A search's own tiles are seldom among the measured ones. So for each problem of the tile sets that
+the winner changes, the measured tiles nearest to both picks stand in, if they are near enough.
+Then the worst case of picking by the model: its favourite of each set, against IREE's pick.
+"""
+
+import csv
+import sys
+from collections import defaultdict
+from math import log2, prod
+from statistics import geometric_mean, median
+
+import iree_explorer as ix
+from iree_explorer.tuning.editor import tile_of
+
+NEAR = 2  # doublings of M, N, K or the waves; another intrinsic or way of loading counts as one
+
+
+def distance(a, b):
+    sides = ((prod(getattr(x, name)) for x in (a, b)) for name in ("m", "n", "k", "subgroups"))
+    return sum(abs(log2(x / y)) for x, y in sides) + (a.mfma != b.mfma) + (a.dma != b.dma)
+
+
+def nearest_us(tile, rows):
+    least = min(distance(tile, other) for other, _ in rows)
+    times = [us for other, us in rows if distance(tile, other) == least]
+    return median(times) if least <= NEAR else None
+
+
+def report(what, pairs):
+    estimated, measured = (geometric_mean(x) for x in zip(*pairs))
+    losses = sum(gain < 1 / 1.1 for _, gain in pairs)
+    print(
+        f"{what}, {len(pairs)} problems: estimated {estimated:.2f}x, measured {measured:.2f}x;"
+        f" {losses} measured over 10% slower"
+    )
+
+
+def main(workload, *paths):
+    sets, own_us = defaultdict(list), {}
+    for path in paths:
+        with open(path) as file:
+            for row in csv.DictReader(file):
+                key = ix.parse(row["problem"]), ix.Setup.of(row["target"], row.get("flags") or None)
+                tile = ix.Tile.parse(row["tile"]) if row["tile"] else tile_of(ix.predict(*key))
+                sets[key].append((tile, float(row["time_us"])))
+                if not row["tile"]:
+                    own_us[key] = float(row["time_us"])
+    targets = sorted({setup.target.name for _, setup in sets})
+    winners = {target: ix.search(workload, target, budget_s=600) for target in targets}
+    moves, favourites = defaultdict(list), []
+    for (op, setup), rows in sets.items():
+        before = ix.predict(op, setup)
+        after = ix.predict(op, setup, patches=winners[setup.target.name].patches)
+        tiles = tile_of(before), tile_of(after)
+        if all(tiles) and tiles[0] != tiles[1]:
+            old, new = (nearest_us(tile, rows) for tile in tiles)
+            if old and new:
+                moves[setup.target.arch.name].append(
+                    (before.latency_us / after.latency_us, old / new)
+                )
+        if (op, setup) in own_us:
+            checks = ((ix.check_tile(op, setup, tile), us) for tile, us in rows)
+            estimated, us = min((x.prediction.latency_us, us) for x, us in checks if x.legal)
+            favourites.append((before.latency_us / estimated, own_us[op, setup] / us))
+    for target, found in winners.items():
+        print(f"{target}: {found.held_out.speedup:.3f}x held out, with {' '.join(found.patches)}")
+    for arch, pairs in moves.items():
+        report(f"The winners' moves on {arch}", pairs)
+    report("The model's favourite measured tile", favourites)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
