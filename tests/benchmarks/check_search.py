@@ -39,37 +39,41 @@ def report(what, pairs):
     )
 
 
-def main(workload, *paths):
-    sets, own_us = defaultdict(list), {}
+def read_sets(paths):
+    """By problem and GPU: the measured tiles, and the setup and time of IREE's own pick."""
+    sets, own = defaultdict(list), {}
     for path in paths:
         with open(path) as file:
             for row in csv.DictReader(file):
-                key = ix.parse(row["problem"]), ix.Setup.of(row["target"], row.get("flags") or None)
-                tile = ix.Tile.parse(row["tile"]) if row["tile"] else tile_of(ix.predict(*key))
-                sets[key].append((tile, float(row["time_us"])))
+                op, us = ix.parse(row["problem"]), float(row["time_us"])
+                setup = ix.Setup.of(row["target"], row.get("flags") or None)
+                tile = ix.Tile.parse(row["tile"]) if row["tile"] else tile_of(ix.predict(op, setup))
+                sets[op, setup.gpu.name].append((tile, us))
                 if not row["tile"]:
-                    own_us[key] = float(row["time_us"])
-    targets = sorted({setup.target.name for _, setup in sets})
-    winners = {target: ix.search(workload, target, budget_s=600) for target in targets}
+                    own[op, setup.gpu.name] = setup, us
+    return sets, own
+
+
+def main(workload, *paths):
+    sets, own = read_sets(paths)
+    winners = {gpu: ix.search(workload, gpu, budget_s=600) for gpu in {gpu for _, gpu in sets}}
     moves, favourites = defaultdict(list), []
-    for (op, setup), rows in sets.items():
-        before = ix.predict(op, setup)
-        after = ix.predict(op, setup, patches=winners[setup.target.name].patches)
+    for (op, gpu), rows in sets.items():
+        before, after = (ix.predict(op, gpu, patches=x) for x in ((), winners[gpu].patches))
         tiles = tile_of(before), tile_of(after)
         if all(tiles) and tiles[0] != tiles[1]:
             old, new = (nearest_us(tile, rows) for tile in tiles)
             if old and new:
-                moves[setup.target.arch.name].append(
-                    (before.latency_us / after.latency_us, old / new)
-                )
-        if (op, setup) in own_us:
+                moves[gpu].append((before.latency_us / after.latency_us, old / new))
+        if (op, gpu) in own:
+            setup, own_us = own[op, gpu]
             checks = ((ix.check_tile(op, setup, tile), us) for tile, us in rows)
             estimated, us = min((x.prediction.latency_us, us) for x, us in checks if x.legal)
-            favourites.append((before.latency_us / estimated, own_us[op, setup] / us))
+            favourites.append((ix.predict(op, setup).latency_us / estimated, own_us / us))
     for target, found in winners.items():
         print(f"{target}: {found.held_out.speedup:.3f}x held out, with {' '.join(found.patches)}")
-    for arch, pairs in moves.items():
-        report(f"The winners' moves on {arch}", pairs)
+    for gpu, pairs in moves.items():
+        report(f"The winner's moves on {gpu}", pairs)
     report("The model's favourite measured tile", favourites)
 
 
