@@ -117,7 +117,9 @@ def latency(load: Load, timing: Timing) -> tuple[Terms, float]:
     on_a_simd = -(-waves // SIMDS) / waves
     if step is NO_MFMA:
         lds = 0.0
-        path = issue * on_a_simd + loads + steps * (hardware.L2_CLOCKS + wait) / _STEPS_IN_FLIGHT
+        fresh = min(1, lines / steps) * lines / (moved.lines + moved.lines_again or 1)
+        each = (hardware.L2_CLOCKS + wait * fresh) / _STEPS_IN_FLIGHT  # only new lines can miss
+        path = issue * on_a_simd + loads + steps * each
     else:
         issue += steps * (
             step.mfma_clocks / timing.mfma_share

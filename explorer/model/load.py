@@ -12,6 +12,7 @@ from iree_explorer.targets.hardware import ADDRESSABLE_REGISTERS, VECTOR_POINTS_
 from iree_explorer.targets.known import LANES
 
 NO_MFMA = Step()
+_SERIAL = ("sort", "topk", "scatter")
 
 
 @dataclass(slots=True)
@@ -49,16 +50,22 @@ def load_of(
         work.workgroups,
         resident,
         work.waves,
-        work.steps,
+        _serial_steps(work) if work.root.kind in _SERIAL and work.root.reduced else work.steps,
         step,
         _vector_points(work, covered, step is not NO_MFMA) / VECTOR_POINTS_PER_CLOCK,
-        wanted - vgprs,
+        (wanted - vgprs) / work.steps if wanted > vgprs and work.is_unrolled else wanted - vgprs,
         vgprs - ADDRESSABLE_REGISTERS if vgprs > ADDRESSABLE_REGISTERS else 0,
         step is not NO_MFMA and work.is_ragged(work.root.parallel),
         work.dma,
         bool(config.ukernel and config.ukernel.startswith("pingpong")),
         traffic(work, step, covered, resident, gpu),
     )
+
+
+def _serial_steps(work: Work) -> int:
+    """One thread walks these kinds' long loops, through memory. IREE's sort is a bubble sort."""
+    length = volume(work.root.reduced, work.dispatch.sizes)
+    return length * (length + 1) // 2 if work.root.kind == "sort" else length
 
 
 def _vector_points(work: Work, covered: Mapping[str, int], uses_mfma: bool) -> float:
@@ -70,7 +77,7 @@ def _vector_points(work: Work, covered: Mapping[str, int], uses_mfma: bool) -> f
             total += nest.cost * volume(nest.loops, covered)
         elif not uses_mfma:
             total += _attention_points(work, covered)
-    if uses_mfma or config.pipeline == "VectorDistribute":
+    if uses_mfma or config.ukernel or config.pipeline == "VectorDistribute":
         return total
     busy = min(config.threads, volume(work.root.parallel, covered))
     return total * max(1, LANES / busy)

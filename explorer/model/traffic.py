@@ -48,24 +48,24 @@ class _Shape(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def _shapes(group: Group, root: Nest) -> tuple[tuple[_Shape, ...], tuple[_Shape, ...]]:
-    """Of the loads and of the stores. An implicit GEMM's K loop stands for several merged ones."""
-    stepping = {part: loop for loop in root.reduced for part in (loop, *loop.split("*"))}
+def _shapes(group: Group, root: Nest) -> tuple[list[_Shape], list[_Shape]]:
+    """Of the loads and of the stores. Attention reads its Q just once."""
+    once, reduced = root.inputs[0] if root.kind == "attention" else None, root.reduced
+    loads = [_shape(x, reduced, x == once) for x in group.loads if x.axes]
+    return loads, [_shape(x, reduced, True) for x in group.stores]
 
-    def shape(operand: Operand) -> _Shape:
-        within = [window.within for window in operand.windows]
-        gaps = [window.position for window in operand.windows if not window.dense]
-        axes = [
-            (x, stepping.get(x.split("*")[-1]), x in gaps)
-            for x in operand.axes[::-1]
-            if x not in within
-        ]
-        once = root.kind == "attention" and operand.name == root.inputs[0].name
-        in_loop = not once and any(loop for _, loop, _ in axes)
-        gathered = bool(operand.axes) and operand.axes[-1] in operand.windowed
-        return _Shape(operand, BITS[operand.dtype], tuple(axes), in_loop, gathered)
 
-    return tuple([shape(x) for x in group.loads if x.axes]), tuple(map(shape, group.stores))
+@lru_cache(maxsize=4096)
+def _shape(operand: Operand, reduced: Loops, once: bool) -> _Shape:
+    """An implicit GEMM's K loop stands for several of the operand's axes, merged."""
+    stepping = {part: loop for loop in reduced for part in loop.split("*")}
+    within = [window.within for window in operand.windows]
+    gaps = [window.position for window in operand.windows if not window.dense]
+    own = [axis for axis in reversed(operand.axes) if axis not in within]
+    axes = tuple([(axis, stepping.get(axis.split("*")[-1]), axis in gaps) for axis in own])
+    in_loop = not once and any(loop for _, loop, _ in axes)
+    gathered = bool(operand.axes) and operand.axes[-1] in operand.windowed
+    return _Shape(operand, BITS[operand.dtype], axes, in_loop, gathered)
 
 
 def traffic(work: Work, step: Step, covered: Mapping[str, int], resident: int, gpu: Gpu) -> Traffic:
@@ -73,8 +73,8 @@ def traffic(work: Work, step: Step, covered: Mapping[str, int], resident: int, g
     dispatch, tile, root, steps = work.dispatch, work.tile, work.root, work.steps
     sizes, splits, workgroups = dispatch.sizes, dispatch.splits, work.workgroups
     grid = [(x, -(-sizes[x] // tile[x])) for x in root.parallel[::-1] if sizes[x] > tile[x]]
-    together = max(1, min(workgroups, resident * gpu.compute_units) / gpu.xcds)
-    tiles, xcds = step.loads, gpu.xcds
+    tiles, xcds, running = step.loads, gpu.xcds, resident * gpu.compute_units
+    together = (workgroups if workgroups < running else running) / xcds  # on one XCD
     reordered = bool(tiles and work.config.lowering_configs[0].reordering)
     read, written_to = _shapes(dispatch.group, root)
 
@@ -115,7 +115,7 @@ def traffic(work: Work, step: Step, covered: Mapping[str, int], resident: int, g
 
         sharers = _sharers(operand.axes, grid, together, xcds, reordered)
         if overlap > 1 and not gathered:  # later windows find the same pixels, if L2 kept them
-            first -= first * (1 - 1 / overlap) * kept(own * together / sharers, L2_BYTES)
+            first -= first * (1 - 1 / overlap) * kept(own * max(1, together) / sharers, L2_BYTES)
         whole *= splits
         missed = first * LINE_BYTES * workgroups / sharers
         if missed > whole * xcds:  # each XCD fetches a small tensor just once
@@ -206,6 +206,8 @@ def _sharers(
             tiles *= count
         else:
             break
-    if readers == 1 or reordered:
+    if readers == 1 or together <= 1:
+        return 1
+    if reordered:
         return min(readers, sqrt(together))
     return max(1, min(together, tiles * readers / xcds) / (tiles // gcd(tiles, xcds)))

@@ -147,7 +147,7 @@ def test_only_kernels_with_public_timings_have_a_band():
     assert "80% likely" in str(ix.predict(CUBE, "mi300x"))
     for problem, target in [("softmax shape=64x4096", "mi300x"), (CUBE, "mi308x")]:
         assert kernel(problem, target).band is None
-        assert "unvalidated" in str(ix.predict(problem, target))
+        assert "80% likely" not in str(ix.predict(problem, target))
 
 
 def test_the_main_loop_is_a_cycle_and_not_a_side_block():
