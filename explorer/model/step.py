@@ -6,6 +6,7 @@ from functools import lru_cache
 from math import prod
 
 from iree_explorer.ir.arithmetic import ceil_div
+from iree_explorer.ir.config import Config, Sizes
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.model import layout
 from iree_explorer.model.banks import WORD
@@ -34,7 +35,7 @@ class Step:
     copy_waits: int = 0  # for loads in a loop, if the threads don't divide a tile evenly
     prefetches: bool = True  # the next step's loads are in flight during this one
     stores: float = 0  # instructions that write the accumulators out, after the last step
-    store_elements: int = 1  # adjacent ones that a lane writes with each
+    store_elements: int = 1  # adjacent elements that a lane writes with each
     store_lanes: int = LANES  # that write one row between them
     loads: Mapping[str, tuple[float, float]] = frozendict()  # by operand: tile bytes, load width
 
@@ -45,19 +46,24 @@ type _Use = tuple[float, float, float, float, int, tuple[float, float]]
 
 
 def step_of(work: Work, buffers: Sequence[Buffer], gpu: Gpu) -> Step:
-    config, root, tile = work.config, work.root, work.tile
+    return _step(work.config, tuple(work.tile.values()), work.dma, buffers, gpu)
+
+
+@lru_cache(maxsize=1024)
+def _step(config: Config, extents: Sizes, dma: bool, buffers: Sequence[Buffer], gpu: Gpu) -> Step:
+    root = config.lowering_configs[0].nest
+    tile = dict(zip(root.loops, extents))
+    side_by_side = len(root.inputs) - 1 if root.kind == "horizontal" else 1
     threads, ideal = config.threads, layout.has_own_layout(config)
     mfma = flops = gathers = reading = writing = phases = 0.0
     waits, loads = 0, {}
     for each in config.lowering_configs:
         if intrinsic := each.intrinsic:
             last, product = intrinsic, product_of(each, intrinsic, tile)
-            points = prod(product.extents) * (
-                len(root.inputs) - 1 if root.kind == "horizontal" else 1
-            )
+            points = prod(product.extents) * side_by_side
             mfma += points / matrix_points_per_clock(intrinsic, gpu)
             flops += points * BITS[intrinsic.dtype] / 8
-            for operand in layout.tiles_of(config, product, work.dma, buffers):
+            for operand in layout.tiles_of(config, product, dma, buffers):
                 a, b, c, d, e, loads[operand.name] = _use(operand, threads, ideal, gpu)
                 gathers, reading, writing = gathers + a, reading + b, writing + c
                 phases, waits = phases + d, waits + e
