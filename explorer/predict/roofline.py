@@ -5,7 +5,7 @@ from typing import NamedTuple
 from iree_explorer.predict.outcome import Outcome
 from iree_explorer.targets.hardware import peak_tflops
 
-_PRODUCTS = ("contraction", "scaled", "convolution", "attention")
+_PRODUCTS = ("contraction", "scaled", "horizontal", "data_tiled", "convolution", "attention")
 
 
 class Roof(NamedTuple):
