@@ -13,7 +13,8 @@ from iree_explorer.ir.arithmetic import ceil_div, round_up
 from iree_explorer.ir.errors import InputError
 
 type Number = int | float
-type Value = Number | tuple[int | None, ...] | None  # a tuple is a tensor's shape; None is unknown
+# None is unknown. A tuple is a tensor's shape, followed by its only element if that was given.
+type Value = Number | tuple[int | None, ...] | None
 
 COMMANDS = ("launch", "fill", "copy")
 MOST_STEPS = 2_000_000
@@ -54,9 +55,9 @@ _UNSIGNED = frozenset(x for x in ARITHMETIC if x.endswith("ui") or x.startswith(
 class Instruction(NamedTuple):
     """Operands and results are the numbers of values. What `numbers` holds depends on `op`:
 
-    constant: the value. dim: the axis. assume: the least, the most and a divisor. Arithmetic: the
-    bits of its operands and of its result. A command: how often it is issued. branch: the block
-    to go to, or the two that its first operand chooses between. call, assert, return: nothing.
+    constant: the value. dim: the place in a tensor's tuple. assume: the least, the most and a
+    divisor. Arithmetic: the bits of its operands and of its result. A command: how often it is
+    issued. branch: the block to go to, or the two that its first operand chooses between.
     """
 
     op: str

@@ -171,7 +171,7 @@ class Program:
         ]
         if left_open:
             return f"{what} is not known without the inputs of {_listed(map(str, left_open))}."
-        cause = "depends on a tensor's contents or on state" if self.signatures else "is not known"
+        cause = "depends on what a tensor or a global holds" if self.signatures else "is not known"
         return f"{what} {cause}." + " dynamic=N sets each unknown size." * ("size" in what)
 
     @property

@@ -13,9 +13,11 @@ OPEN = "?"  # as a whole input: whatever the function takes there
 
 _NAME = r"[a-z_][a-z0-9_]*"
 _TERM = rf"(?:{_NAME}|[1-9]\d{{0,17}})"
-_SIZE = rf"\d{{1,18}}|\?|\{{{_TERM}(?:[-+*/]{_TERM})*\}}"
+_FORMULA = rf"\{{{_TERM}(?:[-+*/]{_TERM})*\}}"
+_SIZE = rf"\d{{1,18}}|\?|{_FORMULA}"
 _TENSOR = re.compile(rf"((?:(?:{_SIZE})x)*)(index|(?:[su]?i|b?f|c|complex)[\d<][\w<>]*)")
-_NUMBER = re.compile(r"[-+]?(\d{1,19}|\d*\.\d*(e[-+]?\d+)?)")
+_NUMBER = re.compile(r"[-+]?(\d{1,19}|\d+\.\d*(e[-+]?\d+)?)")
+_SCALAR = re.compile(rf"{_NUMBER.pattern}|{_FORMULA}")
 
 
 class Parameter(NamedTuple):
@@ -36,7 +38,7 @@ class Parameter(NamedTuple):
             number = text.rpartition("=")[2]
             if text == OPEN or not self.dtype.startswith("i"):
                 return float(number) if _NUMBER.fullmatch(number) else None
-            return _size(number, sizes) if number.startswith("{") else int(number)
+            return _whole(number, sizes)
         given: list[int | None] = [None] * len(self.shape)
         if text != OPEN:
             found = _TENSOR.fullmatch(text.partition("=")[0])
@@ -46,7 +48,9 @@ class Parameter(NamedTuple):
         pairs = list(zip(self.shape, given, strict=True))
         if any(None not in pair and pair[0] != pair[1] for pair in pairs):
             raise ValueError
-        return tuple(next((x for x in pair if x is not None), assumed) for pair in pairs)
+        shape = tuple(next((x for x in pair if x is not None), assumed) for pair in pairs)
+        element = text.partition("=")[2]
+        return (*shape, _whole(element, sizes)) if element and "i" in self.dtype else shape
 
 
 class Signature(NamedTuple):
@@ -73,13 +77,14 @@ class Signature(NamedTuple):
 
 
 def read_input(text: str) -> str:
-    """An --input without a tensor's contents, which no size depends on: `4x128xi64`, or `i32=3`."""
+    """An --input, with a tensor's contents only if they are one number: `4x128xi64`, `i32=3`."""
     kind, _, contents = (x.strip() for x in text.strip().removeprefix("&").partition("="))
     if kind in (OPEN, "(null)", "(ignored)"):
         return OPEN
     if found := _TENSOR.fullmatch(kind):
-        return kind if found[1] or not _NUMBER.fullmatch(contents) else f"{kind}={contents}"
-    if not contents and (_NUMBER.fullmatch(kind) or re.fullmatch(_SIZE, kind)):
+        single = not found[1].replace("1x", "") and _SCALAR.fullmatch(contents)
+        return f"{kind}={contents}" if single else kind
+    if not contents and _SCALAR.fullmatch(kind):
         return kind
     raise InputError(
         f"An input is written 4x128xi64, 4x{{seq/32}}xi64 or 3, not {shorten(text, 60)}."
@@ -94,6 +99,10 @@ def size_names(inputs: Iterable[str]) -> tuple[str, ...]:
 
 def _signless(dtype: str) -> str:
     return re.sub(r"^[su]i|^c(?=\d)|complex", lambda x: "i" if "i" in x[0] else "c", dtype.lower())
+
+
+def _whole(text: str, sizes: Mapping[str, int]) -> int | None:
+    return _size(text, sizes) if text.startswith("{") else int(text)
 
 
 def _size(text: str, sizes: Mapping[str, int]) -> int | None:

@@ -14,7 +14,7 @@ from iree_explorer.model.latency import TERM_NAMES
 from iree_explorer.predict.outcome import Outcome, outcome_of
 from iree_explorer.predict.rows import Row, row_of
 from iree_explorer.predict.setup import Setup
-from iree_explorer.predict.shares import shares_by_name, short_name
+from iree_explorer.predict.shares import shares_by_launch, short_name
 from iree_explorer.support.words import counted, duration
 
 STEEP = 1.25
@@ -89,10 +89,10 @@ def _cause(first: Row, second: Row, before: Outcome, after: Outcome) -> tuple[st
 
 def _kernel_behind(before: Outcome, after: Outcome) -> tuple[str, str]:
     """In a call: the kernel that gains most time beyond the growth in work, or loses most."""
-    old, new = (shares_by_name(x) for x in (before, after))
+    old, new = (shares_by_launch(x) for x in (before, after))
     slower = (after.latency_us or 0) > (before.latency_us or 0)
 
-    def change(name: str) -> float:
+    def change(name: tuple[str, int]) -> float:
         if not slower:
             return old[name].total_us - new[name].total_us
         growth = new[name].flops / old[name].flops if old[name].flops else 1

@@ -77,8 +77,11 @@ def shares(call: Outcome) -> list[Share]:
     return list(_grouped(call, lambda x: (Share([(x, 1)]).name, row_of(x).choice)).values())
 
 
-def shares_by_name(call: Outcome) -> dict[str, Share]:
-    return _grouped(call, kernel_name)
+def shares_by_launch(call: Outcome) -> dict[tuple[str, int], Share]:
+    """Each part alone, under a key that it keeps when the call's sizes change."""
+    return _grouped(
+        call, lambda x: (kernel_name(x), x.op.launch if isinstance(x.op, Program) else 1)
+    )
 
 
 def shares_by_kind(call: Outcome) -> dict[str, Share]:

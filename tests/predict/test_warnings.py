@@ -67,3 +67,12 @@ def test_no_suggestion_is_predicted_to_fail(case):
     _, target, flags = case
     suggested = [advice.problem for advice in ix.predict(*case).warnings if advice.problem]
     assert not any(ix.predict(op, target, flags).failure for op in suggested)
+
+
+def test_decode_attention_at_4097_says_why_and_is_pointed_to_4112():
+    line = "attention batch=1 heads=32 kv_heads=8 q_len=1 kv_len={} head_dim=128"
+    advice = warning(line.format(4097), "mi300x", "idle-lanes")
+    assert "divides the KV length. For 4,097 that is 1 of 32" in advice.cause
+    assert advice.problem == ix.parse(line.format(4112))
+    for length in (4096, 4112, 17):
+        assert all(x.id != "idle-lanes" for x in ix.predict(line.format(length)).warnings)

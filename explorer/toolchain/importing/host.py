@@ -9,6 +9,7 @@ from iree.compiler import ir
 from iree_explorer.ir.host import COMMANDS, Block, Instruction, Routine
 from iree_explorer.ir.signature import Parameter, Signature
 from iree_explorer.toolchain.importing.routines import Translator, constant_of, pruned
+from iree_explorer.toolchain.importing.values import maker
 
 type Passed = Mapping[str, Sequence[int]]  # for each kernel, as `read_sizing` gives it
 
@@ -57,6 +58,23 @@ def _tensors(view: Any, functions: Mapping[str, Any]) -> Iterator[Parameter]:
             yield from _tensors(callee.regions[0].blocks[0].arguments[use.operand_number], others)
 
 
+def _read_back(load: Any) -> Any:
+    """The import of the input tensor from which the host copies a number to read it, or None."""
+    ready, offset = maker(load.source, "stream.timepoint.await"), constant_of(load.source_offset)
+    if not ready or offset is None:
+        return None
+    staging = ready.operands[load.source.result_number]
+    for execute in (x.owner for x in staging.uses if x.owner.name == "stream.cmd.execute"):
+        body = execute.regions[0].blocks[0]
+        outside = dict(zip(body.arguments, execute.operands))
+        target = next(inner for inner, outer in outside.items() if outer == staging)
+        for copy in (x.owner for x in target.uses if x.owner.name == "stream.cmd.copy"):
+            source = maker(outside[copy.source], "stream.tensor.import")
+            if constant_of(copy.target_offset) == offset and source:
+                return None if "consume" in source.attributes else source
+    return None
+
+
 def _routine(function: Any, passed: Passed) -> Routine:
     reader = _Reader(list(function.regions[0].blocks), passed)
     blocks = []
@@ -88,6 +106,10 @@ class _Reader(Translator):
                 yield Instruction("fill", (), self.numbers([view.target_length]))
             elif op.name == "stream.cmd.copy":
                 yield Instruction("copy", (), self.numbers([view.length]))
+            elif op.name == "stream.resource.load" and (source := _read_back(view)):
+                rank = len(source.attributes["result_encoding"].value.shape)
+                tensor = self.numbers([source.operands[0]])
+                yield Instruction("dim", self.numbers(op.results), tensor, (rank,))
             elif op.name == "util.call":
                 callee = op.attributes["callee"].value
                 results, operands = self.numbers(op.results), self.numbers(op.operands)
