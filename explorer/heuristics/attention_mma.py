@@ -81,7 +81,8 @@ def on_matrix_instructions(
     dtype = nest.inputs[0].dtype
     q, k, v = (operand.axes[-1] for operand in nest.inputs[:3])
     qk = Gemm(m, k2, k1, (), dtype, q != roles.k1[-1], k != roles.k1[-1])
-    pv = Gemm(m, n, k2, (), dtype, rhs_transposed=v != roles.k2[-1])
+    hardware = target.arch.name, target.chip.compute_units if target.chip else None
+    pv = Gemm(m, n, k2, (), dtype, False, v != roles.k2[-1], "attention", 1, False, *hardware)
     offered = tuple([x for x in target.arch.intrinsics.get(dtype, ()) if x.batch == 1])
     pair = best_pair(dividing(offered, qk), dividing(offered, pv))
     if pair is None:
@@ -100,7 +101,7 @@ def on_matrix_instructions(
         return ((rows + keys) * prod(k1) + (scores + width) * keys) * BITS[dtype] // 8
 
     schedule = fit(
-        _pv_schedule(pv, pair.pv, policy.attention, trace),
+        policy.hooks[pv_schedule](pv, pair.pv, policy.attention, trace),
         find_flaw,
         lds_bytes,
         target.arch.lds_bytes,
@@ -133,7 +134,7 @@ def products(nest: Nest) -> tuple[Nest, Nest]:
     )
 
 
-def _pv_schedule(pv: Gemm, intrinsic: Intrinsic, seeds: AttentionSeeds, trace: Trace) -> Schedule:
+def pv_schedule(pv: Gemm, intrinsic: Intrinsic, seeds: AttentionSeeds, /, trace: Trace) -> Schedule:
     """Instructions go to the values first; waves only to queries.
 
     Upstream: getOptimalAttentionPVSchedule.

@@ -22,7 +22,7 @@ class Gemm(NamedTuple):
     dtype: str
     lhs_transposed: bool = False  # K is not the contiguous axis of A
     rhs_transposed: bool = False  # N is not the contiguous axis of B
-    kind: str = "gemm"  # or "scaled" or "convolution"; each has its own seeds
+    kind: str = "gemm"  # or "scaled", "convolution" or "attention"; each has its own seeds
     splits: int = 1  # `k` is one of this many pieces of a split reduction
     in_place: bool = False  # the accumulator is read from memory, and so needs LDS too
     arch: str = ""

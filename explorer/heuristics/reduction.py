@@ -131,7 +131,7 @@ def _configure(
             return None
     # An unknown number of outputs counts as few.
     rows = prod([sizes[x] for x in root.parallel]) if dispatch.knows(root.parallel) else 0
-    threads = _threads(length // vector, rows, target, policy.reduction, trace)
+    threads = policy.hooks[threads_for](length // vector, rows, trace, target, policy.reduction)
 
     shared = dict.fromkeys(root.parallel, 1)
     if root.kind == "contraction" and dispatch.knows(root.loops):
@@ -177,7 +177,9 @@ def _largest_operand_bits(dispatch: Dispatch) -> int:
     return max(map(size, dispatch.group.root.operands))[2]
 
 
-def _threads(loads: int, rows: int, target: Target, seeds: ReductionSeeds, trace: Trace) -> int:
+def threads_for(
+    loads: int, rows: int, /, trace: Trace, target: Target, seeds: ReductionSeeds
+) -> int:
     simds = SIMDS * (target.chip.compute_units if target.chip else _UNITS_WITHOUT_CHIP)
     if rows > simds:
         trace(ONE_WAVE, rows=rows, simds=simds)

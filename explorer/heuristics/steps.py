@@ -4,7 +4,16 @@ from collections.abc import Mapping
 from math import prod
 from typing import Any
 
-from iree_explorer.heuristics import dma, intrinsic_choice, mma, search, seeds, spread
+from iree_explorer.heuristics import (
+    attention_mma,
+    dma,
+    intrinsic_choice,
+    mma,
+    reduction,
+    search,
+    seeds,
+    spread,
+)
 from iree_explorer.heuristics.gemm import Gemm, Schedule
 from iree_explorer.heuristics.intrinsic_choice import Intrinsics
 from iree_explorer.heuristics.wrapping import HookPoint
@@ -53,7 +62,7 @@ def _is_candidate(result: object, gemm: Gemm, size: str, candidates: Intrinsics)
     return result in candidates
 
 
-def _is_schedule(result: Any, gemm: Gemm, intrinsic: Intrinsic, *_: int) -> bool:
+def _is_schedule(result: Any, gemm: Gemm, intrinsic: Intrinsic, *_: object) -> bool:
     loops = map(len, (gemm.m, gemm.n, gemm.k, gemm.m, gemm.n))
     counted = isinstance(result, Schedule) and all(map(_are_counts, result[1:], loops))
     return counted and result.intrinsic is intrinsic and result.waves <= _MOST_WAVES
@@ -72,6 +81,10 @@ def _are_swizzles(result: Any, *_: object) -> bool:
     return pair and all(x is None or (_are_counts(x, 2) and x[0] % x[1] == 0) for x in result)
 
 
+def _are_threads(result: object, *_: object) -> bool:
+    return isinstance(result, int) and result in range(LANES, MAX_THREADS + 1, LANES)
+
+
 def _are_pieces(result: Any, reduction: split.Reduction) -> bool:
     if not isinstance(result, Mapping) or result.keys() != reduction.loops.keys():
         return result is None
@@ -81,6 +94,7 @@ def _are_pieces(result: Any, reduction: split.Reduction) -> bool:
 _BOOL = "True or False", _is_bool
 _COUNT = "a positive integer", _is_count
 _SEEDS = f"Seeds with 1 to {_MOST_WAVES} waves, 1 or more tiles and 64 or more k_bits", _are_seeds
+_SCHEDULE = f"a Schedule for `intrinsic` and the loops, of up to {_MOST_WAVES} waves", _is_schedule
 _SOME = "some of `intrinsics`", _are_among
 _CONFIG = "getMatmulOrIGEMMLoweringConfigAndWorkgroupSize"
 _PROBLEM = "getMmaScheduleFromProblemAndTarget"
@@ -115,9 +129,7 @@ HOOKS = frozendict({point.name: point for point in (
     HookPoint("adjusted-seeds", seeds.adjusted, "adjustSeedsForTarget",
               "the adjusted seeds", *_SEEDS),
     HookPoint("first-schedule", spread.first_schedule, _OPTIMAL,
-              "the first schedule that is tried",
-              f"a Schedule for `intrinsic` and the GEMM's loops, of up to {_MOST_WAVES} waves",
-              _is_schedule),
+              "the first schedule that is tried", *_SCHEDULE),
     HookPoint("uneven-fallback", spread.distributes_unevenly, _OPTIMAL,
               "whether seeds that divide nothing are still spread over several loops", *_BOOL),
     HookPoint("lopsided", spread.is_lopsided, _OPTIMAL,
@@ -137,5 +149,10 @@ HOOKS = frozendict({point.name: point for point in (
               "the XOR swizzles of A and B",
               "two swizzles, each None or (elements per row, a divisor of it per access)",
               _are_swizzles),
+    HookPoint("attention-schedule", attention_mma.pv_schedule, "getOptimalAttentionPVSchedule",
+              "the first schedule that is tried for attention's PV", *_SCHEDULE),
+    HookPoint("reduction-threads", reduction.threads_for, "setReductionConfig",
+              "the threads of a reduction across lanes",
+              f"a multiple of {LANES} up to {MAX_THREADS}", _are_threads),
 )})
 # fmt: on

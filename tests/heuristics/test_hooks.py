@@ -9,7 +9,7 @@ import pytest
 import iree_explorer as ix
 from iree_explorer.heuristics.patch_file import load_patch, new_patch_file
 from iree_explorer.heuristics.steps import HOOKS
-from iree_explorer.inputs.sampling import random_op
+from iree_explorer.inputs.sampling import FAMILIES, random_op
 
 GEMM = "matmul m=512 n=4096 k=8192"
 BOO = ix.PRESETS["BOO"]
@@ -18,6 +18,8 @@ PROBLEMS = [
     "matmul m=2384 n=144 k=100",
     "matmul m=4096 n=4096 k=4096 layout=nt",
     "conv2d n=32 h=50 w=50 c=512 f=512 kh=3 kw=3 groups=32 direction=backward_weight",
+    "attention batch=1 heads=8 q_len=1024 kv_len=1024 head_dim=64",
+    "softmax shape=64x4096",
 ]
 
 
@@ -40,7 +42,7 @@ def test_hooks_that_pass_everything_on_change_nothing():
         return hooked(name, lambda iree, *values: reached.add(name) or iree(*values))
 
     rng, f8 = Random(1), ix.TARGETS["mi355x"].arch.f8_types
-    ops = [random_op(rng, family, f8) for family in ("matmul", "conv2d") for _ in range(150)]
+    ops = [random_op(rng, family, f8) for family in FAMILIES for _ in range(50)]
     plain, patched = (
         ix.Setup.of("mi355x", BOO, patches=x) for x in ([], list(map(passing, HOOKS)))
     )
@@ -102,13 +104,17 @@ def test_any_valid_results_give_a_prediction():
         "seeds": seeds,
         "adjusted-seeds": seeds,
         "first-schedule": schedule,
+        "attention-schedule": schedule,
+        "reduction-threads": lambda *_: 64 * count(16),
         "uneven-share": lambda iree, gemm, _, budget: count(budget),
         "batch-tile": lambda iree, gemm, x: x.batch * divisor(prod(gemm.batch[-1:]) // x.batch),
         "lds-bytes": lambda *_: count(200_000),
         "swizzles": lambda *_: [rng.choice([None, (64, 8), (32, 4)]) for _ in "ab"],
     }
-    for _ in range(600):
-        op = random_op(rng, rng.choice(["matmul", "conv2d", "scaled_matmul"]), f8)
+    for _ in range(400):
+        op = random_op(
+            rng, rng.choice(["matmul", "conv2d", "scaled_matmul", "attention", "rmsnorm"]), f8
+        )
         patches = [hooked(name, hooks[name]) for name in rng.sample(list(hooks), 3)]
         prediction = ix.predict(op, "mi355x", BOO, patches=patches)
         assert prediction.failure or prediction.latency_us >= 0
