@@ -3,7 +3,7 @@
 from math import prod
 
 from iree_explorer.heuristics.gemm import Schedule
-from iree_explorer.heuristics.mma import lowering_config_of
+from iree_explorer.heuristics.mma_config import lowering_config_of
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.ir import attributes
 from iree_explorer.ir.config import Config, LoweringConfig, PipelineOptions

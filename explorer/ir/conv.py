@@ -101,7 +101,8 @@ class Conv2d(Op):
 
     @property
     def sizes(self) -> dict[str, int]:
-        return {name: size for name, size in super().sizes.items() if size is not None}
+        sizes = super().sizes | self._given
+        return {name: size for name, size in sizes.items() if size is not None}
 
     @property
     def result_type(self) -> str:

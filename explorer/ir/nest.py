@@ -177,6 +177,7 @@ class Group:
     also_stored: frozenset[str] = frozenset()  # results that go to memory and to another nest
     reshapes: bool = False  # a tensor is reshaped inside the kernel
     reshaped: frozenset[str] = frozenset()  # pass between two nests so: one name for each shape
+    assembled: frozenset[str] = frozenset()  # inputs that it builds by inserting slices
     computes_input: bool = False  # an input of its contraction comes from another nest
     returns: bool = False  # its results are returned and not stored, as in IREE's own tests
     scalar: bool | None = None  # formed as one workgroup; None if that follows from its sizes

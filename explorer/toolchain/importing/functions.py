@@ -81,6 +81,7 @@ def read_function(function: Any, scalar: bool, assumed: int) -> KernelFunction:
         tuple(nests),
         also_stored=stored,
         reshaped=frozenset(map(names.__getitem__, reshaped_results(reads))),
+        assembled=frozenset(name for x, name in names.items() if maker(x, "tensor.insert_slice")),
         reshapes=any(op.name in RESHAPES for op in ops),
         computes_input=root.nest.kind == "contraction" and _is_computed(root.inputs),
         returns=root.nest.kind != "copy" and all(op.name not in STORES for op in ops),
