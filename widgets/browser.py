@@ -13,10 +13,10 @@ from iree_explorer.present.markup import Block, asset, to_html
 from iree_explorer.present.plots import Figure, plotly_js
 from iree_explorer.support import MAX_BYTES, Note, check_size
 
-File = tuple[str, bytes]  # its name and contents
+type File = tuple[str, bytes]  # its name and contents
 
 
-def _script(*names: str) -> str:
+def script(*names: str) -> str:
     return "\n".join(asset(name, "widgets") for name in names)
 
 
@@ -27,18 +27,29 @@ def error_note(error: Exception) -> Note:
 
 
 class Panel(anywidget.AnyWidget):
-    """A place for blocks. `on_action` gets the value of a button or a row that is pressed."""
+    """A place for blocks. `on_action` gets the value of a button or a row that is pressed.
 
-    _esm = asset("behaviour.js") + _script("panel.js")
+    A press that was on its way while the blocks changed is dropped, as it is in a `Plot`.
+    """
+
+    _esm = asset("behaviour.js") + script("panel.js")
     html = traitlets.Unicode().tag(sync=True)
+    shown = traitlets.Int().tag(sync=True)  # counts the changes of `html`
 
     def __init__(self, css_class: str, on_action: Callable[[str], None] = lambda _: None) -> None:
         super().__init__(_dom_classes=["ix-panel", css_class])
-        self.on_msg(lambda _, message, buffers: on_action(message["action"]))
+        self._on_action = on_action
+        self.on_msg(self._receive)
+
+    def _receive(self, _: object, message: dict[str, Any], buffers: object) -> None:
+        if message["shown"] == self.shown:
+            self._on_action(message["action"])
 
     def show(self, blocks: Iterable[Block]) -> None:
         listed = list(blocks)
-        self.html = to_html(listed) if listed else ""
+        if (html := str(to_html(listed)) if listed else "") != self.html:
+            with self.hold_sync():
+                self.html, self.shown = html, self.shown + 1
 
     def fail(self, error: Exception, stale: ipywidgets.DOMWidget | None = None) -> None:
         """Show an exception here, as Jupyter would hide it, and dim what it left out of date."""
@@ -66,12 +77,13 @@ def text_panel(*blocks: Block) -> Panel:
 class Plot(anywidget.AnyWidget):
     """Unlike plotly's FigureWidget, all instances share one copy of plotly.js."""
 
-    _esm = _script("save.js", "plot.js")
+    _esm = asset("behaviour.js") + script("save.js", "plot.js")
     # As bytes, since ipywidgets would walk through every point of a dictionary.
     spec = traitlets.Bytes().tag(sync=True)
     marks = traitlets.List(traitlets.Dict()).tag(sync=True)
 
-    def __init__(self, name: str, on_pick: Callable[[Any], None] = lambda _: None) -> None:
+    def __init__(self, name: str, on_pick: Callable[[Any, Any], None] = lambda *_: None) -> None:
+        """`on_pick` gets what a clicked point stands for, and the setup of its series."""
         super().__init__(_dom_classes=["ix-plot"])
         self.figure: Figure | None = None
         self._name, self._on_pick, self._shown = name, on_pick, 0
@@ -97,14 +109,14 @@ class Plot(anywidget.AnyWidget):
             for trace, point in message["points"]:
                 listed = current.subjects.get(trace) or current.data[trace].get("customdata")
                 if listed and (picked := listed[point]):
-                    self._on_pick(picked)
+                    self._on_pick(picked, current.setups.get(trace))
                     return
 
 
 class Downloads(anywidget.AnyWidget):
     """A button for each file. Its bytes are made only when the button is pressed."""
 
-    _esm = _script("save.js", "download.js")
+    _esm = script("save.js", "download.js")
     labels = traitlets.List(traitlets.Unicode()).tag(sync=True)
 
     def __init__(self, files: Mapping[str, Callable[[], File]], errors: Panel) -> None:
@@ -122,7 +134,7 @@ class Downloads(anywidget.AnyWidget):
 class Upload(anywidget.AnyWidget):
     """A button that opens a file of the user's. `on_file` gets its name and contents."""
 
-    _esm = _script("save.js", "upload.js")
+    _esm = script("save.js", "upload.js")
     label = traitlets.Unicode().tag(sync=True)
     limit = traitlets.Int(MAX_BYTES).tag(sync=True)
 
@@ -143,6 +155,6 @@ class Upload(anywidget.AnyWidget):
 class SizeBox(anywidget.AnyWidget):
     """A text box with a logarithmic slider."""
 
-    _esm = _script("size.js")
+    _esm = script("size.js")
     description = traitlets.Unicode().tag(sync=True)
     value = traitlets.Unicode().tag(sync=True)

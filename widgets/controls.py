@@ -7,7 +7,7 @@ from typing import Any
 
 import ipywidgets
 
-Callback = Callable[[Any], object]
+type Callback = Callable[[Any], object]
 _drawing = threading.local()
 
 
@@ -70,10 +70,11 @@ class Chips:
         self._buttons: dict[str, ipywidgets.Button] = {}
         self.widget = row(self._add.add_class("ix-add"))
 
-    def show(self, chosen: Sequence[str], options: Iterable[str] = ()) -> None:
+    def show(self, chosen: Sequence[str], options: Iterable[str], own: Sequence[str] = ()) -> None:
+        """Those that are the page's `own` can be neither added nor taken away."""
         self._chosen = tuple(chosen)
-        offer(self._add, ["add…", *(name for name in options if name not in chosen)], "add…")
-        self.widget.children = [self._add, *map(self._chip, chosen)]
+        offer(self._add, ["add…", *(x for x in options if x not in (*chosen, *own))], "add…")
+        self.widget.children = [self._add, *(self._chip(x) for x in chosen if x not in own)]
 
     def _chip(self, name: str) -> ipywidgets.Button:
         def remove() -> None:

@@ -1,12 +1,10 @@
 """What IREE does with the problem and why: the page's left side."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import ipywidgets
 
 import iree_explorer as ix
-from iree_explorer.compare import RefinedKernel
 from iree_explorer.ir import Problem
 from iree_explorer.predict import Advice, changes
 from iree_explorer.present.describe import decision_facts, describe, estimate_facts, picture_of
@@ -23,11 +21,15 @@ from iree_explorer.support import Action, Note, duration, significant
 from iree_explorer.toolchain import hip_flags, reproducer
 from iree_explorer.widgets.browser import Panel
 from iree_explorer.widgets.controls import watched
-from iree_explorer.widgets.job import Job
+from iree_explorer.widgets.questions import Compile
+from iree_explorer.widgets.settings import CHOICES, Settings
 from iree_explorer.widgets.state import State
+from iree_explorer.widgets.task import Task
 from iree_explorer.widgets.view import View, untitled
+lazy from iree_explorer.compare import RefinedKernel
 
-_DETAILS = ("Why", "Attributes", "MLIR", "Command", "Assembly")
+_DETAILS = CHOICES["detail"]
+_MOST_WARNINGS = 4
 _LONGEST_CODE = 500_000
 
 
@@ -36,18 +38,20 @@ class DecisionView(View):
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self._summary = Panel("ix-summary", self._act)
-        self._detail = Panel("ix-detail", lambda _: self._compile())
-        self._job, self._problem = Job(state.lock), state.problem_key
+        self._verdict, self._summary = (
+            Panel("ix-verdict", self._act),
+            Panel("ix-summary", self._act),
+        )
+        self._detail = Panel("ix-detail", lambda _: self._compile.start())
+        self._compile = Task(state, Compile.of, state.add_compiled)
         # The tabs are only a bar: the one panel below it shows whichever is open.
         empty = ipywidgets.Box()
         self._tabs = ipywidgets.Tab([empty] * len(_DETAILS), titles=_DETAILS).add_class("ix-bar")
-        watched(self._tabs, lambda _: self.refresh(), "selected_index")
-        self.lay_out([], [self._summary, self._tabs, self._job.widget, self._detail])
+        watched(self._tabs, lambda index: self.edit(detail=_DETAILS[index]), "selected_index")
+        self.lay_out()
         self.widget.add_class("ix-decision")
 
     def _act(self, action: str) -> None:
-        """An action holds all that it needs, so that a late click is harmless."""
         what, _, value = action.partition(" ")
         if what == "kernel":
             self.edit(kernel=int(value))
@@ -56,30 +60,41 @@ class DecisionView(View):
         else:
             self.edit(problem=value)
 
-    def _compile(self) -> None:
-        verify = partial(ix.verify, *self._problem, full=True)
-        self._job.start("Compiling", lambda cancel: verify(cancel=cancel), self.state.add_compiled)
-
-    def draw(self) -> None:
-        if self._problem != self.state.problem_key:
-            self._problem = self.state.problem_key
-            self._job.drop()
+    def draw(self, settings: Settings) -> list[ipywidgets.Widget]:
+        self._verdict.show(self._verdict_blocks())
         self._summary.show(self._summary_blocks())
-        self._detail.show(self._detail_blocks(_DETAILS[self._tabs.selected_index]))
+        self._tabs.selected_index = _DETAILS.index(settings.detail)
+        try:
+            self._detail.show(self._detail_blocks(settings.detail))
+        except ix.InputError as error:  # such as for the MLIR of a model that came in a study
+            self._detail.fail(error)
+        if settings.detail != "Assembly":
+            return [self._verdict, self._summary, self._tabs, self._detail]
+        self._compile.draw()
+        return [self._verdict, self._summary, self._tabs, self._detail, self._compile.widget]
 
-    def _summary_blocks(self) -> Iterator[Block]:
-        prediction, kernel = self.state.prediction, self.state.kernel
-        if latency := prediction.latency_us:
+    def _verdict_blocks(self) -> Iterator[Block]:
+        prediction = self.state.prediction
+        if (latency := prediction.latency_us) and prediction.dispatches:
             rate = significant(prediction.op.flops / latency / 1e6)
             waves = str(prediction.main.waves_per_simd)
             figures = [(duration(latency), "estimated time"), (rate, "est. TFLOP/s")]
-            yield Headlines([*figures, (waves, "est. waves a SIMD")])
+            yield Headlines([*figures, (waves, "est. waves per SIMD")])
+        notes = (*self.state.settings.notes, *filter(None, [prediction.lacks]))
+        yield from (Note("info", note) for note in notes)
         if names := ", ".join(patch.name for patch in prediction.setup.patches):
             yield Note("info", f"Patched with {names}: this is not what IREE itself does.")
+        if not prediction.not_ported:
+            warnings = prediction.warnings
+            yield from (_warning(prediction.op, advice) for advice in warnings[:_MOST_WARNINGS])
+            if len(warnings) > _MOST_WARNINGS:
+                yield Caption(f"{len(warnings):,} warnings in all: Workload has each kernel's.")
+
+    def _summary_blocks(self) -> Iterator[Block]:
+        prediction, kernel = self.state.prediction, self.state.kernel
         if prediction.not_ported:
             yield from untitled(describe(prediction))
             return
-        yield from (_warning(prediction.op, advice) for advice in prediction.warnings)
         if len(prediction.dispatches) > 1:
             yield _kernels(prediction, kernel)
         if kernel:
@@ -90,8 +105,8 @@ class DecisionView(View):
                 yield _side_by_side(refined)
             if not prediction.failure:
                 yield estimate_facts(prediction, kernel)
-        built = self.state.compiled.get(self.state.problem_key)
-        if built and not built.ok and not self.state.settings.setup.patches:
+        built = self.state.compiled(prediction.op, prediction.setup)
+        if built and not built.ok:
             yield from untitled(describe(built.verification))
 
     def _detail_blocks(self, tab: str) -> Iterator[Block]:
@@ -108,8 +123,6 @@ class DecisionView(View):
             yield _code("For a shell", reproducer(ix.to_mlir(prediction.op), flags))
         elif not kernel:
             yield Caption("There is no kernel.")
-        elif self.state.settings.setup.patches:
-            yield Caption("The compiler has none of your patches, so it can't build this kernel.")
         elif refined := self.state.refined_kernel:
             if refined.loop.is_loop:
                 yield _code("Main loop", refined.loop.text)
@@ -156,7 +169,7 @@ def _side_by_side(refined: RefinedKernel) -> Grid:
             ("LDS, B", f"{kernel.lds_bytes:,}", f"{built.lds_bytes or 0:,}"),
             ("Registers", f"about {kernel.vgprs}", str(built.vgprs)),
             ("Spills", "likely" if kernel.estimate.likely_spills else "0", str(built.spills)),
-            ("Waves a SIMD", str(kernel.waves_per_simd), str(built.waves_per_simd)),
+            ("Waves per SIMD", str(kernel.waves_per_simd), str(built.waves_per_simd)),
             ("Estimated time", duration(kernel.latency_us), duration(refined.latency_us)),
         ],
     )

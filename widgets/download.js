@@ -4,7 +4,7 @@ function render({ model, el }) {
     addButton(el, label, `Download: ${label}`, () => {
       el.ariaBusy = ++waiting > 0;
       model.send({ label });
-    });
+    }, "ix-download");
   }
   model.on("msg:custom", ({ name }, buffers) => {
     if (!waiting) return;

@@ -1,5 +1,6 @@
 """The controls on top. An op's are derived from what its fields say of themselves."""
 
+import re
 import shlex
 from collections.abc import Callable
 from typing import Any
@@ -54,52 +55,57 @@ class _OpControls:
         for name, control in self._inputs.items():
             if name not in fields:
                 control.value = str(op.sizes[name])
+            elif (value := getattr(op, name)) is None:
+                control.value = op.words().get(name, "")
             else:
-                value = getattr(op, name)
-                control.value = "" if value is None else fields[name].kind.write(value)
+                control.value = fields[name].kind.write(value)
 
 
 class Header:
-    def __init__(self, state: State, edit: Callable[..., None]) -> None:
+    def __init__(self, state: State, edit: Callable[..., None], keeper: ipywidgets.Widget) -> None:
         """`edit` changes the state, and shows why if it can't."""
         self._state, self._edit = state, edit
         self._target = dropdown("Target", list(ix.TARGETS), lambda name: edit(target=name))
-        self._gpu = dropdown("on", [], lambda name: edit(gpu=name))
+        self._gpu = dropdown("GPU", [], lambda name: edit(gpu=name))
         self._op = dropdown("Op", list(OPS), lambda name: edit(problem=OPS[name].example))
         self._preset = dropdown("Flags", [], lambda flags: edit(flags=flags))
         self._model = dropdown("Model", [_NO_MODEL, *MODELS], lambda name: edit(model=name))
-        self._line = text_box("Problem", lambda line: edit(problem=line), "wide")
-        self._flags = text_box(
-            "as", lambda flags: edit(flags=flags), "medium", "flags, or a whole command"
-        )
+        self._line = text_box("Problem", lambda line: edit(line=line), "wide")
+        hint = "flags, or a whole command"
+        self._flags = text_box("as", lambda text: edit(flags=_one_line(text)), "flags", hint)
         self._controls: dict[tuple[str, int], _OpControls] = {}
-        self._choices, self._sizes = row(), row()
-        lines = row(self._line, self._preset, self._flags)
+        self._choices, self._sizes = row(), row().add_class("ix-sizes")
         self._model.add_class("ix-add").add_class("ix-last")
+        self._keeper = keeper.add_class("ix-last")
+        lines = row(self._line, row(self._preset, self._flags).add_class("ix-flags-row"))
         self.widget = column(self._choices, self._sizes, lines, style="header")
 
     def draw(self) -> None:
-        settings = self._state.settings
-        op, flags = settings.problem, settings.setup.flags
-        setup, shown = settings.setup, op if isinstance(op, ix.Op) else ix.parse(ix.Matmul.example)
-        assert isinstance(shown, ix.Op)
-        if (key := (shown.name, len(shown.sizes))) not in self._controls:
-            self._controls[key] = _OpControls(shown, lambda line: self._edit(problem=line))
-        controls = self._controls[key]
-        controls.show(shown)
-        offer(
-            self._gpu, [x.name for x in GPUS.values() if x.arch == setup.gpu.arch], setup.gpu.name
-        )
-        gpu = [self._gpu] * (not setup.target.chip)
-        # The rarer fields go on whichever line has more room.
-        up, down = (controls.others, []) if len(controls.sizes) > 3 else ([], controls.others)
-        self._choices.children = [self._target, *gpu, self._op, *controls.choices, *up, self._model]
-        self._sizes.children = [*controls.sizes, *down]
-        if op is not shown:
-            self._choices.children = [self._target, *gpu, self._op, self._model]
-            self._sizes.children = []
+        op, setup = self._state.settings.problem, self._state.settings.setup
+        gpus = [gpu.name for gpu in GPUS.values() if gpu.arch == setup.gpu.arch]
+        offer(self._gpu, gpus, setup.gpu.name)
+        has_choice = not setup.target.chip or setup.gpu_name
+        above, below = self._op_controls(op) if isinstance(op, ix.Op) else ([], [])
+        first = [self._target, *[self._gpu] * bool(has_choice), self._op]
+        self._choices.children = [*first, *above, self._model]
+        self._sizes.children = [*below, self._keeper]
         offer(self._op, dict.fromkeys([*OPS, op.name]), op.name)
-        custom = [] if flags in ix.PRESETS.values() else [("custom", flags)]
-        offer(self._preset, [*ix.PRESETS.items(), *custom], flags)
-        self._target.value, self._model.value = settings.setup.target.name, _NO_MODEL
-        self._line.value, self._flags.value = str(op), shlex.join(flags)
+        custom = [] if setup.flags in ix.PRESETS.values() else [("custom", setup.flags)]
+        offer(self._preset, [*ix.PRESETS.items(), *custom], setup.flags)
+        self._target.value, self._model.value = setup.target.name, _NO_MODEL
+        self._line.value, self._flags.value = str(op), shlex.join(setup.flags)
+
+    def _op_controls(self, op: ix.Op) -> tuple[list[ipywidgets.Widget], list[ipywidgets.Widget]]:
+        """For the first line and the second. The rarer fields go on whichever has more room."""
+        if (key := (op.name, len(op.sizes))) not in self._controls:
+            self._controls[key] = _OpControls(op, lambda line: self._edit(problem=line))
+        controls = self._controls[key]
+        controls.show(op)
+        if len(controls.sizes) > 3:
+            return controls.choices + controls.others, controls.sizes
+        return controls.choices, controls.sizes + controls.others
+
+
+def _one_line(pasted: str) -> str:
+    """A text box turns a command's line breaks into spaces, and leaves the backslashes."""
+    return re.sub(r"\\\s+(?=\S)|\\$", " ", pasted)

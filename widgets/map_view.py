@@ -1,110 +1,63 @@
 """The problem over two sizes."""
 
-from collections.abc import Iterable, Iterator
-from concurrent.futures import CancelledError
-from contextlib import suppress
-from functools import partial
-from itertools import count
-from threading import Event
+import ipywidgets
 
 import iree_explorer as ix
-from iree_explorer.present.describe import describe
-from iree_explorer.present.markup import Block
-from iree_explorer.present.plots import COLOURINGS, Figure, draw_map
-from iree_explorer.studies import Plan, Point, Results, finer_maps, main_sizes, map_axis
+from iree_explorer.present.markup import Caption
+from iree_explorer.studies import map_axis
+from iree_explorer.widgets import ranges
 from iree_explorer.widgets.axis_controls import AxisControls
 from iree_explorer.widgets.browser import Panel, Plot
-from iree_explorer.widgets.controls import dropdown, row
-from iree_explorer.widgets.job import Job
-from iree_explorer.widgets.state import QUICK_CELLS, State
+from iree_explorer.widgets.controls import row
+from iree_explorer.widgets.predictions import DrawMap, drawn_map, is_quick
+from iree_explorer.widgets.settings import Settings
+from iree_explorer.widgets.state import State
+from iree_explorer.widgets.task import Task
 from iree_explorer.widgets.view import View, untitled
-
-_REPORT_EVERY = 2000
-
-_Drawn = tuple[Figure, list[Block]]
 
 
 class MapView(View):
-    title, subject = "Map", "map"
+    title = "Map"
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self._axes = [self._axis(index, label) for index, label in enumerate(("Across", "Up"))]
-        self._colour = dropdown("Show", COLOURINGS, lambda _: self.refresh())
-        self._colour.value = "tile"
-        self._plot, self._findings = Plot("map", self.load), Panel("ix-findings")
-        controls = row(self._colour, *(axis.widget for axis in self._axes))
-        self._job = Job(state.lock)
-        self._is_whole = False  # until then the figure may be an older problem's
-        self._asked: tuple[Plan, str] | None = None
-        self.lay_out([controls, self._job.widget], [self._plot, self._findings])
+        axes = self._axes = [self._axis(0, "Across"), self._axis(1, "Up")]
+        self._inputs = [self.choice("Show", "colouring"), *(axis.widget for axis in axes)]
+        self._reading, self._findings = Panel("ix-reading"), Panel("ix-findings")
+        self._plot, self._controls = Plot("map", self.load), row()
+        self._task = Task(
+            state, lambda x: DrawMap(x.plan("map"), x.colouring, x.title, state.known)
+        )
+        self.lay_out(self._controls)
 
     def _axis(self, index: int, label: str) -> AxisControls:
-        def changed(axis: str) -> None:
+        def changed(axis: str, typed: bool) -> None:
             """To choose the other axis's size swaps the two."""
-            own, other = self.state.settings.map[index], self.state.settings.map[1 - index]
-            other = own if other.partition("=")[0] == axis.partition("=")[0] else other
-            self.edit(map=(other, axis) if index else (axis, other))
+            settings = self.state.settings
+            own, other = settings.map[index], settings.map[1 - index]
+            other = own if ranges.name_of(other) == ranges.name_of(axis) else other
+            axes = (other, axis) if index else (axis, other)
+            self.edit(map=axes, typed=settings.typed | {"map"} if typed else settings.typed)
 
-        return AxisControls(label, lambda x: map_axis(self.state.settings.op, x), changed)
+        return AxisControls(
+            label, lambda name: map_axis(self.state.settings.problem, name), changed
+        )
 
-    def draw(self) -> None:
-        op, axes = self.state.settings.op, self.state.settings.map
-        if not axes:
+    def draw(self, settings: Settings) -> list[ipywidgets.Widget]:
+        self._controls.children = self._inputs * bool(settings.map)
+        if not settings.map:
             raise ix.InputError("A map needs a problem with two sizes.")
-        for controls, axis in zip(self._axes, axes):
-            controls.show(axis, main_sizes(op))
-        plan, colour = self.state.settings.plan("map"), self._colour.value
-        if self._asked == (plan, colour):
-            if self._plot.figure and self._is_whole:
-                self._plot.show(self._plot.figure, op)
-            return
-        self._job.drop()
-        self._is_whole = False
-        if plan.size <= QUICK_CELLS:
-            self._show(_drawn(self.state.results("map"), colour))
+        for controls, axis in zip(self._axes, settings.map):
+            controls.show(axis, [x for x in ranges.sweepable(settings.problem) if "=" not in x])
+        read = " ".join(sentence for axis in settings.map for sentence in ranges.reading(axis))
+        self._reading.show([Caption(read)] * ("map" in settings.typed))
+        if is_quick(plan := settings.plan("map")):
+            self._task.hide()
+            drawn = self.once(drawn_map, self.state.results(plan), settings.colouring)
+        elif so_far := self._task.draw():
+            drawn = so_far
         else:
-            self._findings.show([])
-            self._job.start(
-                "Mapping",
-                partial(self._fill, plan, colour, self.state.settings.title or plan.line),
-                self._show,
-            )
-        self._asked = plan, colour
-
-    def follow(self) -> None:
-        with suppress(ix.InputError):  # no point of the map is valid for the new problem
-            if self._asked and self._asked[0] == self.state.settings.plan("map"):
-                return
-        self._asked = None
-        self._job.drop()
-
-    def _fill(self, plan: Plan, colour: str, title: str, cancel: Event) -> _Drawn:
-        done = count()
-
-        def track(points: Iterable[Point]) -> Iterator[Point]:
-            for point, number in zip(points, done):
-                if cancel.is_set():
-                    raise CancelledError
-                if number % _REPORT_EVERY == 0:
-                    self._job.report(number, size)
-                yield point
-
-        size, series = plan.size, self.state.predicted(plan)
-        for finer, whole in () if series else finer_maps(plan, track):
-            series = [finer]
-            if not whole:
-                figure = draw_map(Results(series, plan, title), colour, hovers=False)
-                with self.state.lock:
-                    if not cancel.is_set():
-                        self._plot.show(figure)
-        return _drawn(Results(self.state.keep(plan, series or []), plan, title), colour, False)
-
-    def _show(self, drawn: _Drawn) -> None:
-        self._plot.show(drawn[0], self.state.settings.problem)
-        self._findings.show(drawn[1])
-        self._is_whole = True
-
-
-def _drawn(results: Results, colour: str, hovers: bool = True) -> _Drawn:
-    return draw_map(results, colour, hovers=hovers), list(untitled(describe(results)))
+            return [self._reading, self._task.widget]
+        self._plot.show(drawn.figure, settings.problem)
+        self._findings.show(untitled(drawn.findings))
+        return [self._reading, self._task.widget, self._plot, self._findings]

@@ -23,7 +23,7 @@ function render({ model, el }) {
   enliven(el);
   el.addEventListener("click", ({ target }) => {
     const button = target.closest("[data-action]") ?? target.closest("tr")?.querySelector("[data-action]");
-    if (button) model.send({ action: button.dataset.action });
+    if (button) model.send({ shown: model.get("shown"), action: button.dataset.action });
   });
   model.on("change:html", show);
   show();

@@ -1,3 +1,6 @@
+const SNAP = 6; // pixels
+const DOUBLE_CLICK_MS = 300; // as plotly has it
+
 // plotly.js is 5 MB, so one copy is fetched from the kernel and shared by the whole page.
 function loadPlotly(model) {
   if (globalThis.ixPlotly) return Promise.resolve(globalThis.ixPlotly);
@@ -33,37 +36,69 @@ function askOnHover(model, el, chart, currentSpec) {
   });
 }
 
-function render(loading, { model, el }) {
-  const chart = el.appendChild(document.createElement("div"));
-  const images = Object.assign(el.appendChild(document.createElement("div")), { className: "ix-images" });
-  let Plotly, spec, parsed, width, colour, due;
+// Over a sweep, a click means the nearest curve, and the cliff of that curve if one is close by.
+function clickedPoints(chart, { points, event }) {
+  const { xaxis } = points[0];
+  const { left, top } = chart.getBoundingClientRect();
+  const dx = (x) => Math.abs(left + xaxis._offset + xaxis.c2p(x) - event.clientX);
+  const dy = ({ yaxis = "y" }, y) => {
+    const axis = chart._fullLayout[yaxis.replace("y", "yaxis")];
+    return y == null ? 1e6 : Math.abs(top + axis._offset + axis.c2p(y) - event.clientY);
+  };
+  const nearest = (items, distance) => items.reduce((a, b) => (distance(b) < distance(a) ? b : a));
+  const shown = chart.data.filter((trace) => trace.meta && trace.visible !== "legendonly");
+  const spots = shown.flatMap((trace) => {
+    const own = trace.x.map((x, i) => ({ x, y: trace.y[i], trace, ...trace.meta }));
+    return trace.meta.cliffsOf ? own.filter(({ x }) => dx(x) <= SNAP) : nearest(own, ({ x }) => dx(x));
+  });
+  if (!spots.length) return points.map((point) => [point.curveNumber, indexOf(point)]);
+  const closest = nearest(spots, (spot) => Math.hypot(dx(spot.x), dy(spot.trace, spot.y)));
+  const series = closest.cliffsOf ?? closest.curveOf;
+  const cliffs = spots.filter((spot) => spot.cliffsOf === series);
+  const { x } = closest.cliffsOf || !cliffs.length ? closest : nearest(cliffs, (spot) => dx(spot.x));
+  const carrier = chart.data.findIndex((trace) => trace.legendgroup === series);
+  return [[carrier, chart.data[carrier].x.indexOf(x)]];
+}
 
-  function draw() {
+function render(loading, { model, el }) {
+  const frame = el.appendChild(document.createElement("div"));
+  const chart = frame.appendChild(document.createElement("div"));
+  const images = Object.assign(el.appendChild(document.createElement("div")), { className: "ix-images" });
+  let Plotly, spec, parsed, width, colour, due, picking;
+
+  async function draw() {
     if (!width || !model.get("spec").byteLength) return;
     if (parsed !== (parsed = model.get("spec"))) spec = JSON.parse(new TextDecoder().decode(parsed));
-    const { data, layout, config } = spec;
+    const layout = layoutAt(spec, width);
     chart.style.height = `${layout.height}px`;
     if (!Plotly) return;
     layout.font.color = colour ??= getComputedStyle(el).color;
     layout.modebar = { bgcolor: "rgba(0,0,0,0)", color: "#8a8f98", activecolor: colour };
+    layout.shapes = [...(layout.shapes ?? []), ...model.get("marks")];
     const first = !chart.on;
-    const shapes = [...(layout.shapes ?? []), ...model.get("marks")];
-    Plotly.react(chart, data, { ...layout, shapes, width }, { ...config, responsive: false });
-    if (!first) return;
-    chart.on("plotly_click", pick);
-    askOnHover(model, el, chart, () => spec);
+    const drawn = Plotly.react(chart, spec.data, layout, spec.config);
+    if (first) {
+      chart.on("plotly_click", pick);
+      chart.on("plotly_doubleclick", () => clearTimeout(picking));
+      askOnHover(model, el, chart, () => spec);
+    }
+    await drawn;
+    el.dispatchEvent(new Event("ix-drawn", { bubbles: true }));
   }
 
-  function pick({ points }) {
-    model.send({ shown: spec.shown, points: points.map((point) => [point.curveNumber, indexOf(point)]) });
+  // It waits to see that the click isn't half of a double click, which zooms out.
+  function pick(click) {
+    const message = { shown: spec.shown, points: clickedPoints(chart, click) };
+    clearTimeout(picking);
+    if (click.event.detail < 2) picking = setTimeout(() => model.send(message), DOUBLE_CLICK_MS);
   }
 
   for (const format of ["png", "svg"]) {
     addButton(images, format.toUpperCase(), "Download this figure at the size of a slide", async () => {
-      const layout = { ...chart.layout, ...spec.slide };
+      const layout = { ...chart.layout, legend: spec.layout.legend, ...spec.slide };
       const size = { format, width: layout.width, height: layout.height, scale: format === "png" ? 2 : 1 };
       save(`${spec.name}.${format}`, await Plotly.toImage({ data: chart.data, layout }, size));
-    });
+    }, "ix-download");
   }
 
   const resized = new ResizeObserver(([{ contentRect }]) => {

@@ -1,68 +1,94 @@
 """The problem over one size."""
 
+from collections.abc import Iterator
+
+import ipywidgets
+
 import iree_explorer as ix
 from iree_explorer.ir import Choice
 from iree_explorer.present.describe import regime_grid
-from iree_explorer.present.markup import Bullets, Heading
+from iree_explorer.present.markup import Block, Bullets, Caption, Grid, Heading
 from iree_explorer.present.plots import draw_sweep
-from iree_explorer.studies import main_sizes, sweep_axis, ties
+from iree_explorer.studies import Results
+from iree_explorer.widgets import ranges
 from iree_explorer.widgets.axis_controls import AxisControls
 from iree_explorer.widgets.browser import Panel, Plot
 from iree_explorer.widgets.controls import Chips, row
+from iree_explorer.widgets.settings import Settings, dtype_of
 from iree_explorer.widgets.state import State
-from iree_explorer.widgets.view import View
+from iree_explorer.widgets.view import Predicted, View
 
 _SHOWN_REGIMES = 40
 _SHOWN_CLIFFS = 5
 
 
 class SweepView(View):
-    title, subject = "Sweep", "sweep"
+    title = "Sweep"
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self._axis = AxisControls(
-            "Sweep",
-            lambda name: sweep_axis(state.settings.op, name),
-            lambda axis: self.edit(sweep=(axis,)),
+            "Sweep", lambda name: ranges.around(state.settings.problem, name), self._sweep_over
         )
         self._compare = Chips("Compare", self._compare_with)
-        self._plot = Plot("sweep", self.load)
+        self._reading, self._plot = Panel("ix-reading"), Plot("sweep", self.load)
         self._regimes = Panel("ix-regimes", self._load_row)
-        self._drawn: object = None
-        self.lay_out([row(self._axis.widget, self._compare.widget)], [self._plot, self._regimes])
+        self._predicted = Predicted(state, lambda settings: settings.plan("sweep"))
+        self._controls = row()
+        self.lay_out(self._controls)
+
+    def _sweep_over(self, axis: str, typed: bool) -> None:
+        others = self.state.settings.typed - {"sweep"}
+        self.edit(sweep=(axis,), typed=others | {"sweep"} if typed else others)
 
     def _compare_with(self, names: tuple[str, ...]) -> None:
         targets = tuple(name for name in names if name in ix.TARGETS)
         self.edit(targets=targets, dtypes=tuple(name for name in names if name not in targets))
 
-    def _load_row(self, index: str) -> None:
-        self.load(self.state.results("sweep").tables[0].rows[int(index)].op)
+    def _load_row(self, place: str) -> None:
+        number, index = map(int, place.split())
+        series = self.state.known.of(self.state.settings.plan("sweep"))[number]
+        self.load(series.table.rows[index].op, series.setup)
 
-    def draw(self) -> None:
-        settings = self.state.settings
-        op = settings.op
+    def draw(self, settings: Settings) -> list[ipywidgets.Widget]:
+        op = settings.problem
+        self._controls.children = [self._axis.widget, self._compare.widget] * bool(settings.sweep)
         if not settings.sweep:
-            raise ix.InputError("An imported kernel has no sizes to sweep.")
-        self._axis.show(settings.sweep[0], main_sizes(op) + ties(op))
-        kind = op.fields()["dtype"].kind
+            raise ix.InputError("This kernel has no sizes to sweep. Workload has its model.")
+        self._axis.show(settings.sweep[0], ranges.sweepable(op))
+        kind = op.fields()["dtype"].kind if isinstance(op, ix.Op) else None
         options = [*ix.TARGETS, *(kind.options if isinstance(kind, Choice) else ())]
-        own = (settings.setup.target.name, op.words()["dtype"])
-        chosen = [x for x in settings.targets + settings.dtypes if x not in own]
-        self._compare.show(chosen, (x for x in options if x not in own))
+        own = (settings.setup.target.name, dtype_of(op))
+        self._compare.show(settings.targets + settings.dtypes, options, own)
+        results = self._predicted.draw()
+        if not results:
+            return [self._predicted.widget]
+        self._reading.show(_reading(settings, results))
+        self._plot.show(self.once(draw_sweep, results), op)
+        self._regimes.show(self.once(_regimes, results))
+        return [self._reading, self._plot, self._regimes]
 
-        results = self.state.results("sweep")
-        drawn = results.plan, results.name, results.observed
-        if self._plot.figure and drawn == self._drawn:
-            self._plot.show(self._plot.figure, op)
-            return
-        self._plot.show(draw_sweep(results), op)
-        self._drawn, first = drawn, results.series[0]
-        whose = f" of {first.label}" * (len(results.series) > 1)
-        blocks = [
-            Heading(f"Regimes{whose}"),
-            *regime_grid(first.table, _SHOWN_REGIMES, True, first.sizes[0]),
+
+def _reading(settings: Settings, results: Results) -> Iterator[Block]:
+    [axis], op = settings.sweep, settings.problem
+    sentences = list(ranges.reading(axis)) if "sweep" in settings.typed else []
+    if invalid := results.plan.points - len(results.tables[0]):
+        sentences.append(f"The problem's other fields rule out {invalid:,} of the values.")
+    if not any(row.op == op for table in results.tables for row in table):
+        sentences.append("The problem above is not on this sweep.")
+    if sentences:
+        yield Caption(" ".join(sentences))
+
+
+def _regimes(results: Results) -> list[Block]:
+    blocks: list[Block] = []
+    for number, series in enumerate(results.series):
+        whose, size = f" of {series.label}" * (len(results.series) > 1), series.sizes[0]
+        blocks.append(Heading(f"Regimes{whose}"))
+        blocks += [
+            x._replace(picks=[f"{number} {i}" for i in x.picks]) if isinstance(x, Grid) else x
+            for x in regime_grid(series.table, _SHOWN_REGIMES, True, size)
         ]
-        if cliffs := [x.sentence(first.sizes[0]) for x in first.cliffs[:_SHOWN_CLIFFS]]:
+        if cliffs := [x.sentence(size) for x in series.cliffs[:_SHOWN_CLIFFS]]:
             blocks += [Heading(f"Steepest cliffs{whose}"), Bullets(cliffs)]
-        self._regimes.show(blocks)
+    return blocks

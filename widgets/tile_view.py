@@ -1,18 +1,20 @@
 """A tile of your own beside IREE's pick, the search for a better one, and its tuning spec."""
 
 from functools import partial
-from threading import Event
 
 import ipywidgets
 
 import iree_explorer as ix
 from iree_explorer.present.describe import describe, picture_of
-from iree_explorer.tuning import TileCheck, Tuning, tiled_kernel
+from iree_explorer.present.markup import Heading
 from iree_explorer.widgets.browser import Downloads, File, Panel, Plot
 from iree_explorer.widgets.controls import button, column, dropdown, offer, row, text_box
-from iree_explorer.widgets.job import Job
+from iree_explorer.widgets.questions import Compile, Search
+from iree_explorer.widgets.settings import Settings
 from iree_explorer.widgets.state import State
+from iree_explorer.widgets.task import Task
 from iree_explorer.widgets.view import View, untitled
+lazy from iree_explorer.tuning import TileCheck, Tuning, tiled_kernel
 
 
 class TileView(View):
@@ -21,42 +23,53 @@ class TileView(View):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self._fields: dict[str, ipywidgets.Dropdown] = {}
-        self._controls, self._findings = row(), Panel("ix-tile")
-        self._line = text_box("Tile", self._take, "wide")
-        self._job, self._problem = Job(state.lock), state.problem_key
+        self._controls, self._editor = row(), column()
+        self._findings, self._built = Panel("ix-tile"), Panel("ix-tile-compiled")
         self._plot, self._found = Plot("tiles", self._take), Panel("ix-tuning", self._take)
-        self._save = Downloads({"Tuning spec": self._spec}, self.errors)
-        self._results = column()
-        self._prove = button("Make its spec", lambda: self._tune(own=True), "Compiles this tile")
-        search = button("Search tiles", self._tune, "Ranks all, and compiles the best", main=True)
-        reset = button("Reset", lambda: self.edit(tile=None), "Back to IREE's pick")
-        self._editor = column()
-        self._parts = [self._controls, self._line, row(search, self._prove, reset)]
-        self.lay_out([self._editor, self._job.widget], [self._findings, self._results])
+        self._line = text_box("Tile", self._take, "wide")
+        self._search = Task(state, Search.of, self._take_best)
+        self._compile = Task(state, Compile.of_tile, state.add_compiled)
+        self._build = button("Compile this tile", self._compile.start)
+        self._buttons = row(
+            button("Search tiles", self._search.start, "Ranks all, and compiles the best", True),
+            self._build,
+            Downloads({"Tuning spec": self._spec}, self.errors),
+            button("Reset", lambda: self.edit(tile=None), "Back to IREE's pick"),
+        )
+        self.lay_out(self._editor)
 
     def _check(self) -> TileCheck:
         settings = self.state.settings
-        return ix.check_tile(settings.problem, settings.setup, settings.tile)
+        return self.once(ix.check_tile, settings.problem, settings.setup, settings.tile)
 
-    def _take(self, tile: str) -> None:
-        self.edit(tile=tile.strip() or None)
+    def _take(self, tile: str, _: object = None) -> None:
+        self.edit(tile=tile.strip())
 
     def _set(self, name: str, text: str) -> None:
         self.edit(tile=self._check().tile.changed(**{name: text}))
 
-    def follow(self) -> None:
-        if self._problem != self.state.problem_key:
-            self._problem, self.state.tuning = self.state.problem_key, None
-            self._job.drop()
-            self._results.children = []
+    def _take_best(self, tuning: Tuning) -> None:
+        """Into the editor, unless that has the user's own tile, or another problem by now."""
+        settings = self.state.settings
+        if self.state.jobs.answer(Search.of(settings)) is tuning and not settings.tile:
+            self.edit(tile=next((x.best.tile for x in tuning.searches if x.improved), None))
 
-    def draw(self) -> None:
+    def _spec(self) -> File:
+        """Always of the tile that the editor shows."""
+        settings, check = self.state.settings, self._check()
+        if not check.legal:
+            raise ix.InputError("This tile breaks a rule, so it has no spec.")
+        spec = ix.tuning_spec({settings.problem: check.tile}, settings.setup)
+        if not all(proof.ok for proof in spec.prove(full=False)):
+            raise ix.InputError("IREE did not take this tile from its spec. Compile it to see why.")
+        return "spec.mlir", spec.text.encode()
+
+    def draw(self, settings: Settings) -> list[ipywidgets.Widget]:
         try:
             check = self._check()
-        except ix.InputError:
-            if self.state.settings.tile is None:  # then it is the problem that takes none
-                self._editor.children = []
-                self._findings.show([])
+        except ix.InputError:  # either the tile is at fault, or the problem takes none
+            self._line.value = str(settings.tile or "")
+            self._editor.children = [self._line] * bool(settings.tile)
             raise
         for name, label, value, choices in check.fields:
             if name not in self._fields:
@@ -64,36 +77,18 @@ class TileView(View):
             self._fields[name].description = label
             offer(self._fields[name], choices, value)
         self._controls.children = [self._fields[field.name] for field in check.fields]
-        self._editor.children = self._parts
-        self._line.value, self._prove.disabled = str(check.tile), not check.legal
+        tasks = self._search.widget, self._compile.widget
+        self._editor.children = [self._controls, self._line, self._buttons, *tasks]
+        self._line.value, self._build.disabled = str(check.tile), not check.legal
         kernel = tiled_kernel(check.prediction)
         picture = picture_of(kernel.work) if kernel else None
         self._findings.show([*untitled(describe(check)), *filter(None, [picture])])
-
-    def _tune(self, own: bool = False) -> None:
-        problem, tile = self._problem, self._check().tile if own else None
-        profile = self.state.settings.setup.profile
-
-        def work(cancel: Event) -> Tuning:
-            def report(so_far: Tuning) -> None:
-                with self.state.lock:
-                    if not cancel.is_set():
-                        self._show(so_far)
-
-            return ix.tune(*problem, tile=tile, profile=profile, cancel=cancel, on_progress=report)
-
-        self._job.start("Compiling" if own else "Searching", work, self._show)
-
-    def _show(self, tuning: Tuning) -> None:
-        self.state.tuning = tuning
-        searched = bool(tuning.searches) and not tuning.searches[0].given
-        if searched:
-            self._plot.show(tuning.plot())
-        self._found.show(untitled(describe(tuning)))
-        proved = bool(tuning.spec and tuning.ok)
-        self._results.children = [*[self._save] * proved, *[self._plot] * searched, self._found]
-
-    def _spec(self) -> File:
-        if not (self.state.tuning and self.state.tuning.spec):
-            raise ix.InputError("There is no spec for this problem yet.")
-        return "spec.mlir", self.state.tuning.spec.text.encode()
+        self._compile.draw()
+        built = self.state.compiled(settings.problem, settings.setup.with_tile(settings.tile))
+        self._built.show(untitled(describe(built)) if built else [])
+        if not (tuning := self._search.draw()):
+            return [self._findings, self._built]
+        self._found.show([Heading("The search"), *untitled(describe(tuning))])
+        if tuning.searches:
+            self._plot.show(self.once(ix.plot, tuning))
+        return [self._findings, self._built, self._found, *[self._plot] * bool(tuning.searches)]

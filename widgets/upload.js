@@ -3,7 +3,7 @@ const PIECE = 4 << 20;
 
 function render({ model, el }) {
   const input = Object.assign(document.createElement("input"), { type: "file", hidden: true });
-  addButton(el, model.get("label"), "", () => input.click()).classList.replace("ix-download", "ix-upload");
+  addButton(el, model.get("label"), "", () => input.click(), "ix-upload");
   el.append(input);
   input.onchange = async () => {
     const [file] = input.files;

@@ -1,16 +1,20 @@
-"""What the page's tabs share."""
+"""What the page's views share."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ClassVar
 
 import ipywidgets
 
-from iree_explorer.ir import Problem, unknown
+import iree_explorer as ix
+from iree_explorer.ir import Problem
 from iree_explorer.present.markup import Block, Title
+from iree_explorer.studies import Plan, Results
 from iree_explorer.widgets.browser import Panel
-from iree_explorer.widgets.controls import column, quietly, watched
-from iree_explorer.widgets.settings import Subject
+from iree_explorer.widgets.controls import column, dropdown, quietly, watched
+from iree_explorer.widgets.predictions import Predict, is_quick
+from iree_explorer.widgets.settings import CHOICES, Settings
 from iree_explorer.widgets.state import State
+from iree_explorer.widgets.task import Task
 
 
 def untitled(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -19,68 +23,99 @@ def untitled(blocks: Iterable[Block]) -> Iterator[Block]:
 
 
 class View:
-    """A view is built when it is first opened, and drawn only while it is open."""
+    """A view is built when it is first opened, and drawn from the settings while it is open."""
 
     title: ClassVar[str]
-    subject: ClassVar[Subject | None] = None  # what opening it makes the page's study about
 
     def __init__(self, state: State) -> None:
         self.state = state
         self.errors = Panel("ix-errors")
-        self._output = column()
+        self.output = column()
         self.widget = column()
+        self._choices: dict[str, ipywidgets.Dropdown] = {}
+        self._last: dict[object, tuple[tuple[object, ...], Any]] = {}
 
-    def lay_out(self, controls: list[ipywidgets.Widget], output: list[ipywidgets.Widget]) -> None:
-        """An error appears between the two, and dims the output."""
-        self._output.children = output
-        self.widget.children = [*controls, self.errors, self._output]
+    def lay_out(self, *controls: ipywidgets.Widget) -> None:
+        """Errors appear under the controls, and then comes what `draw` gives."""
+        self.widget.children = [*controls, self.errors, self.output]
 
-    def follow(self) -> None:
-        """Called on every change, open or not: the place to stop work that no longer counts."""
-
-    def draw(self) -> None:
+    def draw(self, settings: Settings) -> Sequence[ipywidgets.Widget]:
+        """Set the controls, and give the output. If this raises, there is no output."""
         raise NotImplementedError
 
     def refresh(self) -> None:
-        with self.state.lock, quietly(), self.errors.errors(stale=self._output):
-            self.draw()
+        output: Sequence[ipywidgets.Widget] = ()
+        with self.state.lock, quietly():
+            self.output.remove_class("ix-stale")
+            with self.errors.errors():
+                for name, control in self._choices.items():
+                    control.value = getattr(self.state.settings, name)
+                output = self.draw(self.state.settings)
+            self.output.children = output
 
     def edit(self, **values: Any) -> None:
         try:
             self.state.change(**values)
         except Exception as error:
-            self.errors.fail(error, stale=self._output)
+            self.errors.fail(error, stale=self.output)
 
-    def load(self, op: Problem) -> None:
-        self.edit(problem=op)
+    def load(self, op: Problem, setup: ix.Setup | None = None) -> None:
+        self.edit(problem=op, setup=setup or self.state.settings.setup)
+
+    def choice(
+        self, label: str, name: str, words: Callable[[str], str] = str
+    ) -> ipywidgets.Dropdown:
+        """A control for one of CHOICES, which keeps itself up to date."""
+        options = [(words(value), value) for value in CHOICES[name]]
+        self._choices[name] = dropdown(label, options, lambda value: self.edit(**{name: value}))
+        return self._choices[name]
+
+    def once[R](self, make: Callable[..., R], *arguments: object) -> R:
+        """`make(*arguments)`, which is not worked out again while the arguments stay the same."""
+        if make not in self._last or self._last[make][0] != arguments:
+            self._last[make] = arguments, make(*arguments)
+        made: R = self._last[make][1]
+        return made
+
+
+class Predicted:
+    """A view's results. A plan that isn't quick goes to the background, and `widget` says so."""
+
+    def __init__(self, state: State, plan_of: Callable[[Settings], Plan]) -> None:
+        self._state, self._plan_of = state, plan_of
+        self._task = Task(state, lambda settings: Predict(plan_of(settings), state.known))
+        self.widget = self._task.widget
+
+    def draw(self) -> Results | None:
+        plan = self._plan_of(self._state.settings)
+        if self._state.known.has(plan) or is_quick(plan):
+            self._task.hide()
+        elif series := self._task.draw():
+            self._state.known.of(plan, lambda: series)
+        else:
+            return None
+        return self._state.results(plan)
 
 
 class Tabs:
-    def __init__(
-        self, state: State, kinds: Sequence[type[View]], on_open: Callable[[View], object]
-    ) -> None:
-        self._state, self._kinds = state, kinds
-        self._titles = [kind.title for kind in kinds]
-        self._built: dict[str, View] = {}
-        self.widget = ipywidgets.Tab([column() for _ in kinds], titles=self._titles)
-        watched(self.widget, lambda i: on_open(self.select(self._titles[i])), "selected_index")
+    """Views of which the setting `name` says which is open."""
 
-    @property
-    def current(self) -> View:
-        return self.select(self._titles[self.widget.selected_index])
+    def __init__(self, state: State, name: str, kinds: Iterable[type[View]]) -> None:
+        self._state, self._name, self._titles = state, name, CHOICES[name]
+        self._kinds, self._built = {kind.title: kind for kind in kinds}, dict[str, View]()
+        self.widget = ipywidgets.Tab([column() for _ in self._titles], titles=self._titles)
+        watched(self.widget, self._open, "selected_index")
 
-    def select(self, title: str) -> View:
-        if title not in self._titles:
-            raise unknown("view", title, self._titles)
+    def _open(self, index: int) -> None:
+        values: dict[str, Any] = {self._name: self._titles[index]}
+        self._state.change(**values)
+
+    def refresh(self) -> None:
+        title = getattr(self._state.settings, self._name)
         index = self._titles.index(title)
         with quietly():
             self.widget.selected_index = index
             if title not in self._built:
-                self._built[title] = self._kinds[index](self._state)
-                self._built[title].follow()
-                self.widget.children[index].children = [self._built[title].widget]
-        return self._built[title]
-
-    def follow(self) -> None:
-        for view in self._built.values():
-            view.follow()
+                self._built[title] = self._kinds[title](self._state)
+        self._built[title].refresh()
+        self.widget.children[index].children = [self._built[title].widget]

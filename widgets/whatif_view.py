@@ -1,21 +1,27 @@
 """Other heuristics, and other tiles."""
 
-from threading import Event
+from functools import partial
+from pathlib import Path
+
+import ipywidgets
 
 import iree_explorer as ix
-from iree_explorer.compare import Diff
-from iree_explorer.heuristics import KNOBS, PATCHES
+from iree_explorer.heuristics import load_patch
 from iree_explorer.present.describe import describe
+from iree_explorer.present.files import render
 from iree_explorer.present.markup import Caption
 from iree_explorer.support import Note
 from iree_explorer.widgets.browser import Downloads, File, Panel, Plot
-from iree_explorer.widgets.controls import Chips, column, dropdown, offer, row, text_box
-from iree_explorer.widgets.job import Job
+from iree_explorer.widgets.controls import Chips, dropdown, offer, row, text_box
+from iree_explorer.widgets.questions import Compare
+from iree_explorer.widgets.settings import Settings
 from iree_explorer.widgets.state import State
+from iree_explorer.widgets.task import Task
 from iree_explorer.widgets.tile_view import TileView
 from iree_explorer.widgets.view import Tabs, View, untitled
 
 _MOST_LISTED = 65  # values of a knob; more get a text box
+_FILES = frozendict({"Markdown": "changes.md", "Tuning spec": "spec.mlir"})
 _EMPTY = (
     "Add one of IREE's past changes, or set one of the heuristics' numbers, to see which problems"
     " it changes. The whole page then follows the patched heuristics."
@@ -28,76 +34,66 @@ class PatchView(View):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self._patches = Chips("Patches", self._keep)
-        self._knob = dropdown("Knob", list(KNOBS), lambda _: self.refresh())
-        self._choice = dropdown("Value", [], self._turn)
-        self._number = text_box("Value", self._turn)
+        self._knob = self.choice("Knob", "knob")
+        self._choice, self._number = (
+            dropdown("Value", [], self._turn),
+            text_box("Value", self._turn),
+        )
         self._knobs, self._meaning = row(), Panel("ix-knob")
         self._subject = dropdown("Compare over the", [], lambda name: self.edit(subject=name))
-        on = [("this target", False), ("all targets", True)]
-        self._everywhere = dropdown("on", on, lambda _: self.refresh())
-        self._job, self._plot = Job(state.lock), Plot("changes")
-        self._findings, self._figures = Panel("ix-diff"), column()
-        self._save = Downloads({"Markdown": self._markdown}, self.errors)
-        self._asked: object = None
-        controls = [self._patches.widget, self._knobs, self._meaning]
-        scope = row(self._subject, self._everywhere).add_class("ix-part")
-        self.lay_out([*controls, scope, self._job.widget], [self._figures, self._findings])
+        self._task, self._plot = Task(state, Compare.of), Plot("changes")
+        self._findings = Panel("ix-diff")
+        files = {label: partial(self._file, name) for label, name in _FILES.items()}
+        self._save = Downloads(files, self.errors)
+        scope = row(self._subject, self.choice("on", "compared_on")).add_class("ix-part")
+        path = self._path = text_box("or a file", self._add_file, "medium", "my_patch.py")
+        self.lay_out(row(self._patches.widget, path), self._knobs, self._meaning, scope)
 
     def _names(self) -> list[str]:
-        return [patch.name for patch in self.state.prediction.setup.patches]
+        return [patch.name for patch in self.state.settings.setup.patches]
 
     def _keep(self, names: tuple[str, ...]) -> None:
-        """A patch that is a function has only its name on the page."""
-        given = dict(zip(self._names(), self.state.settings.setup.patches))
-        self.edit(patches=tuple(given.get(name, name) for name in names))
+        """A patch that is code has only its name on the page."""
+        held = dict(zip(self._names(), self.state.settings.setup.patches))
+        self.edit(patches=[held.get(name, name) for name in names])
+
+    def _add_file(self, path: str) -> None:
+        with self.errors.errors():
+            patch = load_patch(Path(path.strip()).expanduser())
+            others = [x for x in self.state.settings.setup.patches if x.name != patch.name]
+            self.state.change(patches=[*others, patch])
 
     def _turn(self, value: object) -> None:
-        knob = KNOBS[self._knob.value]
+        knob = ix.KNOBS[self.state.settings.knob]
         others = [name for name in self._names() if name.partition("=")[0] != knob.name]
         is_default = str(value).strip() in ("", str(knob.default))
         self._keep((*others, *[f"{knob.name}={value}"] * (not is_default)))
 
-    def _markdown(self) -> File:
-        if not self.state.diff:
+    def _file(self, name: str) -> File:
+        if not (diff := self.state.jobs.answer(Compare.of(self.state.settings))):
             raise ix.InputError("The comparison is not finished.")
-        return "changes.md", self.state.diff.markdown().encode()
+        return name, render(diff, name.rpartition(".")[2])
 
-    def draw(self) -> None:
-        names, knob = self._names(), KNOBS[self._knob.value]
-        self._patches.show(names, PATCHES)
+    def draw(self, settings: Settings) -> list[ipywidgets.Widget]:
+        names, knob = self._names(), ix.KNOBS[settings.knob]
+        self._patches.show(names, ix.PATCHES)
+        self._path.value = ""
         turned = dict(name.partition("=")[::2] for name in names)
         self._number.value = value = turned.get(knob.name, str(knob.default))
         if listed := len(knob.values) <= _MOST_LISTED:
             offer(self._choice, knob.values, int(value))
         self._knobs.children = [self._knob, self._choice if listed else self._number]
         self._meaning.show([Caption(f"{knob.summary} IREE has {knob.default}.")])
-        offer(self._subject, self.state.settings.subjects, self.state.settings.subject)
-        self._compare()
-
-    def _compare(self) -> None:
-        settings, plan = self.state.settings, self.state.settings.plan()
-        targets = list(ix.TARGETS) if self._everywhere.value else [settings.setup.target.name]
-        plan = plan._replace(setups=tuple(map(settings.setup.on, targets)), dtypes=())
-        if plan == self._asked:
-            return
-        self._asked, self.state.diff = plan, None
-        self._job.drop()
-        self._figures.children = []
-        self._findings.show([] if settings.setup.patches else [Note("info", _EMPTY)])
-
-        def work(cancel: Event) -> Diff:
-            [problems] = plan.groups().values()
-            return ix.diff(problems, plan.setups, cancel=cancel)
-
-        if settings.setup.patches:
-            self._job.start("Comparing", work, self._show)
-
-    def _show(self, found: Diff) -> None:
-        self.state.diff = found
-        if found.changes:
-            self._plot.show(found.plot())
-        self._figures.children = [self._save, *[self._plot] * bool(found.changes)]
-        self._findings.show(untitled(describe(found)))
+        offer(self._subject, settings.subjects, settings.subject)
+        if not names:
+            self._findings.show([Note("info", _EMPTY)])
+            return [self._findings]
+        if not (diff := self._task.draw()):
+            return [self._task.widget]
+        if diff.changes:
+            self._plot.show(self.once(ix.plot, diff))
+        self._findings.show(untitled(describe(diff)))
+        return [self._save, *[self._plot] * bool(diff.changes), self._findings]
 
 
 class WhatIfView(View):
@@ -105,12 +101,9 @@ class WhatIfView(View):
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self._tabs = Tabs(state, (TileView, PatchView), lambda view: view.refresh())
-        self._tabs.select((PatchView if state.settings.setup.patches else TileView).title)
-        self.lay_out([], [self._tabs.widget.add_class("ix-inner")])
+        self._tabs = Tabs(state, "what_if", (TileView, PatchView))
+        self.lay_out()
 
-    def follow(self) -> None:
-        self._tabs.follow()
-
-    def draw(self) -> None:
-        self._tabs.current.refresh()
+    def draw(self, settings: Settings) -> list[ipywidgets.Widget]:
+        self._tabs.refresh()
+        return [self._tabs.widget.add_class("ix-inner")]

@@ -1,23 +1,22 @@
 """Many problems, by their share of the time."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from threading import Event
+from copy import replace
 
 import ipywidgets
 
 import iree_explorer as ix
-from iree_explorer.ir import Program
-from iree_explorer.predict import by_kernel
 from iree_explorer.present.describe import describe, time_grid
 from iree_explorer.present.markup import Block, Caption, Heading
 from iree_explorer.present.plots import draw_workload
 from iree_explorer.studies import Results
+from iree_explorer.support import Note
 from iree_explorer.widgets.browser import Panel, Plot, Upload
-from iree_explorer.widgets.controls import Chips, button, column, row
-from iree_explorer.widgets.job import Job
+from iree_explorer.widgets.call_controls import CallControls
+from iree_explorer.widgets.controls import Chips, button, row
+from iree_explorer.widgets.settings import Settings
 from iree_explorer.widgets.state import State
-from iree_explorer.widgets.view import View, untitled
+from iree_explorer.widgets.uploads import own_settings, read_upload
+from iree_explorer.widgets.view import Predicted, View, untitled
 
 _SHOWN_ROWS = 300
 _HINT = (
@@ -28,78 +27,48 @@ _EMPTY = "Paste a list of shapes or MLIR, open a file, or choose a model at the 
 
 
 class WorkloadView(View):
-    title, subject = "Workload", "workload"
+    title = "Workload"
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self._paste = ipywidgets.Textarea(description="Shapes", placeholder=_HINT, rows=2)
         self._compare = Chips("Compare", lambda names: self.edit(targets=names))
-        self._job = Job(state.lock)
-        self._plot, self._figures = Plot("workload", self.load), column()
+        self._predicted = Predicted(state, lambda settings: settings.plan("workload"))
+        self._plot = Plot("workload", self.load)
         self._remarks, self._rows = Panel("ix-remarks"), Panel("ix-workload", self._load_row)
-        self._drawn: object = None
-        self._flags = state.settings.setup.flags  # under which the last file was read
-        read = button("Load", lambda: self._read("The pasted list", self._paste.value), main=True)
         opening = Upload("Open a file", self._read, self.errors)
-        controls = [self._paste, row(read, opening, self._compare.widget), self._job.widget]
-        self.lay_out(controls, [self._remarks, self._figures, self._rows])
+        self._call = CallControls(state, self.errors)
+        buttons = row(button("Load", self._load, main=True), opening, self._compare.widget)
+        self.lay_out(self._paste, buttons, self._call.widget)
+
+    def _load(self) -> None:
+        with self.errors.errors():
+            self._read("The pasted list", self._paste.value)
 
     def _read(self, name: str, data: str | bytes) -> None:
-        self._load(lambda: ix.parse_workload(data, name))
-
-    def _load(self, read: Callable[[], ix.Workload]) -> None:
-        """MLIR goes to the compiler, which forms its kernels."""
-        _, setup = self.state.problem_key
-
-        def work(cancel: Event) -> tuple[ix.Workload, ix.Workload | None]:
-            workload = read()
-            source = workload.entries[0].op
-            if not isinstance(source, Program):
-                return workload, None
-            formed = ix.from_mlir(source.source, setup, cancel=cancel)
-            whole = ix.Workload(workload.name, [ix.Entry(replace(formed, label=source.label))])
-            if not (kernels := by_kernel(whole, setup)):
-                raise ix.InputError(f"IREE forms no kernel of {workload.name}.")
-            return kernels, workload
-
-        def finish(found: tuple[ix.Workload, ix.Workload | None]) -> None:
-            workload, imported = found
-            self.state.change(workload=workload, imported=imported, problem=workload.entries[0].op)
-
-        self._flags = setup.flags
-        self._job.start("Reading", work, finish)
-
-    def follow(self) -> None:
-        settings = self.state.settings
-        if (
-            (source := settings.imported)
-            and not settings.workload
-            and settings.setup.flags != self._flags
-        ):
-            self._load(lambda: source)
+        workload = read_upload(name, data)
+        taken, notices = own_settings(workload)
+        self.state.change(*notices, workload=replace(workload, settings=frozendict()), **taken)
 
     def _load_row(self, index: str) -> None:
-        if workload := self.state.settings.workload:
-            self.load(workload.entries[int(index)].op)
+        results = self.state.results(self.state.settings.plan("workload"))
+        self.load(self.state.own_series(results).table.rows[int(index)].op)
 
-    def draw(self) -> None:
-        settings = self.state.settings
-        others = [name for name in ix.TARGETS if name != settings.setup.target.name]
-        self._compare.show([name for name in settings.targets if name in others], others)
-        self._figures.children = [self._plot] if settings.workload else []
+    def draw(self, settings: Settings) -> list[ipywidgets.Widget]:
+        self._compare.show(settings.targets, ix.TARGETS, [settings.setup.target.name])
+        self._call.draw(settings)
         if not settings.workload:
             self._remarks.show([Caption(_EMPTY)])
-            self._rows.show([])
-            self._drawn = None
-            return
-        results = self.state.results("workload")
-        self._remarks.show([Heading(results.title), *settings.workload.remarks()])
-        if results.series is not self._drawn:
-            self._plot.show(draw_workload(results))
-            self._rows.show(_blocks(results))
-            self._drawn = results.series
+            return [self._remarks]
+        if not (results := self._predicted.draw()):
+            return [self._predicted.widget]
+        table = self.state.own_series(results).table
+        self._remarks.show([Heading(results.title), *table.remarks])
+        self._plot.show(self.once(draw_workload, results))
+        self._rows.show(self.once(_blocks, results, table))
+        return [self._remarks, self._plot, self._rows]
 
 
-def _blocks(results: Results) -> Iterator[Block]:
-    yield from time_grid(results.tables[0], _SHOWN_ROWS, picks=True)
-    yield from untitled(describe(results))
+def _blocks(results: Results, table: ix.Table) -> list[Block]:
+    findings = (x for x in untitled(describe(results)) if not isinstance(x, Note))
+    return [*time_grid(table, _SHOWN_ROWS, picks=True), *findings]

@@ -50,10 +50,15 @@ def lab_command(notebook: Path, arguments: Sequence[str]) -> list[str]:
 
 
 def app_command(arguments: Sequence[str]) -> list[str]:
-    """Voila asks for no token unless told to, and its kernel can run anything."""
+    """Voila asks for no token unless told to, and its kernel can run anything.
+
+    It runs as root without being asked, and so doesn't know JupyterLab's option for that.
+    """
     return [
         *(sys.executable, "-P", "-m", "voila", str(_SHIPPED / "app.ipynb")),
         "--Voila.auto_token=True",
         f"--Voila.tornado_settings={_ONLY_HERE}",
-        *arguments,
+        # A browser that was killed can't end its kernel. One that is connected is never culled.
+        "--MappingKernelManager.cull_idle_timeout=3600",
+        *(x for x in arguments if x != "--allow-root"),
     ]

@@ -12,26 +12,28 @@ lazy from iree_explorer.studies.axes import (
 )
 lazy from iree_explorer.studies.bundle import Bundle
 lazy from iree_explorer.studies.gradual import finer_maps
+lazy from iree_explorer.studies.links import LOCAL_APP, link_to, pack, study_in, unpack
 lazy from iree_explorer.studies.plan import Plan
-lazy from iree_explorer.studies.results import Results, compiled, measured
+lazy from iree_explorer.studies.results import Results
 lazy from iree_explorer.studies.series import Series
-lazy from iree_explorer.studies.study import Study
 
 __all__ = [
+    "LOCAL_APP",
     "Axis",
     "Bundle",
     "Plan",
     "Point",
     "Results",
     "Series",
-    "Study",
-    "compiled",
     "finer_maps",
+    "link_to",
     "main_sizes",
     "map_axis",
-    "measured",
+    "pack",
     "parse_axes",
+    "study_in",
     "sweep_axis",
     "swept",
     "ties",
+    "unpack",
 ]

@@ -5,17 +5,18 @@ import os
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, Unpack
 
 from iree_explorer.inputs.commands import GivenFlags, read_command, words_or_preset
-from iree_explorer.inputs.entries import Entry
+from iree_explorer.inputs.entries import BadRow, Entry, Workload
 from iree_explorer.inputs.shape_list import parse_line
 from iree_explorer.inputs.sources import as_workload
 from iree_explorer.ir.errors import InputError, shorten, unknown
 from iree_explorer.ir.op import Op
 from iree_explorer.ir.program import Problem, Program
-from iree_explorer.model.profile import GivenProfile
+from iree_explorer.model.profile import PUBLIC, GivenProfile, Profile
 from iree_explorer.predict.setup import GivenTargets, Settings, Setup
 from iree_explorer.predict.table import Table
 from iree_explorer.studies.axes import parse_axes
@@ -23,17 +24,21 @@ from iree_explorer.studies.plan import Plan
 from iree_explorer.studies.results import Results
 from iree_explorer.support.files import ending_of, read_text, write_atomically
 lazy from iree_explorer.compare.refinement import Refinement
+lazy from iree_explorer.inputs.saved_programs import from_data, to_data
 lazy from iree_explorer.runtime.measurement import Measurement
 
 FORMAT, FORMAT_VERSION = "iree-explorer study", 1
-_LISTS = ("problems", "targets", "flags", "patches", "axes", "dtypes")
+_LISTS = ("problems", "targets", "flags", "patches", "axes", "dtypes", "notes", "bad_rows")
+_TEXTS = ("focus", "title", "gpu", "name", "profile", "models")
+_ONLY_IN_FILES = ("notes", "bad_rows", "profile", "models", "page")
 
 
 @dataclass(frozen=True)
 class Study:
     """Problems on targets. It holds only text, so opening one never runs code.
 
-    `problems` are problem lines, which may have ranges, a tag and a count. Each is taken at every
+    `problems` are models, or problem lines, which may have ranges, a tag and a count.
+    Each is taken at every
     one of `dtypes`, if there are any, and at every point of `axes`. `focus` is the problem that the
     page has open; if it is given, the axes sweep it alone. `patches` are names. One string stands
     for a list of one.
@@ -48,8 +53,15 @@ class Study:
     focus: str = ""
     title: str = ""
     gpu: str = ""  # that runs the code for a bare architecture
+    name: str = ""  # of the list of problems; a list with a name is never shown as a sweep
+    notes: Sequence[str] = ()  # what had to be assumed in reading that list
+    bad_rows: Sequence[str] = ()  # and its rows that could not be read, as "line 4: why"
+    profile: str = ""  # a calibration, as the text of its file
+    models: str = ""  # JSON: the kernels of the imported programs that its lines name
+    page: Mapping[str, str] = frozendict()  # the rest of the page's state, which only it reads
 
     def __post_init__(self) -> None:
+        programs: list[Entry] = []
         for name in _LISTS:
             given = getattr(self, name)
             if name == "problems" and isinstance(given, str):
@@ -57,9 +69,15 @@ class Study:
             if name == "flags" and isinstance(given, str):
                 given = words_or_preset(given)
             several = isinstance(given, Iterable) and not isinstance(given, str | Mapping | Entry)
-            self._set(name, tuple(_text(name, x) for x in (given if several else [given])))
-        for name in ("focus", "title", "gpu"):
+            items = list(given) if several else [given]
+            self._set(name, tuple(_text(name, x) for x in items))
+            entries = (x if isinstance(x, Entry) else Entry(x) for x in items)
+            programs += [entry for entry in entries if isinstance(entry.op, Program)]
+        for name in _TEXTS:
             self._set(name, _text(name, getattr(self, name)))
+        if not isinstance(self.page, Mapping):
+            raise InputError(f"A study's page must be an object, not {shorten(self.page)}.")
+        self._set("page", frozendict({name: _text("page", x) for name, x in self.page.items()}))
         if not self.problems:
             raise InputError("A study needs at least one problem.")
         command = read_command(self.flags)
@@ -67,6 +85,9 @@ class Study:
         setups = Setup.on_each(self.targets or command.target, gpu=self.gpu or None)
         self._set("targets", tuple(setup.target.name for setup in setups))
         parse_axes(self.axes)
+        if programs:
+            plan = Plan(tuple(programs), (Setup.of(setups[0], self.flags),)).imported()
+            self._set("models", json.dumps(to_data(plan.entries)))
 
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
@@ -81,7 +102,25 @@ class Study:
 
     def entries(self) -> list[Entry]:
         """Those with their tags and counts, before types and axes are applied."""
-        return list(as_workload(x for line in self.lines for x in parse_line(line).entries))
+        return list(self.workload())
+
+    def workload(self) -> Workload:
+        """The entries, with the list's name and what was assumed or left out in reading it."""
+        read = as_workload(map(self.read, self.lines))
+        if self.focus and self.axes:
+            return replace(read, name="")
+        bad_rows = [BadRow(*text.partition(": ")[::2]) for text in self.bad_rows]
+        return Workload(self.name, read.entries, bad_rows, [*self.notes, *read.notes])
+
+    def read(self, line: str) -> Workload:
+        """One of its lines. If that names a model, it is the study's own copy, and never a file."""
+        entry = self._programs.get(line)
+        return Workload(line, [entry]) if entry else parse_line(line)
+
+    @cached_property
+    def _programs(self) -> dict[str, Entry]:
+        saved = from_data(_loaded(self.models)) if self.models else []
+        return {str(entry): entry for entry in saved}
 
     def plan(
         self,
@@ -92,26 +131,38 @@ class Study:
         """With its text read. What is given here takes the place of the study's own."""
         if settings.get("patches") is None:
             settings["patches"] = self.patches
+        if settings.get("profile") is None and self.profile:
+            settings["profile"] = Profile.from_text(self.profile, "The study's profile")
         if not (targets or settings.get("gpu")):
             settings["gpu"] = self.gpu or None
         flags = self.flags if flags is None else flags
         targets = targets or read_command(flags).target or self.targets
         setups = Setup.on_each(targets, flags, **settings)
-        return Plan(tuple(self.entries()), tuple(setups), tuple(self.axes), tuple(self.dtypes))
+        listed, axes, dtypes = self.workload(), tuple(self.axes), tuple(self.dtypes)
+        remarks = tuple(replace(listed, name=listed.name or "The list").remarks())
+        return Plan(tuple(listed), tuple(setups), axes, dtypes, remarks, listed.name)
 
     def ops(self) -> list[Problem]:
         """Every problem of the study. They are the same for each target."""
         return self.plan().ops()
 
     @classmethod
-    def of(cls, plan: Plan, title: str = "") -> Self | None:
-        """None for imported kernels, which no problem line names."""
-        if any(isinstance(entry.op, Program) for entry in plan.entries):
-            return None
+    def of(cls, plan: Plan, title: str = "") -> Self:
         first, targets = plan.setups[0], [setup.target.name for setup in plan.setups]
         gpu = next((setup.gpu_name for setup in plan.setups if setup.gpu_name), "")
-        lines, names = list(map(str, plan.entries)), [patch.name for patch in first.patches]
-        return cls(lines, targets, first.flags, names, plan.axes, plan.dtypes, "", title, gpu)
+        lines: Any = plan.entries
+        names = [patch.name for patch in first.patches]
+        return cls(
+            *(lines, targets, first.flags, names, plan.axes, plan.dtypes),
+            title=title,
+            gpu=gpu,
+            name=plan.name,
+            notes=[x.text for x in plan.remarks if x.level != "error"],
+            bad_rows=[
+                x.text.removeprefix(f"{plan.name}, ") for x in plan.remarks if x.level == "error"
+            ],
+            profile="" if first.profile == PUBLIC else first.profile.to_text(),
+        )
 
     def results(self, profile: GivenProfile = None) -> Results:
         """Its predictions, which print as the findings. `tables` has their rows."""
@@ -119,7 +170,8 @@ class Study:
 
     def _given(self) -> dict[str, Any]:
         pairs = ((x.name, getattr(self, x.name)) for x in fields(self))
-        return {name: list(value) if name in _LISTS else value for name, value in pairs if value}
+        plain: dict[str, type] = {"page": dict, **dict.fromkeys(_LISTS, list)}
+        return {name: plain.get(name, str)(value) for name, value in pairs if value}
 
     def to_dict(self) -> dict[str, Any]:
         return {"format": FORMAT, "format_version": FORMAT_VERSION, **self._given()}
@@ -150,11 +202,7 @@ class Study:
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
-        try:
-            data = json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"This study is not valid JSON: {error}.") from None
-        return cls.from_dict(data)
+        return cls.from_dict(_loaded(text))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         ending_of(Path(path), ["json"])
@@ -165,7 +213,8 @@ class Study:
         return cls.from_json(read_text(Path(path).expanduser()))
 
     def as_python(self) -> str:
-        arguments = "".join(f"    {name}={value!r},\n" for name, value in self._given().items())
+        given = (pair for pair in self._given().items() if pair[0] not in _ONLY_IN_FILES)
+        arguments = "".join(f"    {name}={value!r},\n" for name, value in given)
         return f"import iree_explorer as ix\n\nstudy = ix.Study(\n{arguments})\n"
 
     def as_command(self, output: str = "report.html") -> str:
@@ -179,8 +228,16 @@ class Study:
         return shlex.join([*words, "-o", output])
 
 
+def _loaded(text: str | bytes) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"This study is not valid JSON: {error}.") from None
+
+
 def _text(name: str, value: object) -> str:
-    if isinstance(value, str) or (isinstance(value, Op | Entry) and name in ("problems", "focus")):
+    kinds = {"problems": (Op, Program, Entry), "focus": (Op, Entry)}.get(name, ())
+    if isinstance(value, (str, *kinds)):
         return str(value)
     raise InputError(f"A study's {name} must be given as text, not {shorten(value)}.")
 

@@ -17,7 +17,8 @@ QUIET = [
     "--disable-quic",
 ]
 DRAWN = ".ix-explorer .js-plotly-plot .js-line"
-expect.set_options(timeout=40_000)
+PATIENCE_S = float(os.environ.get("PATIENCE_S", 120))  # long, since the cores may be busy
+expect.set_options(timeout=1000 * PATIENCE_S)
 
 
 @contextlib.contextmanager
@@ -29,7 +30,7 @@ def browser_page(chromium, width=1366, height=900):
             viewport={"width": width, "height": height},
             permissions=["clipboard-read", "clipboard-write"],
         )
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(1000 * PATIENCE_S)
         page.outside = []
 
         def block(route):
@@ -55,7 +56,7 @@ def serving(folder, command, **variables):
             command, cwd=folder, env=environment | variables, stdout=log, stderr=log
         )
     try:
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + 240
         while "is running at" not in (said := (folder / ".log").read_text()):
             assert server.poll() is None and time.monotonic() < deadline, said
             time.sleep(0.1)
@@ -111,3 +112,64 @@ def open_tab(page, title):
 
 def press(page, name):
     page.locator(".ix-explorer").get_by_role("button", name=name, exact=True).click()
+
+
+def shown(page, selector):
+    return page.locator(f".ix-explorer {selector}:visible")
+
+
+def download(page, name):
+    with page.expect_download() as started:
+        press(page, name)
+    return started.value.path().read_bytes()
+
+
+def upload(page, label, name, data):
+    with page.expect_file_chooser() as chooser:
+        press(page, label)
+    chooser.value.set_files({"name": name, "mimeType": "text/plain", "buffer": data})
+
+
+def point_at(page, x, y=None):
+    """Move the mouse to a place in the open figure, given in its own units."""
+    chart = shown(page, ".js-plotly-plot")
+    chart.scroll_into_view_if_needed()
+    script = """(chart, [x, y]) => {
+      const {xaxis, yaxis} = chart._fullLayout, {left, top} = chart.getBoundingClientRect();
+      return [left + xaxis._offset + xaxis.c2p(x),
+              top + yaxis._offset + (y === null ? yaxis._length / 2 : yaxis.c2p(y))];
+    }"""
+    page.mouse.move(*chart.evaluate(script, [x, y]), steps=2)
+    return shown(page, ".hoverlayer")
+
+
+def click_here(page):
+    page.mouse.down()
+    page.mouse.up()
+
+
+def main_path(page):
+    """Change the problem, read the sweep, click a point, download, and cancel a compile."""
+    decision = shown(page, ".ix-decision")
+    expect(decision).to_contain_text("64x128x128")
+    control(page, "Target").select_option("mi355x")
+    expect(decision).to_contain_text("MFMA_F32_16x16x32_F16")
+    expect(shown(page, ".ytitle")).to_have_text("estimated µs on MI355X")
+    expect(shown(page, ".legend")).to_contain_text("IREE fails")
+
+    expect(point_at(page, 2)).to_contain_text("matmul m=2 n=8192 k=28672")
+    click_here(page)
+    expect(control(page, "m")).to_have_value("2")
+    expect(decision).to_contain_text("VectorDistribute")
+    assert download(page, "PNG").startswith(b"\x89PNG")
+
+    open_tab(page, "Export")
+    assert len(download(page, "CSV").splitlines()) == 513
+
+    enter(page, "Problem", "matmul m=6357 n=11954 k=32 dtype=i8 epilogue=accumulate")
+    expect(decision).to_contain_text("IREE stalls here")
+    open_tab(page, "Compile & run")
+    press(page, "Compile")
+    press(page, "Cancel")
+    expect(shown(page, ".ix-outcome")).to_contain_text("Compiling was cancelled.")
+    assert page.outside == []

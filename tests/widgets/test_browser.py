@@ -1,94 +1,29 @@
-"""The page and the exported report, in Chromium."""
+"""The page in JupyterLab and Chromium."""
 
 import io
 import zipfile
 
 import pytest
 from lab_driver import (
-    app,
     browser_page,
+    click_here,
+    command,
     control,
+    download,
     enter,
     lab,
-    open_app,
+    main_path,
     open_notebook,
     open_tab,
+    point_at,
     press,
     run_first_cell,
+    shown,
+    upload,
 )
 from playwright.sync_api import expect
 
 import iree_explorer as ix
-
-STALLS = "matmul m=6357 n=11954 k=32 dtype=i8 epilogue=accumulate"
-
-
-def shown(page, selector):
-    return page.locator(f".ix-explorer {selector}:visible")
-
-
-def download(page, name):
-    with page.expect_download() as started:
-        press(page, name)
-    return started.value.path().read_bytes()
-
-
-def upload(page, label, name, data):
-    with page.expect_file_chooser() as chooser:
-        press(page, label)
-    chooser.value.set_files({"name": name, "mimeType": "text/plain", "buffer": data})
-
-
-def point_at(page, x, y=None):
-    """Move the mouse to a place in the open figure, given in its own units."""
-    chart = shown(page, ".js-plotly-plot")
-    chart.scroll_into_view_if_needed()
-    script = """(chart, [x, y]) => {
-      const {xaxis, yaxis} = chart._fullLayout, {left, top} = chart.getBoundingClientRect();
-      return [left + xaxis._offset + xaxis.c2p(x),
-              top + yaxis._offset + (y === null ? yaxis._length / 2 : yaxis.c2p(y))];
-    }"""
-    page.mouse.move(*chart.evaluate(script, [x, y]), steps=2)
-    return shown(page, ".hoverlayer")
-
-
-def click_here(page):
-    page.mouse.down()
-    page.mouse.up()
-
-
-def main_path(page):
-    """Change the problem, read the sweep, click a point, download, and cancel a compile."""
-    decision = shown(page, ".ix-decision")
-    expect(decision).to_contain_text("64x128x128")
-    control(page, "Target").select_option("mi355x")
-    expect(decision).to_contain_text("MFMA_F32_16x16x32_F16")
-    expect(shown(page, ".ytitle")).to_have_text("estimated µs on MI355X")
-    expect(shown(page, ".legend")).to_contain_text("IREE fails")
-
-    expect(point_at(page, 2)).to_contain_text("matmul m=2 n=8192 k=28672")
-    click_here(page)
-    expect(control(page, "m")).to_have_value("2")
-    expect(decision).to_contain_text("VectorDistribute")
-    assert download(page, "PNG").startswith(b"\x89PNG")
-
-    open_tab(page, "Export")
-    assert len(download(page, "CSV").splitlines()) == 513
-
-    enter(page, "Problem", STALLS)
-    expect(decision).to_contain_text("IREE stalls here")
-    open_tab(page, "Compile & run")
-    press(page, "Compile")
-    press(page, "Cancel")
-    expect(shown(page, ".ix-outcome")).to_have_text("Compiling was cancelled.")
-    assert page.outside == []
-
-
-def test_the_main_path_in_voila(chromium, tmp_path):
-    with app(tmp_path) as (address, _), browser_page(chromium) as page:
-        assert "ix-explorer" not in page.request.get(address).text()  # it needs the token
-        open_app(page, address)
-        main_path(page)
 
 
 @pytest.fixture
@@ -97,9 +32,7 @@ def page(notebook):
     open_tab(notebook, "Export")
     study = ix.Study(ix.Matmul.example, axes="m=1..512")
     upload(notebook, "Open a study", "study.json", study.to_json().encode())
-    command = study.changed(problems=ix.parse(ix.Matmul.example)).as_command()
-    expect(shown(notebook, ".ix-export")).to_contain_text(command)
-    open_tab(notebook, "Sweep")
+    expect(control(notebook, "over")).to_have_value("1..512")
     yield notebook
     assert notebook.outside == []
 
@@ -149,17 +82,23 @@ class TestInJupyterLab:
         expect(shown(page, ".ix-findings")).to_contain_text("4,096 problems")
         point_at(page, 20, 30)
         expect(shown(page, ".ix-tip")).to_contain_text("matmul m=21 n=31 ")
+        control(page, "over").first.fill("1..1500")
+        control(page, "over").first.press("Enter")
+        press(page, "Cancel")
+        expect(shown(page, ".ix-outcome")).to_contain_text("Start again")
+        expect(shown(page, ".js-plotly-plot")).to_have_count(0)
+        open_tab(page, "Layout")
+        expect(shown(page, ".js-plotly-plot")).to_contain_text("One intrinsic")
         open_tab(page, "Roofline")
         expect(shown(page, ".js-plotly-plot")).to_contain_text("5.3 TB/s")
         open_tab(page, "Occupancy")
         expect(shown(page, ".legend")).to_contain_text("this kernel")
-        expect(shown(page, ".ix-occupancy")).to_contain_text("waves a SIMD")
+        expect(shown(page, ".ix-occupancy")).to_contain_text("waves per SIMD")
 
     def test_what_if(self, page):
         open_tab(page, "What if")
         enter(page, "Tile", "m=128 n=128 k=64 mfma=16x16x16 subgroups=2x2")
         expect(control(page, "K")).to_have_value("64")
-        press(page, "Make its spec")
         assert b"workgroup = [128, 128, 0]" in download(page, "Tuning spec")
         open_tab(page, "Patch the heuristics")
         control(page, "Value").select_option("8")
@@ -193,34 +132,88 @@ class TestInJupyterLab:
         expect(shown(page, ".ix-regimes")).not_to_contain_text("512")
         open_tab(page, "Compile & run")
         press(page, "Compile them")
-        expect(shown(page, ".ix-study-outcome")).to_contain_text("2 of 2 problems match")
+        expect(shown(page, ".ix-sample-compiled")).to_contain_text("2 of 2 problems match")
         press(page, "Measure them")
-        expect(shown(page, ".ix-study-outcome")).to_contain_text("measured: 2 of 2")
+        expect(shown(page, ".ix-sample-measured")).to_contain_text("measured: 2 of 2")
         press(page, "Build a bundle")
         assert zipfile.ZipFile(io.BytesIO(download(page, "bundle.zip"))).testzip() is None
         upload(page, "Import timings", "t.csv", b"problem,time_us\nmatmul m=64 n=64 k=64,4")
-        expect(shown(page, ".ix-study-outcome")).to_contain_text("MI300X")
+        expect(shown(page, ".ix-timings")).to_contain_text("MI300X")
         open_tab(page, "Sweep")
         for name in ("compiled", "measured on AMD GPU", "measured on CPU"):
             expect(shown(page, ".legend")).to_contain_text(name)
         expect(shown(page, ".y5title")).to_contain_text("CPU")
+        enter(page, "n", "128")
+        open_tab(page, "Compile & run")
+        expect(shown(page, ".ix-timings")).to_contain_text("aren't drawn")
+        expect(shown(page, ":is(.ix-sample-compiled, .ix-bundle)")).to_have_count(0)
+
+    def test_a_click_snaps_to_a_cliff_and_a_double_click_only_zooms_out(self, page):
+        chart = shown(page, ".js-plotly-plot")
+        expect(shown(page, ".ix-regimes")).to_contain_text("257..512")
+        cliff = chart.evaluate("x => Math.max(...x.data.find((y) => y.name === 'cliff').x)")
+        point_at(page, 30)
+        page.mouse.down()
+        page.mouse.up()
+        page.mouse.down(click_count=2)
+        page.mouse.up(click_count=2)
+        page.wait_for_timeout(600)  # a pick would have been sent by now, and so before this:
+        enter(page, "k", "28672 ")
+        expect(control(page, "k")).to_have_value("28672")
+        expect(control(page, "m")).to_have_value("512")
+        expect(point_at(page, cliff - 2)).to_contain_text("matmul m=")
+        click_here(page)
+        expect(control(page, "m")).to_have_value(str(cliff))
+
+    def test_a_click_loads_the_nearest_curve(self, page):
+        control(page, "Compare").select_option("i8")
+        expect(shown(page, ".ix-regimes")).to_contain_text("Regimes of i8")
+        for dtype, m in (("i8", 100), ("f16", 50)):
+            op = ix.parse(ix.Matmul.example).changed(m=m, dtype=dtype)
+            expect(point_at(page, m, ix.predict(op).latency_us)).to_contain_text("matmul m=")
+            click_here(page)
+            expect(control(page, "m")).not_to_have_value("512")
+            expect(control(page, "dtype")).to_have_value(dtype)
+            expect(shown(page, ".ix-regimes")).to_contain_text("Regimes of f16")
+
+    def test_a_range_is_read_back_and_its_error_goes(self, page):
+        enter(page, "over", "1..8,192")
+        expect(shown(page, ".ix-reading")).to_contain_text("9 values of m")
+        enter(page, "over", "m=m=1..64")
+        expect(shown(page, ".ix-errors")).to_contain_text("twice")
+        enter(page, "over", "n=1..64")
+        expect(control(page, "Sweep")).to_have_value("n")
+        expect(shown(page, ".ix-errors")).to_have_count(0)
+
+    def test_an_image_names_its_regimes_and_settings(self, page):
+        control(page, "Flags").select_option("O3")
+        expect(control(page, "as")).to_have_value("--iree-opt-level=O3")
+        open_tab(page, "Export")
+        open_tab(page, "Sweep")
+        image = download(page, "SVG").decode()
+        for words in ("--iree-opt-level=O3", "64x128x128", "32x64x128", "16x32x128"):
+            assert words in image
 
 
-def test_the_report_opens_offline_prints_and_has_no_upload_button(chromium, tmp_path):
-    title = "</script><img src=x onerror=alert(1)>"
-    study = ix.Study(ix.Matmul.example, axes="m=1..512", title=title)
-    ix.save(study, tmp_path / "out.html")
-    with browser_page(chromium) as page:
-        page.goto((tmp_path / "out.html").as_uri())
-        expect(page.locator(".js-plotly-plot")).to_have_count(2)
-        expect(page.locator(".ix-title")).to_contain_text(title)
-        expect(page.get_by_role("row", name="257..512")).to_contain_text("64x128x128")
-        buttons = page.locator(".modebar-btn").evaluate_all("b => b.map(x => x.dataset.title)")
-        assert "Zoom" in buttons
-        assert not any(word in " ".join(buttons).lower() for word in ("cloud", "share"))
-        with page.expect_download() as started:
-            page.get_by_text("Download every row as CSV").click()
-        assert len(started.value.path().read_text().splitlines()) == 513
-        page.emulate_media(media="print")
-        assert page.locator("body").bounding_box()["width"] < 690  # A4, less its margins
-        assert page.outside == []
+def test_a_notebook_has_the_plot_on_its_first_screen_and_keeps_the_work(chromium, tmp_path):
+    with lab(tmp_path) as (address, _), browser_page(chromium, 1280, 800) as page:
+        open_notebook(page, address)
+        run_first_cell(page)
+        latency = page.locator(".ix-explorer .draglayer .xy .nsewdrag").bounding_box()
+        assert latency["y"] + latency["height"] < 770  # the status bar starts there
+        enter(page, "m", "300")
+        open_tab(page, "Map")
+        expect(shown(page, ".heatmaplayer image").first).to_be_attached()
+        expect(page.locator(".ix-saved:has(img)")).to_contain_text("m=300")
+        expect(page.locator(".ix-saved")).to_be_hidden()
+        command(page, "docmanager:save")
+        assert "vnd.iree-explorer" in (tmp_path / "iree-explorer.ipynb").read_text()
+        page.evaluate("window.jupyterapp.serviceManager.sessions.shutdownAll()")
+        open_notebook(page, address)
+        expect(page.locator(".ix-saved")).to_be_visible()
+        expect(page.get_by_text("model not found")).to_be_hidden()
+        page.keyboard.press("Control+Enter")
+        expect(control(page, "m")).to_have_value("300")
+        expect(control(page, "Across")).to_be_visible()
+        press(page, "Start afresh")
+        expect(control(page, "m")).to_have_value("512")

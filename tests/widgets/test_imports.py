@@ -11,7 +11,7 @@ def imported_by(path):
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import):
             yield from (x.name for x in node.names if x.name.startswith("iree_explorer."))
-        elif isinstance(node, ast.ImportFrom) and node.module.startswith("iree_explorer."):
+        elif isinstance(node, ast.ImportFrom) and str(node.module).startswith("iree_explorer."):
             for name in (f"{node.module}.{x.name}" for x in node.names):
                 source = ROOT.joinpath("explorer", *name.split(".")[1:])
                 yield name if source.with_suffix(".py").exists() or source.is_dir() else node.module

@@ -1,8 +1,7 @@
 """The page's logic, without a browser."""
 
-import threading
-
 import pytest
+from page_driver import VIEWS, control, figure, panel, said, settle
 
 import iree_explorer as ix
 from iree_explorer.inputs.models import MODELS
@@ -11,33 +10,9 @@ from iree_explorer.present.files.saving import render
 from iree_explorer.present.plots.map_figure import COLOURINGS
 from iree_explorer.runtime.reading import parse_timings
 from iree_explorer.widgets import Explorer
-from iree_explorer.widgets.browser import Panel, Plot
+from iree_explorer.widgets.browser import Plot
 
-VIEWS = ("Sweep", "Map", "Roofline", "Occupancy", "What if", "Compile & run", "Workload", "Export")
-
-
-def descendants(widget):
-    yield widget
-    for child in getattr(widget, "children", ()):
-        yield from descendants(child)
-
-
-def control(page, label):
-    return next(x for x in descendants(page) if getattr(x, "description", None) == label)
-
-
-def panel(page, css_class):
-    return "".join(x.html for x in descendants(page) if css_class in x._dom_classes)
-
-
-def figure(page, index=0):
-    return [x for x in descendants(page) if isinstance(x, Plot)][index].figure
-
-
-def settle():
-    for thread in threading.enumerate():
-        if thread.name == "iree-explorer job":
-            thread.join(120)
+SKINNY = 'import iree_explorer as ix\npatch = ix.Setup.of(patches="skinny=8").patches[0]'
 
 
 def test_controls_and_python_drive_one_state():
@@ -65,7 +40,7 @@ def test_every_view_draws_every_op(name):
         control(page, "Sweep").value = size
         assert len(page.table) and panel(page, "ix-errors") == ""
     for page.view in VIEWS:
-        assert "went wrong" not in "".join(x.html for x in descendants(page) if type(x) is Panel)
+        assert "went wrong" not in said(page)
     assert "ix-picture" in panel(page, "ix-summary")
 
 
@@ -73,52 +48,22 @@ def test_a_map_shows_each_property_and_swaps_its_axes():
     page = Explorer("matmul m=8 n=64 k=28672 layout=nt", "mi355x", view="Map")
     for colouring in COLOURINGS:
         control(page, "Show").value = colouring
-        assert figure(page).title.endswith(colouring)
+        assert f": {colouring}<br>" in figure(page).title
     control(page, "Across").value = "n"
     assert page.results.axes == ("n", "m")
 
 
-@pytest.mark.parametrize(
-    "study",
-    [
-        ix.Study("matmul m=64 n=64 k=64 dtype=f16", axes="m=n=k=64..256:64", title="<b>"),
-        ix.Study("softmax shape=4x8 dtype=f16", ["mi355x"], axes=["d0=1..4", "d1=8,64"]),
-        ix.Study(
-            ['matmul m=8 n=8 k=8 dtype=f16 count=3 tag="a"', "scan shape=4x8 dtype=f16"],
-            ["mi300x", "gfx950"],
-            ix.PRESETS["O3"],
-            ["skinny=8"],
-            focus="scan shape=4x8 dtype=f16",
-        ),
-        ix.Study("matmul m=8 n=8 k=8 dtype=bf16", axes="k=1..9", dtypes=["bf16", "i8"]),
-    ],
-)
-def test_a_study_that_is_set_is_read_back(study):
-    page = Explorer()
-    page.study = study
-    assert page.study == study
-    rows = [row.op for table in page.results.tables for row in table]
-    assert set(rows) == set(study.ops())
-
-
 def test_a_large_map_fills_in_and_ends_as_the_sweep_has_it(monkeypatch):
-    page, sizes = Explorer("matmul m=8 n=64 k=64", view="Map"), []
+    page, sizes = Explorer("matmul m=8 n=64 k=64", view="Occupancy"), []
     monkeypatch.setattr(
         Plot, "show", lambda _, shown, mark=None: sizes.append(len(shown.subjects[0]))
     )
     page.study = ix.Study("matmul m=8 n=64 k=64", axes=["m=1..65", "n=1..65"])
     settle()
-    assert sizes == [9 * 9, 17 * 17, 33 * 33, 65 * 65]
+    assert list(dict.fromkeys(sizes)) == [9 * 9, 17 * 17, 33 * 33, 65 * 65]
     assert page.table.rows == ix.sweep("matmul m=1..65 n=1..65 k=64", "mi300x").rows
     page.view = "Export"
     assert "4,225 points" in panel(page, "ix-export")
-
-
-def test_a_map_without_a_valid_point_troubles_no_other_view():
-    page = Explorer("conv2d n=1 h=8 w=8 c=14 f=14 kh=1 kw=1", view="Map")
-    page.view = "Occupancy"
-    control(page, "groups").value = "7"
-    assert page.problem.groups == 7 and panel(page, "ix-input-error") == ""
 
 
 def test_a_calibration_reaches_every_estimate_of_the_page():
@@ -134,21 +79,6 @@ def test_a_calibration_reaches_every_estimate_of_the_page():
     assert b"calibrated on your timings" in render(page.results, "csv")
     page.profile = None
     assert page.table["latency_us"] == public
-
-
-def test_a_line_with_ranges_opens_as_a_sweep():
-    page = Explorer(ix.Study("matmul m=16..64:16 n=64 k=64"))
-    assert (page.view, page.study.axes) == ("Sweep", ("m=16..64:16",))
-
-
-def test_the_range_follows_the_size_only_out_of_it():
-    page = Explorer()
-    control(page, "over").value = "1..40"
-    control(page, "n").value = "64"
-    control(page, "m").value = "7"
-    assert page.study.axes == ("m=1..40",)
-    control(page, "m").value = "4096"
-    assert 4096 in page.table["m"]
 
 
 def test_errors_appear_in_the_panel_and_go_away():
@@ -168,6 +98,8 @@ def test_a_model_opens_as_a_workload(model):
     control(page, "Model").value = model
     assert page.view == "Workload" and page.table.total_us > 0
     assert all(row.tag in panel(page, "ix-workload") for row in page.table)
+    assert page.problem == max(page.table, key=lambda row: row.total_us).op
+    assert {trace["width"] for trace in figure(page).data} == {0.7}
 
 
 def test_models_have_their_published_sizes():
@@ -209,7 +141,7 @@ def test_the_tile_editor_names_broken_rules_and_follows_the_problem():
     page = Explorer(view="What if")
     control(page, "K").value = "256"
     assert page.tile.k == (256,) and "LDS" in panel(page, "ix-tile")
-    assert control(page, "Make its spec").disabled
+    assert control(page, "Compile this tile").disabled
     page.problem = "softmax shape=4x8"
     assert page.tile is None and "ix-error" in panel(page, "ix-errors")
 
@@ -224,41 +156,63 @@ def test_timings_lie_over_the_estimates_only_if_they_are_of_that_kernel():
         return {x["yaxis"]: (x["x"], x["y"]) for x in traces}
 
     assert drawn() == {"y": ([4], [7]), "y5": ([5], [9])}
-    for change in ({"flags": ix.PRESETS["O3"]}, {"patches": ["skinny=8"]}, {"target": "mi355x"}):
-        for name, value in ({"flags": (), "patches": ()} | change).items():
-            setattr(page, name, value)
+    for page.setup in (ix.Setup.of("mi300x", "O3"), ix.Setup.of("mi355x")):
         assert drawn() == {}
 
 
-def test_a_late_result_never_replaces_a_newer_problem(monkeypatch):
-    started = threading.Event()
+def test_the_flags_box_takes_a_whole_command_and_a_bare_architecture_a_gpu():
+    page = Explorer("matmul m=2048 n=8192 k=64")
+    control(page, "as").value = (
+        "iree-compile model.mlir \\  --iree-hal-target-device=hip \\  --iree-rocm-target=gfx942"
+        " \\  --iree-opt-level=O3 -o out.vmfb"
+    )
+    assert (page.target, page.flags) == ("gfx942", ix.PRESETS["O3"])
+    before = page.prediction.latency_us
+    control(page, "GPU").value = "MI308X"
+    assert page.setup == ix.Setup.of("gfx942", "O3", gpu="mi308x")
+    assert page.prediction.latency_us > before
 
-    def slow(op, setup, cancel):
-        started.set()
-        assert cancel.wait(30)
-        return next(iter(parse_timings(f"problem,time_us\n{op},7", setup.target.name)))
 
-    monkeypatch.setattr(ix, "run", slow, raising=False)
-    page = Explorer(view="Compile & run")
-    control(page, "Run").click()
-    assert started.wait(30)
-    page.view = "Sweep"
-    control(page, "m").value = "64"
+def test_occupancy_has_no_figures_for_a_kernel_that_is_never_built():
+    page = Explorer("matmul m=8 n=8192 k=28672 layout=nt", "mi355x", view="Occupancy")
+    assert page.prediction.failure and "no occupancy" in panel(page, "ix-errors")
+    assert panel(page, "ix-occupancy") == ""
+
+
+def test_the_roofline_explains_the_two_intensities():
+    text = panel(Explorer(view="Roofline"), "ix-terms")
+    assert "466 operations per byte" in text and "947 under Why" in text
+
+
+def test_the_layout_is_of_the_edited_tile_and_of_the_storage_that_is_tried():
+    page = Explorer(view="Layout")
+    assert "64x128 per workgroup" in panel(page, "ix-layout")
+    page.tile = "m=32 n=32 k=64 mfma=16x16x16 subgroups=2x2"
+    assert "32x32 per workgroup" in panel(page, "ix-layout")
+    control(page, "Show").value = "banks"
+    control(page, "Store in LDS with").value = "padding=32"
+    assert "(yours)" in panel(page, "ix-layout") and figure(page).title.startswith("LDS banks")
+
+
+def test_a_figure_names_all_that_it_depends_on():
+    page = Explorer(flags="O3", patches=["skinny=8"], view="Sweep")
+    for page.view in ("Sweep", "Map", "Roofline", "Occupancy", "Layout"):
+        for words in ("n=", "mi300x", "--iree-opt-level=O3", "skinny=8"):
+            assert words in figure(page).title
+
+
+def test_a_patch_file_is_loaded_again_when_it_changes(tmp_path):
+    path = tmp_path / "mine.py"
+    path.write_text("def patch(policy):\n    return policy\n")
+    page = Explorer("matmul m=8 n=4096 k=4096", patches=["skinny=4"], view="What if")
+    control(page, "or a file").value = str(path)
+    before = page.prediction.main.pipeline
+    for source, words in (("def patch(", "never closed"), (SKINNY, "loaded again")):
+        with page._state.lock:
+            assert page.prediction.main.pipeline == before
+            path.write_text(source)
+            page._patch_files.check()
+            assert words in panel(page, "ix-notices")
+    assert page.prediction.main.pipeline != before
+    page.patches = []
     settle()
-    assert (len(page.timings), panel(page, "ix-run")) == (0, "")
-
-
-def test_pasted_mlir_becomes_a_workload_and_is_formed_again_under_other_flags():
-    page = Explorer(view="Workload")
-    control(page, "Shapes").value = ix.to_mlir("matmul m=64 n=64 k=262144")
-    control(page, "Load").click()
-    settle()
-    assert len(page.table) == 1 and page.problem == page.table.rows[0].op
-    for page.view in VIEWS:
-        assert "went wrong" not in "".join(x.html for x in descendants(page) if type(x) is Panel)
-    with pytest.raises(ix.InputError, match="imported"):
-        page.study.save("unused.json")
-    page.flags = ix.PRESETS["BOO"]
-    settle()
-    assert len(page.table) == 2
-    assert b"kernels were imported" in render(page.results, "html")

@@ -1,6 +1,9 @@
 """`iree-explorer lab`."""
 
 import os
+import signal
+import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -26,4 +29,7 @@ def lab(folder: Path, examples: bool, app: bool, arguments: Sequence[str]) -> No
         command = app_command(arguments)
     else:
         command = lab_command(place_notebook(folder, examples), arguments)
+    if os.name == "nt":  # its exec starts a second process and leaves the console to both
+        signal.signal(signal.SIGINT, lambda *_: None)  # Jupyter answers Ctrl-C itself
+        sys.exit(subprocess.call(command))
     os.execv(command[0], command)

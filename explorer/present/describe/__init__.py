@@ -1,6 +1,7 @@
 """What each kind of result says, as blocks."""
 
 lazy from iree_explorer.present.describe.any_result import describe
+lazy from iree_explorer.present.describe.layout import layout_blocks
 lazy from iree_explorer.present.describe.prediction import (
     decision_facts,
     estimate_facts,
@@ -14,6 +15,7 @@ __all__ = [
     "decision_facts",
     "describe",
     "estimate_facts",
+    "layout_blocks",
     "occupancy_rows",
     "picture_of",
     "regime_grid",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from iree_explorer.present.markup.blocks import Block
 from iree_explorer.present.markup.html import asset, stylesheet, to_html
-from iree_explorer.present.markup.template import Html, html
+from iree_explorer.present.markup.template import Html, markup
 from iree_explorer.present.plots.figure import Figure, plotly_js
 
 # The browser itself refuses any request that the file might make.
@@ -37,7 +37,7 @@ def to_document(title: str, parts: Iterable[Part]) -> bytes:
     library = plotly_js().decode() if any(isinstance(x, Figure) for x in listed) else ""
     style = stylesheet() + asset("document.css", "present.files")
     script = asset("behaviour.js") + asset("document.js", "present.files")
-    return html(t"""<!doctype html>
+    return markup(t"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="{_POLICY}">
@@ -55,9 +55,11 @@ def to_document(title: str, parts: Iterable[Part]) -> bytes:
 
 def _element(part: Section | Figure | Attachment) -> Html:
     if isinstance(part, Section):
-        return html(t"<h2>{part.heading}</h2>")
+        return markup(t"<h2>{part.heading}</h2>")
     if isinstance(part, Figure):
         spec = Html(part.to_json())
-        return html(t'<figure><div></div><script type="application/json">{spec}</script></figure>')
+        return markup(
+            t'<figure><div></div><script type="application/json">{spec}</script></figure>'
+        )
     address = f"data:application/octet-stream;base64,{base64.b64encode(part.data).decode()}"
-    return html(t'<a download="{part.name}" href="{address}">{part.label}</a>')
+    return markup(t'<a download="{part.name}" href="{address}">{part.label}</a>')

@@ -1,5 +1,7 @@
 """A figure as PNG, SVG or PDF at the size of a slide, drawn by an installed Chromium."""
 
+from typing import Any
+
 import kaleido
 from choreographer.browsers import Chromium
 from kaleido.errors import BrowserClosedError, BrowserFailedError, ChromeNotFoundError
@@ -18,8 +20,11 @@ _OFFLINE = {"mathjax": False, "browser_cls": _OfflineChromium}
 
 
 def to_image(figure: Figure, kind: str) -> bytes:
-    slide = {"data": figure.data, "layout": figure.layout | figure.slide_layout()}
-    size = SLIDE | {"format": kind, "scale": 2 if kind == "png" else 1}
+    slide: dict[str, Any] = {"data": figure.data, "layout": figure.layout | figure.slide_layout()}
+    size = {name: slide["layout"][name] for name in SLIDE} | {
+        "format": kind,
+        "scale": 2 if kind == "png" else 1,
+    }
     try:
         return bytes(kaleido.calc_fig_sync(slide, opts=size, kopts=_OFFLINE))
     except ChromeNotFoundError:

@@ -6,7 +6,6 @@ from importlib.metadata import version
 
 from iree_explorer.heuristics.patches import as_patches
 from iree_explorer.ir.errors import InputError
-from iree_explorer.model.profile import PUBLIC
 from iree_explorer.present.describe.findings import findings, settings_of
 from iree_explorer.present.describe.tables import regime_grid, time_grid
 from iree_explorer.present.files.document import Attachment, Part, Section, to_document
@@ -87,7 +86,7 @@ def _observed(results: Results, series: Series) -> Iterator[Block]:
         own = [x for x in seen if (x.source, x.device) == (source, device)]
         yield Heading(f"{series.label}, {source}{device and ' on '}{device}")
         if source == "compiled":
-            header = ["Waves a SIMD, compiled", "Estimated"]
+            header = ["Waves per SIMD, compiled", "Estimated"]
             cells = [[str(x.waves_per_simd), str(rows[x.op].waves_per_simd)] for x in own]
         else:
             header = ["Median", "Quartiles", *["Estimated"] * on_target]
@@ -157,19 +156,14 @@ def _errors(results: Results) -> Iterator[str]:
 
 def _reproduction(results: Results) -> Iterator[Part]:
     study = Study.of(results.plan, results.name)
-    if study is None:
-        yield Caption("These kernels were imported. Give the same file to iree-explorer report.")
-    else:
-        short = len(study.lines) <= _MOST_ARGUMENTS
-        command = study.as_command() if short else "iree-explorer report study.json -o report.html"
-        yield Code("From a shell", command)
-        try:
-            as_patches(study.patches)
-        except InputError:
-            yield Caption("A patch here is the author's own code: give its file to --patch.")
-        if results.tables[0].setup.profile != PUBLIC:
-            yield Caption("For the calibrated estimates, add --profile with its file.")
-        if any(x.source == "measured" for x in results.observed):
-            yield Caption("For the measured points, add --timings with their file.")
-        yield Attachment("study.json", "Download the study", study.to_json().encode())
+    short = len(study.lines) <= _MOST_ARGUMENTS and not (study.models or study.profile)
+    command = study.as_command() if short else "iree-explorer report study.json -o report.html"
+    yield Code("From a shell", command)
+    try:
+        as_patches(study.patches)
+    except InputError:
+        yield Caption("A patch here is the author's own code: give its file to --patch.")
+    if any(x.source == "measured" for x in results.observed):
+        yield Caption("For the measured points, add --timings with their file.")
+    yield Attachment("study.json", "Download the study", study.to_json().encode())
     yield Attachment("sweep.csv", "Download every row as CSV", tables_to_csv(results.tables))

@@ -15,6 +15,7 @@ lazy from iree_explorer.present.markup.blocks import (
     Title,
 )
 lazy from iree_explorer.present.markup.html import asset, stylesheet, to_html
+lazy from iree_explorer.present.markup.template import Html, markup
 
 __all__ = [
     "Amount",
@@ -27,9 +28,11 @@ __all__ = [
     "Grid",
     "Heading",
     "Headlines",
+    "Html",
     "Steps",
     "Title",
     "asset",
+    "markup",
     "stylesheet",
     "to_html",
 ]

@@ -34,7 +34,9 @@ function enliven(root) {
   });
 }
 
-// A figure comes with a second layout, for a phone.
-function layoutAt({ layout, narrow }, width) {
-  return { ...layout, ...(width < 520 ? narrow : {}), width };
+// In a narrow figure the legend takes more lines, and the figure says how many at each width.
+function layoutAt({ layout, narrow, usualWidth, leastWidth }, room) {
+  const width = Math.max(room, leastWidth);
+  const [, changes] = width >= usualWidth ? [] : (narrow.findLast(([least]) => least <= width) ?? narrow[0]);
+  return { ...layout, ...changes, width };
 }

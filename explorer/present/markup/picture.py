@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from iree_explorer.present.markup.blocks import Picture, Side
-from iree_explorer.present.markup.template import Html, html
+from iree_explorer.present.markup.template import Html, markup
 from iree_explorer.support.words import counted
 
 _WIDTH, _HEIGHT, _TOP = 156, 96, 16  # the room for each half
@@ -21,7 +21,7 @@ def _box(rows: int, columns: int) -> tuple[float, float]:
 
 def _rect(style: str, x: float, y: float, width: float, height: float) -> Html:
     place = t'x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}"'
-    return html(t'<rect class="{style}" {html(place)}/>')
+    return markup(t'<rect class="{style}" {markup(place)}/>')
 
 
 def _visible(count: int, length: float) -> range:
@@ -36,7 +36,7 @@ def _lines(style: str, width: float, height: float, rows: int, columns: int) -> 
     across, down = _visible(rows, height), _visible(columns, width)
     path = [f"M0 {height * i / rows:.1f}h{width:.1f}" for i in across]
     path += [f"M{width * i / columns:.1f} 0v{height:.1f}" for i in down]
-    return html(t'<path class="{style}" d="{path}"/>')
+    return markup(t'<path class="{style}" d="{path}"/>')
 
 
 class _Half(NamedTuple):
@@ -49,10 +49,10 @@ class _Half(NamedTuple):
 
 def _placed(half: _Half, left: int, bottom: float) -> Html:
     lines = enumerate(half.caption)
-    texts = [html(t'<text y="{bottom + 15 + 13 * i:.1f}">{line}</text>') for i, line in lines]
+    texts = [markup(t'<text y="{bottom + 15 + 13 * i:.1f}">{line}</text>') for i, line in lines]
     middle = max(half.box[1], _LETTER * len(half.rows)) / 2
-    turned = html(t'text-anchor="middle" transform="translate(-5 {middle:.1f}) rotate(-90)"')
-    return html(
+    turned = markup(t'text-anchor="middle" transform="translate(-5 {middle:.1f}) rotate(-90)"')
+    return markup(
         t'<g transform="translate({left} {_TOP})">{half.body}{_rect("ix-edge", 0, 0, *half.box)}'
         t'<text y="-5">{half.columns}</text><text {turned}>{half.rows}</text>'
         t"{texts}</g>"
@@ -113,7 +113,7 @@ def to_svg(picture: Picture) -> Html:
     left, right = _tensor(picture), _tile(picture)
     bottom = max(left.box[1], right.box[1])
     height = _TOP + max(bottom + 32, _LETTER * len(left.rows))
-    return html(
+    return markup(
         t'<svg class="ix-picture" style="color:{picture.colour}" role="img"'
         t' aria-label="The tiling" viewBox="0 0 {_RIGHT + _WIDTH + 2} {height:.0f}">'
         t"{hatch}{_placed(left, _LEFT, bottom)}{_placed(right, _RIGHT, bottom)}</svg>"

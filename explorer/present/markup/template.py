@@ -6,10 +6,10 @@ from string.templatelib import Template
 
 
 class Html(str):
-    """Text that is markup already, and that `html` therefore leaves as it is."""
+    """Text that is markup already, and that `markup` therefore leaves as it is."""
 
 
-def html(template: Template) -> Html:
+def markup(template: Template) -> Html:
     """Each value is escaped, unless it is `Html`. A list or a generator gives its items in turn."""
     return Html(
         "".join([x if isinstance(x, str) else _filled(x.value, x.format_spec) for x in template])

@@ -14,7 +14,9 @@ from iree_explorer.studies.results import Results
 from iree_explorer.studies.study import Study, Subject, results_of
 lazy from iree_explorer.compare.diff import Diff
 lazy from iree_explorer.compare.refinement import Refinement
+lazy from iree_explorer.predict.layout import Layout
 lazy from iree_explorer.present.plots import change_figure
+lazy from iree_explorer.present.plots.layout_figure import draw_layout
 lazy from iree_explorer.runtime.measurement import Measurement
 lazy from iree_explorer.tuning.results import Tuning
 
@@ -22,7 +24,7 @@ KINDS = ("auto", "roofline", *COLOURINGS)
 
 
 def plot(
-    subject: Subject | Diff | Tuning,
+    subject: Subject | Diff | Tuning | Layout,
     kind: str = "auto",
     *,
     timings: Iterable[Measurement] = (),
@@ -35,6 +37,8 @@ def plot(
     "bound", "occupancy" or "efficiency". `timings`, and `compiled` results of `refine`, lie over a
     sweep's estimates. A study's estimates follow `profile`.
     """
+    if isinstance(subject, Layout):
+        return draw_layout(subject, kind)
     if kind not in KINDS:
         raise unknown("kind of plot", kind, KINDS)
     if not isinstance(subject, Study | Table | Results):

@@ -12,7 +12,7 @@ from iree_explorer.predict.layout import MATRICES, Layout
 from iree_explorer.present.describe.layout import access_text
 from iree_explorer.present.markup.palette import nth_colour
 from iree_explorer.present.plots.figure import Figure, Trace
-from iree_explorer.present.plots.style import axis, frame, plain
+from iree_explorer.present.plots.style import axis, frame, plain, titled
 from iree_explorer.targets.known import LANES
 
 FIGURES = ("lanes", "banks")
@@ -32,7 +32,7 @@ class _Panels:
         self.title, self.heights, self.columns = title, heights, columns
         self.data: list[Trace] = []
         self.layout = frame(sum(heights) + 20, title, showlegend=False, annotations=[])
-        self.layout["margin"] = {"l": 48, "r": 8, "t": 10, "b": 10}
+        self.layout["margin"] = {"l": 48, "r": 8, "t": 24, "b": 10}
 
     def add(
         self,
@@ -89,7 +89,12 @@ class _Panels:
         )
 
     def figure(self) -> Figure:
-        return Figure(self.data, self.layout, plain(self.title))
+        return Figure(self.data, self.layout, self.title, least_width=520)
+
+
+def _title(subject: str, layout: Layout) -> str:
+    setup = layout.prediction.setup
+    return titled(f"{subject} of {layout.title} on {setup.target}", [setup])
 
 
 def _tick(count: int) -> int:
@@ -100,7 +105,7 @@ def _scale(name: Any, most: int) -> dict[str, Any]:
     return {"colorscale": name, "zmin": 0, "zmax": most}
 
 
-def layout_figure(layout: Layout, figure: str = "lanes") -> Figure:
+def draw_layout(layout: Layout, figure: str = "lanes") -> Figure:
     if figure not in ("auto", *FIGURES):
         raise unknown("figure", figure, FIGURES)
     return _banks(layout) if figure == "banks" else _lanes(layout)
@@ -109,7 +114,7 @@ def layout_figure(layout: Layout, figure: str = "lanes") -> Figure:
 def _lanes(layout: Layout) -> Figure:
     """For each matrix: the tile by wave, one intrinsic by lane, and each lane's elements."""
     product = layout.product
-    panels = _Panels(f"Lanes of {layout.title} on {layout.prediction.setup}", (190, 270, 130), 3)
+    panels = _Panels(_title("Lanes", layout), (190, 270, 130), 3)
     waves = [[(i + j) / 16, nth_colour(i)] for i in range(16) for j in (0, 1)]
     for column, (matrix, name) in enumerate(MATRICES.items()):
         lanes = fragment(product.intrinsic, matrix, product.column_major)
@@ -187,7 +192,7 @@ def _banks(layout: Layout) -> Figure:
         raise InputError("This kernel keeps no plain tile of A or B in LDS.")
     setup = layout.prediction.setup
     banks = setup.gpu.lds_banks
-    panels = _Panels(f"LDS banks of {layout.title} on {setup}", (290, 140, 140), len(layout.tiles))
+    panels = _Panels(_title("LDS banks", layout), (290, 140, 140), len(layout.tiles))
     for column, tile in enumerate(layout.tiles):
         cut = " (its corner)" * (
             tile.storage.rows > _MOST_ROWS or tile.storage.columns > _MOST_COLUMNS

@@ -67,6 +67,7 @@ def lines(
         line["shape"] = "hvh" if column == "waves_per_simd" else "linear"
         named = {
             "legendrank": 1,
+            "meta": {"curveOf": series.label},  # a click goes to the nearest curve
             "showlegend": name == "y" and lanes > 1,
             "name": plain(series.label),
         }
@@ -160,4 +161,6 @@ def cliff_marks(series: Series, scale: SizeAxis, lane: int, labelled: bool) -> I
             "textfont": {"size": 11},
             "marker": {"symbol": "triangle-up", "size": 9, "color": nth_colour(lane)},
             "hoverinfo": "skip",
+            "legendgroup": series.label if lane else "cliff",
+            "meta": {"cliffsOf": series.label},  # a click near one snaps to it
         }

@@ -120,7 +120,7 @@ class Cells:
         return Figure(data, layout, title, subjects, self._marks, None if hovers else cell_text)
 
     def _marks(self, op: Problem) -> list[Shape]:
-        if (point := self._point(op)) not in self._index:
+        if (point := self._point(op)) not in self._index or self.ops[self._index[point]] != op:
             return []
         x, y = self._across.index(point[0]), self._down.index(point[1])
         box = {"x0": x - 0.5, "x1": x + 0.5, "y0": y - 0.5, "y1": y + 0.5, "type": "rect"}
@@ -160,8 +160,7 @@ def draw_map(
         rule = f"<br>rule: {labels[index]}" if colour == "rule" else ""
         return heading.format(*cells.points[index]) + hover(rows[index]) + rule
 
-    title = title_of(replace(results, series=[series]))
-    return cells.figure(data, text, f"{title}: {plain(colour)}", hovers)
+    return cells.figure(data, text, title_of(replace(results, series=[series]), colour), hovers)
 
 
 def _colours(colouring: str, labels: Sequence[str]) -> dict[str, str]:

@@ -4,16 +4,19 @@ from typing import Any
 
 from iree_explorer.model.occupancy import Curve
 from iree_explorer.predict.kernel import Kernel
+from iree_explorer.predict.outcome import Outcome
 from iree_explorer.present.markup.palette import GREY, SOURCES, nth_colour
-from iree_explorer.present.plots.figure import Figure, Trace
-from iree_explorer.present.plots.style import axis, frame, make_room_for_legend, plain
+from iree_explorer.present.plots.figure import Figure, Trace, room_for_legend
+from iree_explorer.present.plots.style import axis, frame, titled
 from iree_explorer.targets.hardware import WAVES_PER_SIMD
 from iree_explorer.toolchain.dumps import CompiledKernel
 
 _GAP = 0.04
 
 
-def draw_occupancy(kernel: Kernel, compiled: CompiledKernel | None = None) -> Figure:
+def draw_occupancy(
+    prediction: Outcome, kernel: Kernel, compiled: CompiledKernel | None = None
+) -> Figure:
     curves, step = kernel.occupancy_curves, kernel.next_step
     own = [curve.kernel for curve in curves]
     marks: list[tuple[str, list[Any], int | None, dict[str, Any]]] = [
@@ -53,9 +56,10 @@ def draw_occupancy(kernel: Kernel, compiled: CompiledKernel | None = None) -> Fi
                 own_traces.append(point | hover | named | {"mode": "markers"})
                 listed.add(name)
         data += [trace | {"xaxis": f"x{suffix}"} for trace in own_traces]
-    make_room_for_legend(layout, data)
+    layout |= room_for_legend(layout, data)
+    heading = f"Occupancy of {kernel.name} on {prediction.target}"
     return Figure(
-        data, layout, plain(f"Occupancy of {kernel.name} on {kernel.estimate.load.gpu.name}")
+        data, layout, titled(heading, [prediction.setup], f"{prediction.op}."), least_width=480
     )
 
 

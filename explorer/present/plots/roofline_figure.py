@@ -7,12 +7,11 @@ from iree_explorer.predict.outcome import Outcome, outcome_of
 from iree_explorer.predict.roofline import Place, Roof, place_of
 from iree_explorer.predict.rows import Row, kind_of, row_of
 from iree_explorer.present.markup.palette import GREY, colour_of, nth_colour
-from iree_explorer.present.plots.figure import Figure, Trace
+from iree_explorer.present.plots.figure import Figure, Trace, room_for_legend
 from iree_explorer.present.plots.style import (
     CLEAR,
     axis,
     frame,
-    make_room_for_legend,
     plain,
     problem_hover,
     title_of,
@@ -40,6 +39,8 @@ def draw_roofline(results: Results, mark: Outcome | None = None) -> Figure:
         for (name, colour), points in groups.items()
     ]
     subjects = {index: [row.op for row, _ in x] for index, x in enumerate(groups.values())}
+    by_label = {series.label: series.setup for series in results.series}
+    setups = {i: by_label[name] for i, (name, _) in enumerate(groups) if name in by_label}
     roofs = {place.roof for points in groups.values() for _, place in points}
     if mark and (place := place_of(mark)):
         roofs.add(place.roof)
@@ -49,11 +50,11 @@ def draw_roofline(results: Results, mark: Outcome | None = None) -> Figure:
     span = min(xs, default=1) / 2, max(xs, default=1) * 5
     data += _roofs(list(roofs), span)
     layout = frame(360, results.title)
-    make_room_for_legend(layout, data)
+    layout |= room_for_legend(layout, data)
     scale = {"type": "log", "dtick": 1}
-    layout["xaxis"] = axis("operations a byte", range=list(map(log10, span)), **scale)
+    layout["xaxis"] = axis("operations per byte", range=list(map(log10, span)), **scale)
     layout["yaxis"] = axis("estimated TFLOP/s", **scale)
-    return Figure(data, layout, f"Roofline: {title_of(results)}", subjects)
+    return Figure(data, layout, title_of(results, "roofline"), subjects, setups=setups)
 
 
 def _points(points: Sequence[Placed], name: str, marker: dict[str, object]) -> Trace:

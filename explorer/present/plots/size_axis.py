@@ -13,7 +13,7 @@ from iree_explorer.present.plots.style import axis, faded
 Point = tuple[int, Row]
 
 _MOST_SHADED = 80  # more bands would be a thicket
-_NAMED_WIDTH = 0.03  # of the plot; plotly hides a name that then doesn't fit
+_NAMED_WIDTH = 0.014  # of the plot; plotly turns a name, or hides one that doesn't fit
 
 
 class SizeAxis:
@@ -99,7 +99,6 @@ def strip(bands: Sequence[Band], scale: SizeAxis, lane: int, listed: set[str]) -
             "text": names,
             "textposition": "inside",
             "insidetextanchor": "middle",
-            "textangle": 0,
             "textfont": {"size": 11},
             "hoverinfo": "skip",
         }

@@ -1,19 +1,20 @@
 """What all figures share: their frame, their axes and their hover text."""
 
+import shlex
 from collections.abc import Sequence
 from html import escape
-from math import ceil
 from textwrap import shorten, wrap
 from typing import Any
 
 from iree_explorer.model.latency import TERM_NAMES
 from iree_explorer.predict.rows import Row
+from iree_explorer.predict.setup import Setup
 from iree_explorer.present.markup.palette import GREY
 from iree_explorer.studies.results import Results
 from iree_explorer.support.words import duration, significant
+from iree_explorer.targets.known import IREE_VERSION
 
 CLEAR = "rgba(0,0,0,0)"
-_NARROWEST, _LEGEND_KEY, _LETTER = 600, 44, 5.6  # pixels
 
 
 def plain(text: str) -> str:
@@ -56,15 +57,6 @@ def frame(height: int, revision: str, **settings: Any) -> dict[str, Any]:
     }
 
 
-def make_room_for_legend(layout: dict[str, Any], data: Sequence[dict[str, Any]]) -> None:
-    """Below the axis. Letting plotly find the room would have it draw everything twice."""
-    names = [x["name"] for x in data if x.get("name") and x.get("showlegend", True)]
-    widths = [_LEGEND_KEY + _LETTER * len(name) for name in names]
-    lines = 1 if sum(widths) <= _NARROWEST else ceil(len(names) / max(1, _NARROWEST // max(widths)))
-    layout["margin"]["b"] = 54 + 22 * lines
-    layout["height"] += 22 * lines
-
-
 def axis(title: str, **settings: Any) -> dict[str, Any]:
     return {
         "title": {"text": title, "font": {"size": 12}},
@@ -90,9 +82,27 @@ def amount_scale(values: Sequence[float]) -> dict[str, Any]:
     return log_scale(values) if wide else {"rangemode": "tozero"}
 
 
-def title_of(results: Results) -> str:
-    targets = ", ".join(dict.fromkeys(table.target.name for table in results.tables))
-    return plain(f"{shorten(results.title, 90, placeholder='…')} on {targets}")
+def title_of(results: Results, about: str = "") -> str:
+    """With a second line for all else that the figure depends on."""
+    setups = [table.setup for table in results.tables]
+    targets = ", ".join(dict.fromkeys(x.target.name for x in setups))
+    problems = [f"{results.problems}."] * (results.title != results.problems)
+    heading = f"{shorten(results.title, 90, placeholder='…')} on {targets}{about and ': '}{about}"
+    return titled(heading, setups, *problems)
+
+
+def titled(heading: str, setups: Sequence[Setup], *details: str) -> str:
+    """A figure's title, over small print that lets it stand alone on a slide."""
+    first = setups[0]
+    words = [*details, f"IREE {IREE_VERSION} with {shlex.join(first.flags) or 'default flags'}."]
+    if first.patches:
+        words.append(f"Patched with {', '.join(x.name for x in first.patches)}.")
+    if first.tile:
+        words.append(f"Given the tile {first.tile}.")
+    words.append(f"Estimated for {', '.join(dict.fromkeys(x.estimated_for for x in setups))}.")
+    lines = wrap(" ".join(words), 145, break_on_hyphens=False, max_lines=6, placeholder="…")
+    small = "".join(f'<br><span style="font-size:11px">{plain(line)}</span>' for line in lines)
+    return plain(heading) + small
 
 
 def hover(row: Row) -> str:
