@@ -7,7 +7,8 @@ from math import prod
 
 from iree_explorer.ir.dtypes import BITS, F8
 from iree_explorer.ir.errors import Failure
-from iree_explorer.model.work import BUFFER_LIMIT, ONE_VECTOR_A_LANE, Work, operand_bytes
+from iree_explorer.ir.intrinsic import Intrinsic
+from iree_explorer.model.work import BUFFER_LIMIT, ONE_VECTOR_A_LANE, Work, operand_bytes, volume
 from iree_explorer.targets.known import LOAD_BITS, Arch
 
 # From these sizes on, compiles were seen to take 15 s or more where others take half a second.
@@ -16,14 +17,14 @@ STALLING_UNROLL = 4000
 
 
 def foresee(work: Work, lds_bytes: int, arch: Arch) -> Failure | None:
-    kind = work.dispatch.group.root.kind
+    kind, intrinsic = work.dispatch.group.root.kind, work.config.intrinsic
     return (
         _foreign_type(work, arch)
         or (_attention(work) or _unwritten_state(work) if kind == "attention" else None)
         or (_negative_padding(work) or _scattered_filter(work) if kind == "convolution" else None)
         or (_argmax_across_waves(work) if kind == "argmax" else None)
         or (_across_lanes(work) if work.config.pipeline == "VectorDistribute" else None)
-        or _update_in_place(work)
+        or (_on_mfma(work, intrinsic) if intrinsic and kind != "attention" else None)
         or _unrolling(work)
         or _overflow(lds_bytes, arch)
     )
@@ -43,7 +44,10 @@ def _attention(work: Work) -> Failure | None:
     if intrinsic and intrinsic.sparse:
         cause = "the queries are a multiple of 8 but not of 16, so it picks a sparse instruction"
         return Failure("error", f"{cause} that it can't lower for attention.", "")
-    _, _, [*_, values], [*_, head], keys = work.root.attention_roles
+    batch, queries, [*_, values], [*_, head], keys = work.root.attention_roles
+    if keys and not (batch or queries) and volume(keys, work.tile) == 1:
+        cause = "one query of one head has an odd number of keys, which fails to be distributed."
+        return Failure("error", cause, "Pad the keys to an even number, and mask them.")
     if dispatch.knows(keys) or dispatch.multiple % work.tile[keys[0]] == 0:
         return None
     cause = "a KV length that isn't known to fill its last step is padded, which"
@@ -115,11 +119,34 @@ def _across_lanes(work: Work) -> Failure | None:
     return None
 
 
-def _update_in_place(work: Work) -> Failure | None:
+def _on_mfma(work: Work, intrinsic: Intrinsic) -> Failure | None:
+    """A matmul or convolution, by what its accumulator is and what it starts from."""
+    if work.dispatch.group.updates_in_place and work.config.pipeline == "TileAndFuse":
+        return _update_in_place(work, intrinsic)
+    if work.copies_start:
+        return _computed_start(work)
+    dtype, wide = work.root.output.dtype, intrinsic.accumulator
+    if work.config.pipeline == "VectorDistribute" and dtype != wide:
+        cause = (
+            f"the product sums in {dtype}, and MFMA's {wide} sums fail to be distributed as such."
+        )
+        return Failure("error", cause, f"Sum in {wide}, and convert the result.")
+    return None
+
+
+def _computed_start(work: Work) -> Failure | None:
+    """Each lane computes its own rows of the start, which works only if it knows their number."""
+    cause = "the product starts from a computed tensor, such as a grouped convolution's bias, and"
+    workaround = "Add that tensor after the product."
+    if work.has_cut_tile:
+        return Failure("error", f"{cause} the last tile overhangs it.", workaround)
+    if work.is_ragged(work.root.roles.m):
+        return Failure("crash", f"{cause} LLVM can't lower its padded rows.", workaround)
+    return None
+
+
+def _update_in_place(work: Work, intrinsic: Intrinsic) -> Failure | None:
     """An accumulator updated in place goes through LDS, which is fragile."""
-    intrinsic = work.config.intrinsic
-    if not (intrinsic and work.dispatch.group.updates_in_place):
-        return None
     workaround = "Use epilogue=residual, which adds the same tensor after the product."
     if operand_bytes(work.root.output, work.dispatch.sizes) >= BUFFER_LIMIT:
         return Failure("error", "it can't update an accumulator of 2 GiB in place.", workaround)

@@ -9,6 +9,7 @@ from iree_explorer.ir.arithmetic import power_of_two_above, round_up
 from iree_explorer.ir.config import LoweringConfig, Sizes
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.nest import Nest, Operand
+from iree_explorer.model.stranded import assembled, stranded
 from iree_explorer.model.work import LOAD_BYTES, ONE_VECTOR_A_LANE, Work, operand_bytes, volume
 
 _ROW_PADDING = 8  # bytes, against bank conflicts
@@ -31,6 +32,8 @@ class _Wanted(NamedTuple):
 
 def lds_buffers(work: Work, capacity: int) -> tuple[Buffer, ...]:
     wanted, options = _wanted(work), work.config.options
+    if work.dispatch.group.assembled:
+        wanted += [_buffer(*x) for x in assembled(work)]
     room = capacity if options is None or options.pads_lds_rows else 0
     return _padded(tuple(wanted), room) if wanted else ()
 
@@ -51,9 +54,11 @@ def _laid_out(wanted: tuple[_Wanted, ...], sizes: list[int]) -> tuple[Buffer, ..
     return tuple([Buffer(x.name, size) for x, size in zip(wanted, aligned)])
 
 
-def _buffer(name: str, operand: Operand, extents: Mapping[str, int]) -> _Wanted:
+def _buffer(
+    name: str, operand: Operand, extents: Mapping[str, int], padded: bool = True
+) -> _Wanted:
     bits = BITS[operand.dtype]
-    row = max(1, extents[operand.axes[-1]] * bits // 8)
+    row = max(1, volume(operand.axes[-1:], extents) * bits // 8) if padded else 0
     return _Wanted(name, operand_bytes(operand, extents), row, max(1, bits // 8))
 
 
@@ -65,11 +70,11 @@ def _wanted(work: Work) -> list[_Wanted]:
     if work.root.kind == "attention":
         return _promoted(work, tiling) + _between_products(work)
     if tiling.intrinsic:
-        return _promoted(work, tiling) + _accumulator(work, tiling)
+        return _for_mfma(work, tiling)
     if tiling.promote_operands:
         return _for_threads(work, tiling)
-    if tiling.thread and config.pipeline == "TileAndFuse":
-        return _left_over(work, tiling) if work.steps > 1 else []
+    if config.pipeline != "VectorDistribute":
+        return [_buffer(*x) for x in stranded(work)]
     buffers = []
     for each in config.lowering_configs:
         waves = prod(each.subgroup_basis.counts) if each.subgroup_basis else 1
@@ -81,24 +86,20 @@ def _wanted(work: Work) -> list[_Wanted]:
     return buffers
 
 
-def _left_over(work: Work, tiling: LoweringConfig) -> list[_Wanted]:
-    """A thread's own accumulator, in the two cases where IREE fails to keep it private."""
-    root, group = work.root, work.dispatch.group
-    if root.kind == "softmax":
-        covered = work.covered()
-        lone = work.config.threads > 1 and all(covered[loop] == 1 for loop in root.parallel)
-        extents = covered if lone else None
-    elif root.accumulates and not group.updates_in_place and work.waves > 1:
-        own = {loop: count or 1 for loop, count in zip(root.loops, tiling.thread or ())}
-        extents = own if work.overhangs(root.parallel[-1]) else None
-    else:
-        return []
-    return [_buffer("accumulator", root.output, extents)._replace(row=0)] if extents else []
+def _for_mfma(work: Work, tiling: LoweringConfig) -> list[_Wanted]:
+    operands = _promoted(work, tiling)
+    if not work.copies_start:
+        return operands + _accumulator(work, tiling)
+    tile = _buffer("accumulator", work.root.output, work.covered())
+    piece = _Wanted("a lane's start", LOAD_BYTES, 0, tile.element)
+    return [x._replace(row=0) for x in (*operands, tile, piece)]  # its unknown size stops padding
 
 
 def _copies(work: Work) -> int:
     """DMA fills one copy of the operands while another is read, unless it must pad their rows."""
     options = work.config.options
+    if work.config.ukernel:  # only the one for MX formats has two
+        return 2 if len(work.root.inputs) > 2 else 1
     if not (work.dma and options and work.steps >= _LEAST_PIPELINED_STEPS):
         return 1
     padded = any(operand.axes[-1] in work.ragged for operand in work.root.inputs)
@@ -106,7 +107,11 @@ def _copies(work: Work) -> int:
 
 
 def _promoted(work: Work, tiling: LoweringConfig) -> list[_Wanted]:
-    promoted, copies = tiling.promote_operands or (), _copies(work)
+    promoted, copies, ukernel = tiling.promote_operands or (), _copies(work), work.config.ukernel
+    if (layout := work.root.layout) and not ukernel:  # packed scales go straight to registers
+        promoted = promoted[:2]
+    elif layout and ukernel and "multi_mma" in ukernel:  # only an operand that waves share
+        promoted = tuple([i for i in (0, 1) if layout.subgroups[1 - i] > 1])
     buffers = _operand_buffers(work.root, promoted, *work.tile.values())
     if copies == 1:
         return list(buffers)
@@ -128,7 +133,7 @@ def _accumulator(work: Work, tiling: LoweringConfig) -> list[_Wanted]:
     if not (tiling.intrinsic and work.dispatch.group.updates_in_place):
         lone = work.workgroups == 1 and volume(output.axes, work.dispatch.sizes) == 1
         if lone and work.wave_outputs > ONE_VECTOR_A_LANE:
-            return [_buffer("accumulator", output, work.tile)._replace(row=0)]
+            return [_buffer("accumulator", output, work.tile, padded=False)]
         return []
     whole = _buffer("accumulator", output, work.tile)
     if not work.is_ragged(work.root.parallel):
@@ -154,7 +159,7 @@ def _for_threads(work: Work, tiling: LoweringConfig) -> list[_Wanted]:
     fused = root.output not in work.dispatch.group.stores
     if fused and work.steps > 1 and work.is_ragged(root.parallel):
         buffers.append(_buffer("accumulator", root.output, covered))
-    if any(map(work.overhangs, root.parallel)):  # one unknown size stops the padding of all
+    if work.has_cut_tile:  # one unknown size stops the padding of all
         return [buffer._replace(row=0) for buffer in buffers]
     return buffers
 

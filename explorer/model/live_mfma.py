@@ -88,7 +88,9 @@ def live(work: Work, gpu: Gpu, o: Overheads) -> Live:
         return _without_loop(work, shares, o)
     fragments = sum(shares.fragments)
     image, gathered = _image(work, shares)
-    loaded = 0 if work.dma else shares.loaded + gathered
+    options = work.config.options
+    prefetches = work.config.ukernel or (options and options.prefetch_stages > 1)
+    loaded = shares.loaded + gathered if prefetches and not work.dma else 0
     masks = o.ragged_k * shares.loaded if work.is_ragged(work.root.reduced) else 0
     first = o.fragments_needed * fragments * min(2, shares.depth) / shares.depth
     uses = {

@@ -19,7 +19,7 @@ type Live = tuple[dict[str, float], float]
 
 _LARGEST_VECTOR = 64  # elements; IREE makes a loop of anything larger
 _WHOLLY_UNROLLED, _PARTLY_UNROLLED = 300, 150  # the most instructions to which LLVM unrolls a loop
-_MOST_OUTER_PRODUCTS = 28  # steps
+_SHORT_K = 112  # the longest loop of outer products that LLVM was seen to unroll whole
 _LONG_ROW = 320  # elements; past this, LLVM's scheduler no longer spreads a row's loads out
 _SERIAL = frozenset({"scan", "sort", "topk", "scatter", "attention"})
 
@@ -73,7 +73,9 @@ def _elementwise(work: Work, gpu: Gpu, o: Overheads) -> Live:
     index: float = max(1, axes)
     if work.config.pipeline != "TileAndFuse":  # it divides a flat index, in 64 bits
         index = 1 + o.index_division * (index - 1 + (work.config.threads % LANES > 0))
-    uses = {"elements": max(loads, _packed(root.output, own)), "addresses": index}
+    index += 2 * sum([not x.regular for x in root.operands]) + 2 * len(root.lookups)
+    loads = max(loads, _packed(root.output, own), 4 * min(root.butterfly, 14))
+    uses = {"elements": loads, "addresses": index}
     if any(nest.cost >= SLOW and nest.inputs for nest in group.nests):
         uses["temporaries"] = o.temporaries * (elements + 1)
     elif root.output.dtype == "bf16" and len(root.inputs) > 1 and gpu.arch == "gfx942":
@@ -129,7 +131,9 @@ def _in_each_thread(work: Work, o: Overheads) -> Live:
 def _defers_sums(work: Work, own: Mapping[str, int]) -> bool:
     """LLVM unrolls a short loop of outer products whole, and makes them all before it adds any."""
     root, sizes = work.root, work.dispatch.sizes
-    if root.kind != "contraction" or work.ragged or not 2 < work.steps <= _MOST_OUTER_PRODUCTS:
+    if root.kind != "contraction" or work.ragged or work.steps <= 2:
+        return False
+    if volume(root.reduced, sizes) > _SHORT_K:
         return False
     _, m, n, _ = root.roles
     return volume(root.parallel, own) > 1 and volume(m, sizes) > 1 and volume(n, sizes) > 1

@@ -47,7 +47,23 @@ class Work:
         if not (self.dispatch.group.updates_in_place and self.is_ragged(root.parallel)):
             return False
         large = self.wave_outputs > ONE_VECTOR_A_LANE or root.output.dtype == "f64"
-        return large or any(map(self.overhangs, root.parallel))
+        return large or self.has_cut_tile
+
+    @property
+    def copies_start(self) -> bool:
+        """Whether a padded product starts from a tensor that the kernel computes, such as a bias.
+
+        If the result is stored as it is, IREE computes that tensor in a copy of the output's tile.
+        """
+        group = self.dispatch.group
+        start = group.root.start
+        computed = start is not None and start.name in group.makers
+        return computed and group.root.output in group.stores and self.is_ragged(self.root.parallel)
+
+    @property
+    def has_cut_tile(self) -> bool:
+        """Whether some workgroup's tile of the output is cut short by the problem's edge."""
+        return any(map(self.overhangs, self.root.parallel))
 
     @property
     def wave_outputs(self) -> int:
@@ -116,6 +132,7 @@ def _dma_can_copy(work: Work, operand: Operand) -> bool:
     sizes, row = work.dispatch.sizes, operand.axes[-1]
     return (
         not work.overhangs(row)
+        and operand.name not in work.dispatch.group.assembled
         and work.dispatch.knows(operand.axes)
         and min(sizes[row], work.tile[row]) * BITS[operand.dtype] % 32 == 0
         and operand_bytes(operand, work.tile) % (4 * LANES) == 0
