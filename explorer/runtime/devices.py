@@ -11,8 +11,7 @@ from typing import Any
 from iree_explorer.ir.errors import InputError
 from iree_explorer.runtime.portable import devices, worker
 from iree_explorer.runtime.portable.errors import CannotRun
-from iree_explorer.targets.hardware import GPUS, Gpu, find_gpu
-from iree_explorer.targets.known import Target
+from iree_explorer.targets.hardware import GPUS, Gpu
 from iree_explorer.toolchain.diagnosis import diagnose
 from iree_explorer.toolchain.process import Limits, run_child
 
@@ -49,10 +48,9 @@ class Device(devices.Device):
             return expected
         return named[0] if len(named) == 1 else None
 
-    def is_the(self, gpu: Gpu | Target) -> bool:
+    def is_the(self, gpu: Gpu) -> bool:
         """Whether it is that GPU, or can't be told from it."""
-        wanted = find_gpu(gpu.name)
-        return self.which_gpu(wanted) is wanted
+        return self.which_gpu(gpu) is gpu
 
 
 @contextmanager

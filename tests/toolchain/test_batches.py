@@ -10,6 +10,7 @@ from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, Thre
 from threading import Timer
 from types import SimpleNamespace
 
+import dask
 import psutil
 import pytest
 from distributed import LocalCluster, Status
@@ -121,6 +122,20 @@ def test_the_loss_of_the_only_worker_is_said_and_finished_work_is_kept(
         killed.result()
     assert (result.exit_code, "has had no worker" in result.stderr) == (2, True)
     assert batched(["matmul m=16 n=64 k=64"], "resources", "mi300x")[0].cached
+
+
+def test_the_loss_of_the_scheduler_is_said(tmp_path):
+    with local_cluster(1, tmp_path) as cluster, ThreadPoolExecutor(1) as killer:
+        worker = cluster.workers[0].pid
+        killer.submit(
+            lambda: until(lambda: compilers(worker)) and cluster.sync(cluster.scheduler.close)
+        )
+        result = cli(
+            "compile", "softmax shape=32x50257,31x50257", "--scheduler", cluster.scheduler_address
+        )
+        with dask.config.set({"distributed.comm.timeouts.connect": "0.1s"}):
+            cluster.close()  # which calls on the scheduler once more
+    assert (result.exit_code, "was lost" in result.stderr) == (2, True)
 
 
 def test_results_that_were_ready_out_of_turn_are_kept_when_a_worker_is_lost():
