@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from iree_explorer.cli.options import Callback
-lazy from iree_explorer.toolchain.pool import dask_executor
+lazy from iree_explorer.toolchain.pool import dask_executor, stop_all
 
 
 def executor_options(function: Callback) -> Callback:
@@ -24,6 +24,8 @@ def executor_options(function: Callback) -> Callback:
             raise click.UsageError("Give --jobs or --scheduler, not both.")
         with ExitStack() as stack:
             chosen = dask_executor(scheduler) if scheduler else jobs and ThreadPoolExecutor(jobs)
-            function(executor=stack.enter_context(chosen) if chosen else None, **options)
+            executor = stack.enter_context(chosen) if chosen else None
+            stack.callback(stop_all)  # first, since closing an executor waits for its work
+            function(executor=executor, **options)
 
     return command

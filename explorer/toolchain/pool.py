@@ -14,6 +14,7 @@ from concurrent.futures import (
 from contextlib import ExitStack, contextmanager
 from threading import Event
 from typing import Any
+from weakref import WeakSet
 
 from iree_explorer.ir.errors import InputError
 from iree_explorer.toolchain.process import available_cores, available_memory
@@ -35,6 +36,18 @@ class _LocalEvent(Event):
 
     def __reduce__(self) -> tuple[type[_LocalEvent], tuple[()]]:
         return _LocalEvent, ()
+
+
+_stops = WeakSet[Event]()
+
+
+def stop_all() -> None:
+    """End the work of every `in_parallel` loop in this process.
+
+    An exception in a loop's body leaves the loop open for as long as its traceback lives.
+    """
+    for stop in list(_stops):
+        stop.set()
 
 
 class _ClusterWatch:
@@ -69,6 +82,7 @@ def in_parallel[T, R](
     If the loop ends early, `keep` is given the results that were ready but not yet in turn.
     """
     stop, watch = _LocalEvent(), _ClusterWatch(executor)
+    _stops.add(stop)
     pending: deque[Future[R]] = deque()
 
     def oldest() -> R:

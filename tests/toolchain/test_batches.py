@@ -17,6 +17,7 @@ from distributed import LocalCluster, Status
 from running import cli
 
 import iree_explorer as ix
+from iree_explorer.cli.spreading import executor_options
 from iree_explorer.targets.known import find_target
 from iree_explorer.toolchain import cache, pool
 from iree_explorer.toolchain.batches import compile_each
@@ -187,6 +188,23 @@ def test_a_stopped_sweep_leaves_no_compiler_or_file_and_resumes(ending, own_cach
     until(lambda: not any(map(_is_compiling, running)), 5)
     until(lambda: not any(temporary.iterdir()), 5)
     assert all(x.cached for x in batched(done, "resources", "mi300x"))
+
+
+def test_an_interrupt_between_two_results_stops_the_work_in_hand():
+    stopped = []
+
+    @executor_options
+    def command(executor):
+        def work(seconds, stop):
+            stopped.append(stop.wait(seconds))
+
+        results = pool.in_parallel(work, [0.1, 30], None, executor)
+        for _ in results:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        command(jobs=2, scheduler=None)
+    assert stopped == [False, True]
 
 
 def test_a_terminated_export_leaves_no_part_of_its_file(tmp_path):
