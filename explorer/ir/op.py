@@ -48,7 +48,7 @@ class Op:
     main_size: ClassVar[str]  # the one that people sweep first
     roundable: ClassVar[tuple[str, ...]] = ()  # the sizes worth padding, if not all are
     has_own_f8: ClassVar[bool] = False  # see `with_own_f8`
-    _given: ClassVar[Mapping[str, int]] = frozendict()  # see `_follow`
+    _given: ClassVar[frozendict[str, int]] = frozendict()  # see `_follow`
 
     def __post_init__(self) -> None:
         for name, kind, default in self.fields().values():
@@ -73,7 +73,7 @@ class Op:
         """Store a field that equals its derived default as None, so that equal ops are equal."""
         if getattr(self, name) == value:
             if isinstance(value, int):  # a size that was given stays when the other one is swept
-                object.__setattr__(self, "_given", {**self._given, name: value})
+                object.__setattr__(self, "_given", self._given | {name: value})
             object.__setattr__(self, name, None)
 
     @property
