@@ -3,34 +3,37 @@
 Predictions need only the standard library. The names that need IREE or plotly load on first use.
 """
 
-from iree_explorer.heuristics.knobs import KNOBS
-from iree_explorer.heuristics.patches import PATCHES
-from iree_explorer.heuristics.policy import Policy
-from iree_explorer.inputs.entries import Entry, Workload
-from iree_explorer.inputs.flags import PRESETS
-from iree_explorer.inputs.sources import parse, read_workload
-from iree_explorer.ir.attention import Attention
-from iree_explorer.ir.conv import Conv2d
-from iree_explorer.ir.errors import InputError
-from iree_explorer.ir.matmul import Matmul, ScaledMatmul, Swiglu
-from iree_explorer.ir.op import Op
-from iree_explorer.ir.program import Program
-from iree_explorer.ir.shaped import (
-    Elementwise,
-    Layernorm,
-    Reduce,
-    Rmsnorm,
-    Scan,
-    Softmax,
-    Transpose,
-)
-from iree_explorer.model.profile import Profile
-from iree_explorer.predict.kernel import Kernel
-from iree_explorer.predict.prediction import Prediction, predict
-from iree_explorer.predict.setup import Setup
-from iree_explorer.support.result import Result
-from iree_explorer.targets.known import IREE_VERSION, TARGETS
-from iree_explorer.tiles.tile import Tile
+from iree_explorer.support.bulk import in_bulk
+
+with in_bulk():
+    from iree_explorer.heuristics.knobs import KNOBS
+    from iree_explorer.heuristics.patches import PATCHES
+    from iree_explorer.heuristics.policy import Policy
+    from iree_explorer.inputs.entries import Entry, Workload
+    from iree_explorer.inputs.flags import PRESETS
+    from iree_explorer.inputs.sources import parse, read_workload
+    from iree_explorer.ir.attention import Attention
+    from iree_explorer.ir.conv import Conv2d
+    from iree_explorer.ir.errors import InputError
+    from iree_explorer.ir.matmul import Matmul, ScaledMatmul, Swiglu
+    from iree_explorer.ir.op import Op
+    from iree_explorer.ir.program import Program
+    from iree_explorer.ir.shaped import (
+        Elementwise,
+        Layernorm,
+        Reduce,
+        Rmsnorm,
+        Scan,
+        Softmax,
+        Transpose,
+    )
+    from iree_explorer.model.profile import Profile
+    from iree_explorer.predict.kernel import Kernel
+    from iree_explorer.predict.prediction import Prediction, predict
+    from iree_explorer.predict.setup import Setup
+    from iree_explorer.support.result import Result
+    from iree_explorer.targets.known import IREE_VERSION, TARGETS
+    from iree_explorer.tiles.tile import Tile
 lazy from iree_explorer.compare.batches import verify_all
 lazy from iree_explorer.compare.compiling import compile, compile_all, to_mlir
 lazy from iree_explorer.compare.diff import diff

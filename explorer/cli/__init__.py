@@ -1,5 +1,7 @@
 """The command line. Exit status: 0 done, 1 a check, compile or run failed, 2 bad input."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -15,6 +17,8 @@ from iree_explorer.cli import commands
 from iree_explorer.ir.errors import InputError, unknown
 
 _ENDING_SIGNALS = [x for x in signal.Signals if x.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
+
+atexit.register(gc.freeze)  # a last search for cycles would take a tenth of a short command
 
 
 def _exit(number: int, _: object) -> NoReturn:

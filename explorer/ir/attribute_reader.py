@@ -3,11 +3,11 @@
 Keys that this project has never seen are kept, so that a developer's new attribute is a change.
 """
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
+lazy import json
 
 type Entries = dict[str, Any]
 

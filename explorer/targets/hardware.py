@@ -21,7 +21,7 @@ LINE_BYTES = 128
 L1_SETS = 4
 L2_BYTES = 4 * 2**20  # per XCD
 INFINITY_CACHE_BYTES = 256 * 2**20
-L2_CLOCKS, INFINITY_CACHE_CLOCKS, HBM_CLOCKS = 213, 457, 890  # the latency of a load
+L2_CLOCKS, HBM_CLOCKS = 213, 890  # the latency of a load
 STREAMING_SHARE = 4.2 / 5.3  # of HBM's peak
 
 
