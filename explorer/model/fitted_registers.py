@@ -28,8 +28,10 @@ class Overheads:
     key_fragments: float = 0.39  # the share of K's and V's that can't wait
     keys_ahead: float = 0.11  # the share that are read early
     # Attention without MFMA
-    decode_addresses: float = 4.0
+    decode_addresses: float = 3.72
     decode_ahead: float = 9.58
+    wide_keys: float = 25.68  # for keys of 32 bits, if there is no loop
+    unrolled_key: float = 7.79  # for those, for each step of a loop that is unrolled whole
     # Reductions and elementwise ops
     vector_addresses: float = 1.77
     index_division: float = 7.94  # for each further axis that a flat index is split into
@@ -39,6 +41,7 @@ class Overheads:
     lane_loads_ahead: float = (
         1.77  # for each loaded register of the later steps of an unrolled loop
     )
+    widened_ahead: float = 0.5  # for each element of a lane in one step
     fused_element: float = 1.32  # for each element of a lane that a later op goes over again
     thread_loads_ahead: float = 0.98  # for each element that a thread's unrolled loop loads
     deferred_sums: float = 6.86  # beside the products of a loop that adds them only at its end
@@ -48,6 +51,7 @@ class Overheads:
     exponentials: float = 13.58  # the most temporaries of a softmax that a thread has whole
     f16_exponentials: float = 11.64  # the same for f16, which needs no range reduction
     softmax_row: float = 1.59  # for each further row of that thread
+    strided_row: float = 0.67  # what an element counts towards a long row, if it is strided
     long_row: float = 0.17  # for each element of a long row that is unrolled whole
 
 

@@ -1,80 +1,75 @@
 """The values that a lane has live in a kernel that multiplies with MFMA."""
 
 from functools import lru_cache
-from math import ceil, prod
+from math import ceil
 from typing import NamedTuple
 
 from iree_explorer.ir.config import Config, Sizes
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.nest import Operand
+from iree_explorer.ir.nest import Nest
 from iree_explorer.model.fitted_registers import Overheads
-from iree_explorer.model.lanes import Matrix, Product, product_of
+from iree_explorer.model.lanes import product_of
 from iree_explorer.model.live_vector import Live
 from iree_explorer.model.work import Work, operand_bytes, volume
 from iree_explorer.targets.hardware import Gpu
 from iree_explorer.targets.known import LANES, LOAD_BITS
 
 
-class _Copy(NamedTuple):
-    """A lane's part in copying one operand's tile from memory."""
-
-    elements: float
-    registers: int
-    instructions: int
-
-
 class _Shares(NamedTuple):
     """A lane's share of one step, in registers. It follows from the config alone."""
 
     accumulators: float
-    copies: tuple[_Copy, ...]  # for each input
-    loaded: int  # over all of them
-    instructions: int
-    fragments: tuple[float, ...]  # A's and B's, for each product
+    elements: list[float]  # that it copies from memory, for each input
+    registers: list[int]  # that those fill
+    instructions: list[int]  # that load them
+    fragments: list[float]  # that it multiplies: A's and B's, for each product
     depth: int  # intrinsics along K
     transposed: float  # fragments of 8 or 16 bits whose rows don't run along K
     unpacked: float  # what those take beyond that, if each element is read into a register
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def _shares(config: Config, extents: Sizes) -> _Shares:
-    root = config.lowering_configs[0].nest
+    root, threads = config.lowering_configs[0].nest, config.threads
     tile = dict(zip(root.loops, extents))
-    products = [product_of(x, x.intrinsic, tile) for x in config.lowering_configs if x.intrinsic]
+    elements, registers, instructions = [], [], []
+    for operand in root.inputs:
+        bits, count = BITS[operand.dtype], volume(operand.axes, tile) / threads
+        elements.append(count)
+        registers.append(ceil(count * bits / 32))
+        instructions.append(ceil(count / min(LOAD_BITS // bits, volume(operand.axes[-1:], tile))))
     side_by_side = len(root.inputs) - 1 if root.kind == "horizontal" else 1
-    copies = tuple([_copy(x, tile, config.threads) for x in root.inputs])
     fragments, transposed, unpacked = [], 0.0, 0.0
-    for product in products:
-        bits = BITS[product.intrinsic.dtype]
-        for operand in product.nest.inputs[:2]:
-            is_b = not set(operand.axes).isdisjoint(product.nest.roles.n)
-            count = _elements(product, "B" if is_b else "A") * (side_by_side if is_b else 1)
-            fragments.append(count * bits / 32)
-            if bits < 32 and not (root.layout or operand.axes[-1] in product.nest.reduced):
-                transposed += fragments[-1]
-                unpacked += count - fragments[-1]
-    last = products[-1]
-    outputs = side_by_side * volume(root.output.axes, tile) / config.threads
-    return _Shares(
-        outputs * BITS[last.intrinsic.accumulator] / 32,
-        copies,
-        sum([x.registers for x in copies]),
-        sum([x.instructions for x in copies]),
-        tuple(fragments),
-        max(1, last.shape("A")[1] // last.intrinsic.k),
-        transposed,
-        unpacked,
-    )
+    for each in config.lowering_configs:
+        if intrinsic := each.intrinsic:
+            nest, _, sizes, waves, _ = product_of(each, intrinsic, tile)
+            bits, depth = BITS[intrinsic.dtype], volume(nest.roles.k, tile) // intrinsic.k
+            for places, is_b, strided in _multiplied(nest):
+                count = intrinsic.batch * (side_by_side if is_b else 1) / LANES
+                for place in places:
+                    count *= sizes[place] // waves[place]
+                fragments.append(count * bits / 32)
+                if strided and bits < 32:
+                    transposed += fragments[-1]
+                    unpacked += count - fragments[-1]
+    outputs = side_by_side * volume(root.output.axes, tile) / threads
+    accumulators = outputs * max(1, BITS[root.output.dtype] / 32)
+    copies = elements, registers, instructions
+    return _Shares(accumulators, *copies, fragments, max(1, depth), transposed, unpacked)
 
 
-def _elements(product: Product, matrix: Matrix) -> float:
-    return prod(product.wave_shape(matrix)) * product.intrinsic.batch / LANES
-
-
-def _copy(operand: Operand, tile: dict[str, int], threads: int) -> _Copy:
-    bits, elements = BITS[operand.dtype], volume(operand.axes, tile) / threads
-    run = min(LOAD_BITS // bits, volume(operand.axes[-1:], tile))
-    return _Copy(elements, ceil(elements * bits / 32), ceil(elements / run))
+@lru_cache(maxsize=1024)
+def _multiplied(nest: Nest) -> list[tuple[Sizes, bool, bool]]:
+    """For a product's two operands: the places of their loops, if it is B, and if K is strided."""
+    _, m, n, k = nest.roles
+    return [
+        (
+            tuple([nest.loops.index(loop) for loop in x.axes if loop in m + n + k]),
+            not set(x.axes).isdisjoint(n),
+            not nest.layout and x.axes[-1] not in nest.reduced,
+        )
+        for x in nest.inputs[:2]
+    ]
 
 
 def live(work: Work, gpu: Gpu, o: Overheads) -> Live:
@@ -90,15 +85,15 @@ def live(work: Work, gpu: Gpu, o: Overheads) -> Live:
     image, gathered = _image(work, shares)
     options = work.config.options
     prefetches = work.config.ukernel or (options and options.prefetch_stages > 1)
-    loaded = shares.loaded + gathered if prefetches and not work.dma else 0
-    masks = o.ragged_k * shares.loaded if work.is_ragged(work.root.reduced) else 0
+    loaded = sum(shares.registers) + gathered if prefetches and not work.dma else 0
+    masks = o.ragged_k * sum(shares.registers) if work.is_ragged(work.root.reduced) else 0
     first = o.fragments_needed * fragments * min(2, shares.depth) / shares.depth
     uses = {
         "accumulators": shares.accumulators,
         "next step's loads": loaded,
         "fragments": first + o.transposed * shares.transposed * gpu.lds_transposes,
         "addresses": o.loop_addresses
-        + o.load_address * shares.instructions
+        + o.load_address * sum(shares.instructions)
         + o.image_address * image
         + masks,
     }
@@ -111,7 +106,7 @@ def _without_loop(work: Work, shares: _Shares, o: Overheads) -> Live:
     masked = work.is_ragged(work.root.parallel)
     results = shares.accumulators * (1 if masked else o.one_step_results)
     uses = {"accumulators": results, "loads": gathered, "addresses": o.one_step_addresses}
-    loads = shares.loaded * (work.steps - 1 + o.one_step_masks * bool(work.ragged))
+    loads = sum(shares.registers) * (work.steps - 1 + o.one_step_masks * bool(work.ragged))
     return uses, loads + o.one_step_fragments * min(sum(shares.fragments), 48)
 
 
@@ -125,14 +120,15 @@ def _image(work: Work, shares: _Shares) -> tuple[int, float]:
         return 0, 0
     image = conv.inputs[0]
     place = 0 if work.root.inputs[0].name == image.name else 1
-    row, copy, last = work.root.inputs[place].axes[-1], shares.copies[place], image.axes[-1]
+    row, last = work.root.inputs[place].axes[-1], image.axes[-1]
+    elements, instructions = shares.elements[place], shares.instructions[place]
     if last in image.windowed:
         alone = row in work.ragged or row in work.root.reduced or not image.windows[-1].dense
     else:
         padding = work.config.lowering_configs[0].padding_conv
         padded = padding and padding[conv.loops.index(last)]
-        alone = not padded and work.dispatch.sizes[last] * copy.instructions % copy.elements > 0
-    return copy.instructions, copy.elements - copy.registers if alone else 0
+        alone = not padded and work.dispatch.sizes[last] * instructions % elements > 0
+    return instructions, elements - shares.registers[place] if alone else 0
 
 
 def _attention(work: Work, shares: _Shares, gpu: Gpu, o: Overheads) -> Live:
@@ -145,7 +141,7 @@ def _attention(work: Work, shares: _Shares, gpu: Gpu, o: Overheads) -> Live:
         "query": query * looping,
         "scores": o.score * scores / work.config.threads,
         "fragments": o.key_fragments * (keys + values) * looping,
-        "next step's loads": sum([x.registers for x in shares.copies[1:]]) * looping,
+        "next step's loads": sum(shares.registers[1:]) * looping,
         "softmax and addresses": o.softmax_state,
     }
     ahead = o.keys_ahead * (keys + values)

@@ -1,18 +1,17 @@
-"""The values that a lane has live in a kernel without MFMA."""
+"""The values that a lane has live in a reduction or an elementwise kernel, without MFMA."""
 
 from collections.abc import Mapping
 from functools import lru_cache
 from math import ceil, isqrt, prod
 
-from iree_explorer.ir.arithmetic import round_up
-from iree_explorer.ir.config import LoweringConfig
+from iree_explorer.ir.config import Config, Sizes
 from iree_explorer.ir.costs import SLOW
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.nest import Loops, Nest, Operand
+from iree_explorer.ir.nest import Group, Nest, Operand
 from iree_explorer.model.fitted_registers import Overheads
 from iree_explorer.model.work import Work, volume
 from iree_explorer.targets.hardware import Gpu
-from iree_explorer.targets.known import LANES, LOAD_BITS
+from iree_explorer.targets.known import LANES
 
 # Registers by use, for what must be live at once; and more that LLVM takes if it has them to spare.
 type Live = tuple[dict[str, float], float]
@@ -21,15 +20,17 @@ _LARGEST_VECTOR = 64  # elements; IREE makes a loop of anything larger
 _WHOLLY_UNROLLED, _PARTLY_UNROLLED = 300, 150  # the most instructions to which LLVM unrolls a loop
 _SHORT_K = 112  # the longest loop of outer products that LLVM was seen to unroll whole
 _LONG_ROW = 320  # elements; past this, LLVM's scheduler no longer spreads a row's loads out
+_LARGEST_BUTTERFLY = 56  # registers; a larger stage of an FFT is a loop
 _SERIAL = frozenset({"scan", "sort", "topk", "scatter", "attention"})
 
 
 def live(work: Work, gpu: Gpu, o: Overheads) -> Live:
     root, pipeline = work.root, work.config.pipeline
     if not root.reduced:
-        return _elementwise(work, gpu, o)
+        tile = tuple(work.tile.values())
+        return _elementwise(work.dispatch.group, work.config, tile, gpu.arch, o)
     if pipeline == "VectorDistribute":
-        return _decode(work, o) if root.kind == "attention" else _across_lanes(work, o)
+        return _across_lanes(work, o)
     if root.kind in _SERIAL or pipeline != "TileAndFuse":
         return {"loop": o.serial_loop}, 0
     return _unrolled(work, o) if work.is_unrolled else _in_each_thread(work, o)
@@ -40,13 +41,21 @@ def _width(operand: Operand) -> int:
     return 2 if BITS[operand.dtype] > 32 else 1
 
 
+def _thread_tile(group: Group, config: Config) -> dict[str, int]:
+    """One thread's elements along each parallel loop."""
+    own = dict.fromkeys(group.loops, 1)
+    if config.lowering_configs:
+        for loop, count in zip(group.root.loops, config.lowering_configs[0].thread or ()):
+            own[loop] = count or 1
+    return own
+
+
 def _own_extents(work: Work) -> dict[str, int]:
-    """One thread's elements in one step, for each loop of the root."""
-    configs, root = work.config.lowering_configs, work.root
-    own = dict.fromkeys(work.dispatch.group.loops, 1)
-    if configs and configs[0].thread:
-        own |= {loop: count for loop, count in zip(root.loops, configs[0].thread) if count}
-    return own | {loop: work.tile[loop] for loop in root.reduced}
+    """One thread's elements in one step, for each loop."""
+    own = _thread_tile(work.dispatch.group, work.config)
+    for loop in work.root.reduced:
+        own[loop] = work.tile[loop]
+    return own
 
 
 def _packed(operand: Operand, own: Mapping[str, int]) -> int:
@@ -65,20 +74,21 @@ def _unrolling(steps: int, instructions: int) -> int:
     return count if count > 1 else min(8, 1 << most.bit_length() - 1)
 
 
-def _elementwise(work: Work, gpu: Gpu, o: Overheads) -> Live:
-    root, group, own = work.root, work.dispatch.group, _own_extents(work)
+@lru_cache(maxsize=4096)
+def _elementwise(group: Group, config: Config, tile: Sizes, arch: str, o: Overheads) -> Live:
+    root, own = group.root, _thread_tile(group, config)
     elements = volume(root.loops, own) * _width(root.output)
     loads = sum([_packed(x, own) for x in group.loads]) or elements
-    axes = sum([extent > 1 for extent in work.tile.values()])
+    axes = sum([extent > 1 for extent in tile])
     index: float = max(1, axes)
-    if work.config.pipeline != "TileAndFuse":  # it divides a flat index, in 64 bits
-        index = 1 + o.index_division * (index - 1 + (work.config.threads % LANES > 0))
+    if config.pipeline != "TileAndFuse":  # it divides a flat index, in 64 bits
+        index = 1 + o.index_division * (index - 1 + (config.threads % LANES > 0))
     index += 2 * sum([not x.regular for x in root.operands]) + 2 * len(root.lookups)
-    loads = max(loads, _packed(root.output, own), 4 * min(root.butterfly, 14))
+    loads = max(loads, _packed(root.output, own), min(4 * root.butterfly, _LARGEST_BUTTERFLY))
     uses = {"elements": loads, "addresses": index}
     if any(nest.cost >= SLOW and nest.inputs for nest in group.nests):
         uses["temporaries"] = o.temporaries * (elements + 1)
-    elif root.output.dtype == "bf16" and len(root.inputs) > 1 and gpu.arch == "gfx942":
+    elif root.output.dtype == "bf16" and len(root.inputs) > 1 and arch == "gfx942":
         uses["temporaries"] = 2 * elements - 1  # it has no instruction that rounds to bf16
     return uses, 0
 
@@ -94,21 +104,28 @@ def _across_lanes(work: Work, o: Overheads) -> Live:
     if work.steps > 1:
         uses["partial sums"] = o.partial_sums * points
     steps = _unrolling(work.steps, 3 + 2 * root.cost + len(root.inputs))
-    ahead = o.lane_loads_ahead * loads * (steps - 1) + points / 2
-    if _along_reduction(last.output, root):
+    ahead = o.lane_loads_ahead * loads * (steps - 1) + o.widened_ahead * points
+    if _revisits(last, root):
         ahead += points * (o.fused_element + (last.cost >= SLOW))
     return uses, ahead
 
 
-def _along_reduction(operand: Operand, root: Nest) -> bool:
-    return not set(operand.axes).isdisjoint(root.reduced)
+@lru_cache(maxsize=4096)
+def _along_reduction(nest: Nest, root: Nest) -> list[Operand]:
+    """Those of a nest's inputs that one of the root's reductions indexes."""
+    return [x for x in nest.inputs if not set(x.axes).isdisjoint(root.reduced)]
+
+
+def _revisits(nest: Nest, root: Nest) -> bool:
+    """Whether a later nest goes over the reduced elements again, as a norm's last one does."""
+    return nest is not root and root.reduced[-1] in nest.parallel
 
 
 def _in_each_thread(work: Work, o: Overheads) -> Live:
     """Each thread loops over the reductions of its own outputs."""
     root, sizes, own = work.root, work.dispatch.sizes, _own_extents(work)
     outputs = ceil(volume(root.parallel, work.tile) / work.config.threads) * _width(root.output)
-    loads = sum([volume(x.axes, own) * _width(x) for x in root.inputs if _along_reduction(x, root)])
+    loads = sum([volume(x.axes, own) * _width(x) for x in _along_reduction(root, root)])
     instructions, steps = 2 + volume(root.loops, own) * (1 + len(root.inputs)), 1
     for loop in reversed(root.reduced):
         count = ceil(sizes[loop] / own[loop])
@@ -122,7 +139,7 @@ def _in_each_thread(work: Work, o: Overheads) -> Live:
         uses["products"] = outputs * volume(root.reduced, sizes) + o.deferred_sums
     elif outputs > 1 and len(root.inputs) == 2 and root.cost == 1:
         uses["loads"] = min(2 * volume(root.reduced, own), _LARGEST_VECTOR)
-    if _along_reduction(work.dispatch.group.nests[-1].output, root):
+    if _revisits(work.dispatch.group.nests[-1], root):
         uses["row of the fused op"] = held = _fused_row(work, own, o)
         ahead = max(ahead - held, held * o.row_ahead)
     return uses, ahead
@@ -140,11 +157,11 @@ def _defers_sums(work: Work, own: Mapping[str, int]) -> bool:
 
 
 def _fused_row(work: Work, own: Mapping[str, int], o: Overheads) -> float:
-    """What a nest holds that goes over the reduced elements again, as a norm's last one does."""
+    """What the nest holds that goes over the reduced elements again."""
     root, nest = work.root, work.dispatch.group.nests[-1]
     vector, whole = _vector_size(work, nest, own)
     rows = volume(root.parallel, own)
-    read = [x for x in nest.inputs if _along_reduction(x, root)]
+    read = _along_reduction(nest, root)
     held: float = vector * len(read)
     if whole:  # a scale is shared by all of its rows
         held = vector + vector // rows * (len(read) - 1)
@@ -176,43 +193,10 @@ def _unrolled(work: Work, o: Overheads) -> Live:
     elements, width = rows * length, _width(root.inputs[0])
     held: float = _vector_size(work, work.dispatch.group.nests[-1], own)[0]
     if root.inputs[0].axes[-1] not in root.reduced:  # its rows are loaded together
-        length = elements * 2 // 3
+        length = round(o.strided_row * elements)
     if length > _LONG_ROW:
         held = _LONG_ROW / 2 + o.long_row * length
     most = o.f16_exponentials if root.inputs[0].dtype == "f16" else o.exponentials
     temporaries = min(most, o.temporaries * elements) + o.softmax_row * (rows - 1)
     uses = {"row": held * width, "temporaries": temporaries * width}
     return uses, max(0, min(elements, _LARGEST_VECTOR) - held) * width + o.vector_addresses
-
-
-def _decode(work: Work, o: Overheads) -> Live:
-    """Attention without MFMA. Its peak is in QK or in PV, each of which widens its operands."""
-    root, sizes, (_, qk, pv) = work.root, work.dispatch.sizes, work.config.lowering_configs
-    _, _, n, k1, k2 = root.attention_roles
-    dtype = root.inputs[0].dtype
-    bits, head_lanes, value_lanes = BITS[dtype], _lanes_on(qk, k1), _lanes_on(pv, n)
-    head = volume(k1, sizes) / head_lanes
-    loaded = round_up(sizes[n[-1]], value_lanes * LOAD_BITS // bits)
-    values = min(work.tile[n[-1]], loaded) / value_lanes
-    packed, narrow = values * bits / 32, bits < 32
-    exchange = (head_lanes > 1) + (work.waves > 1) * (3 + (work.steps > 1))
-    kept = {"addresses": o.decode_addresses + exchange}
-    if work.steps == 1:  # f16 is multiplied as it is, and f8 is widened a few at a time
-        share = {"f16": 1.5, "bf16": 2}.get(dtype, 0.25 if narrow else 1)
-        in_qk = kept | {"query and keys": head * share + (0 if narrow else 24)}
-        in_pv = {"values and results": 2 * values + 2, "addresses": o.decode_addresses}
-        ahead = min(2.5 * head, 60) - sum(in_qk.values())
-    else:
-        kept |= {"query": head, "accumulators": values}
-        if not work.dispatch.knows(k2):
-            kept["masks"] = packed
-        keys = head if narrow else 12 * work.steps - 4 if work.steps <= 3 else 0
-        in_qk = kept | {"keys": keys, "values": 0 if work.overhangs(n[-1]) else packed}
-        in_pv = kept | {"values": values + packed * narrow + 4}
-        ahead = o.decode_ahead + (0 if narrow else head)
-    return max(in_qk, in_pv, key=lambda uses: sum(uses.values())), max(0, ahead)
-
-
-def _lanes_on(config: LoweringConfig, loops: Loops) -> int:
-    counts, places = config.lane_basis or ((), ())
-    return prod([counts[places[config.nest.loops.index(x)]] for x in loops]) if counts else 1

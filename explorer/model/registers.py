@@ -1,19 +1,20 @@
 """Vector registers per lane: what LLVM allocates for the values that a kernel has live.
 
 LLVM first finds the occupancy that the values which must be live allow. It then issues loads early
-for as long as that costs no occupancy. live_mfma.py and live_vector.py count both sorts of value.
+for as long as that costs no occupancy. The live_*.py files count both sorts of value.
 """
 
 from iree_explorer.ir.arithmetic import ceil_div
-from iree_explorer.model import live_mfma, live_vector
+from iree_explorer.model import live_decode, live_mfma, live_vector
 from iree_explorer.model.fitted_registers import OVERHEADS, Overheads
 from iree_explorer.model.live_vector import Live
 from iree_explorer.model.occupancy import occupancy, registers_for
 from iree_explorer.model.work import Work
-from iree_explorer.targets.hardware import GPUS, Gpu
+from iree_explorer.targets.hardware import GPUS, WAVES_PER_SIMD, Gpu
 from iree_explorer.targets.known import SIMDS
 
 _MARGIN = 2  # LLVM's scheduler stays about this far under its limit
+_ALWAYS_FREE = registers_for(WAVES_PER_SIMD) - _MARGIN  # so few limit no kernel's occupancy
 
 
 def register_budget(waves: int, waves_per_simd: int = 1) -> int:
@@ -30,14 +31,16 @@ def allocated_registers(
     """
     uses, ahead = _live(work, gpu, overheads)
     needed, waves = round(sum(uses.values())), work.waves
+    if (wanted := needed + round(ahead)) <= _ALWAYS_FREE:
+        return wanted, wanted
     asked = work.config.waves_per_eu or waves_per_eu
     if asked and asked > occupancy(gpu, waves, 1, lds_bytes, 1).waves_per_simd:
         asked = 0
     budget = register_budget(waves, asked)
-    if needed >= budget or not ahead:
-        return needed, min(needed, budget)
+    if needed >= budget:
+        return needed, budget
     limit = registers_for(occupancy(gpu, waves, needed, lds_bytes, 1).waves_per_simd)
-    used = max(needed, min(needed + round(ahead), min(limit, budget) - _MARGIN))
+    used = max(needed, min(wanted, min(limit, budget) - _MARGIN))
     return used, used
 
 
@@ -50,4 +53,6 @@ def registers_by_use(work: Work, gpu: Gpu = GPUS["mi300x"], vgprs: int = 0) -> d
 def _live(work: Work, gpu: Gpu, overheads: Overheads) -> Live:
     if work.config.intrinsic:
         return live_mfma.live(work, gpu, overheads)
+    if work.root.kind == "attention" and work.config.pipeline == "VectorDistribute":
+        return live_decode.live(work, overheads)
     return live_vector.live(work, gpu, overheads)

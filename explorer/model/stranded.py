@@ -58,9 +58,9 @@ def _accumulator(work: Work) -> Iterator[Stranded]:
     elif root.more_outputs and root.kind == "generic" and root.output not in group.stores:
         yield Stranded("accumulator", root.output, work.covered(), not work.has_cut_tile)
     elif root.accumulates and not group.updates_in_place and work.waves > 1:
-        if work.overhangs(root.parallel[-1]):
-            thread = work.config.lowering_configs[0].thread or ()
-            own = {loop: count or 1 for loop, count in zip(root.loops, thread)}
+        thread = work.config.lowering_configs[0].thread or ()
+        own = {loop: count or 1 for loop, count in zip(root.loops, thread)}
+        if any(map(work.overhangs, root.parallel[-1:])):
             yield Stranded("accumulator", root.output, own)
 
 
