@@ -8,7 +8,7 @@ from typing import NamedTuple
 from iree_explorer.heuristics import dma
 from iree_explorer.heuristics.gemm import Gemm, Schedule
 from iree_explorer.heuristics.intrinsic_choice import Intrinsics
-from iree_explorer.heuristics.mma_config import lowering_config_of as lowering_config_of
+from iree_explorer.heuristics.mma_config import lowering_config_of
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.heuristics.search import Search, lds_bytes
 from iree_explorer.ir.arithmetic import ceil_div, round_up

@@ -8,6 +8,7 @@ from iree_explorer.heuristics.patches import NamedPatch, UserPatch
 from iree_explorer.heuristics.steps import HOOKS
 from iree_explorer.heuristics.user_code import no_monkeypatching
 from iree_explorer.ir.errors import InputError
+from iree_explorer.support.files import read_bytes
 
 _TEMPLATE = '''\
 """Medium GEMMs with a long K get 8 waves per workgroup."""
@@ -41,9 +42,10 @@ def load_patch(path: Path) -> NamedPatch:
     """Run the file, and take its function `patch`. The file's docstring is the summary."""
     if not path.is_file():
         raise InputError(f"There is no patch file {path}.")
+    source = read_bytes(path)
     with no_monkeypatching(path.name):
         try:
-            source, names = path.read_bytes(), runpy.run_path(str(path))
+            names = runpy.run_path(str(path))
         except Exception as error:
             raise blame(error, path) or InputError(f"{path}: {error}") from None
     if not callable(names.get("patch")):

@@ -14,6 +14,7 @@ from iree_explorer.heuristics.patch_file import load_patch
 from iree_explorer.heuristics.patches import as_patches, patched
 from iree_explorer.heuristics.select import DEFAULT_POLICY
 from iree_explorer.ir.dtypes import BITS
+from iree_explorer.support.files import writing_to
 
 SHORT = "matmul m=1024 n=1024 k=32"
 SHIPPED = [*ix.PATCHES, *(f"{x.name}={x.values[-1]}" for x in ix.KNOBS.values())]
@@ -92,6 +93,12 @@ def test_a_file_that_monkeypatches_as_it_loads_is_refused(tmp_path):
     with pytest.raises(ix.InputError, match=r"mine\.py changes iree_explorer.heuristics.mma.STA"):
         load_patch(path)
     assert mma.STAGES == 2
+
+
+def test_a_patch_file_that_is_also_an_output_is_refused(tmp_path):
+    (path := tmp_path / "mine.py").write_text("patch = lambda p: p")
+    with writing_to([path]), pytest.raises(ix.InputError, match=r"mine\.py"):
+        load_patch(path)
 
 
 def test_a_policy_holds_nothing_mutable():
