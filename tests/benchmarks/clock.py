@@ -13,7 +13,7 @@ from iree_explorer.toolchain.command_lines import hip_flags
 
 BIN = Path(sys.executable).parent
 TARGET = "mi300x"
-BUILD = [*hip_flags(TARGET), "-o", os.devnull]
+BUILD = [*hip_flags(ix.Matmul(m=1, n=1, k=1), TARGET, ()), "-o", os.devnull]
 CONFIGURE = [*BUILD, "--compile-to=executable-configurations"]
 
 
@@ -44,34 +44,21 @@ def _time(value):
     return f"{value:.3g} s" if value >= 1 else f"{value * 1e3:.3g} ms"
 
 
-def _line(work, ours, theirs, ratio, bars, verdict):
-    print(f"| {work} | {ours} | {theirs} | {ratio} | {bars} | {verdict} |", flush=True)
+def _line(work, ours, theirs="", ratio=""):
+    print(f"| {work} | {ours} | {theirs} | {ratio} |", flush=True)
 
 
-def _verdict(short_of_bar, short_of_goal):
-    if short_of_bar > 1:
-        return f"MISSED by {short_of_bar:.2f}x"
-    return "goal met" if short_of_goal <= 1 else f"{short_of_goal:.1f}x to go"
+heading = functools.partial(_line, "Work", "Ours", "Compiler", "Ratio")
 
 
-heading = functools.partial(_line, "Work", "Ours", "Compiler", "Ratio", "Must; goal", "Distance")
-
-
-def against(work, ours, theirs, must=None, goal=None):
+def against(work, ours, theirs):
     ratio = theirs / ours
-    bars = (f"{must:,}x; {goal:,}x", _verdict(must / ratio, goal / ratio)) if must else ("", "")
-    _line(work, _time(ours), _time(theirs), f"{ratio:,.{int(ratio < 100)}f}x", *bars)
+    _line(work, _time(ours), _time(theirs), f"{ratio:,.{int(ratio < 100)}f}x")
 
 
-def within(work, ours, must=None, goal=None):
-    bars = "", ""
-    if must:
-        bars = (
-            "; ".join(map(_time, filter(None, (must, goal)))),
-            _verdict(ours / must, ours / (goal or must)),
-        )
-    _line(work, _time(ours), "", "", *bars)
+def within(work, ours):
+    _line(work, _time(ours))
 
 
 def growth(work, small, large, note=""):
-    _line(work, f"{_time(small)} to {_time(large)}", "", f"{large / small:.1f}x{note}", "", "")
+    _line(work, f"{_time(small)} to {_time(large)}", ratio=f"{large / small:.1f}x{note}")

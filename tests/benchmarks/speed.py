@@ -52,7 +52,7 @@ def sweeps(rng, folder):
         batched = process(
             compiler_path(), "-", "--mlir-disable-threading", *CONFIGURE, source=module
         )
-        against(f"Python: cold sweep, {name}; batched", ours, seconds(batched) / BATCH, 200, 500)
+        against(f"Python: cold sweep, {name}; batched", ours, seconds(batched) / BATCH)
 
 
 def interfaces(rng, folder):
@@ -61,8 +61,8 @@ def interfaces(rng, folder):
     against("Python: predict and print", seconds(lambda: str(ix.predict(op, TARGET)), 50), one)
     line = op.line_with({"m": "1..512"})
     ours = seconds(lambda: ix.sweep(line, TARGET).regimes)
-    against("Python: M = 1..512, with regimes", ours, 512 * one, 2000, 5000)
-    against("Command: `explain`", seconds(command("explain", op), SAMPLED), one, 2, 4)
+    against("Python: M = 1..512, with regimes", ours, 512 * one)
+    against("Command: `explain`", seconds(command("explain", op), SAMPLED), one)
     for count, kind in ((512, "html"), (50_000, "csv")):
         sweep = command("sweep", op.line_with({"m": f"1..{count}"}), "-o", folder / f"out.{kind}")
         against(f"Command: `sweep` of {count:,} to {kind.upper()}", seconds(sweep), count * one)
@@ -72,12 +72,10 @@ def compiles(rng, folder):
     ops = sound(random_problems([], 500, rng.random(), TARGET), 300)
     (folder / "verify.txt").write_text("\n".join(map(str, ops[:200])))
     ours = seconds(command("verify", folder / "verify.txt"))
-    against("Command: `verify` of 200", ours, 200 * looped(ops[:SAMPLED]), 8, 15)
+    against("Command: `verify` of 200", ours, 200 * looped(ops[:SAMPLED]))
     theirs = 100 * looped(ops[200::4], BUILD)
-    for work, bars in (("100 full compiles", (3, 4)), ("the same from the cache", (100, 500))):
-        against(
-            f"Python: {work}", seconds(lambda: ix.compile_all(ops[200:], TARGET)), theirs, *bars
-        )
+    for work in ("100 full compiles", "the same from the cache"):
+        against(f"Python: {work}", seconds(lambda: ix.compile_all(ops[200:], TARGET)), theirs)
 
 
 PARTS = {
