@@ -101,7 +101,7 @@ class Conv2d(Op):
 
     @property
     def sizes(self) -> dict[str, int]:
-        sizes = super().sizes | self._given
+        sizes = {**super().sizes, **self._given}
         return {name: size for name, size in sizes.items() if size is not None}
 
     @property

@@ -177,6 +177,7 @@ class Group:
     also_stored: frozenset[str] = frozenset()  # results that go to memory and to another nest
     reshapes: bool = False  # a tensor is reshaped inside the kernel
     reshaped: frozenset[str] = frozenset()  # pass between two nests so: one name for each shape
+    unused: frozenset[str] = frozenset()  # results that nothing reads or stores
     assembled: frozenset[str] = frozenset()  # inputs that it builds by inserting slices
     computes_input: bool = False  # an input of its contraction comes from another nest
     returns: bool = False  # its results are returned and not stored, as in IREE's own tests
@@ -213,7 +214,7 @@ class Group:
     @cached_property
     def stores(self) -> tuple[Operand, ...]:
         made = (x for nest in self.nests for x in (nest.output, *nest.more_outputs))
-        inside = {*self.used, *self.reshaped} - self.also_stored
+        inside = {*self.used, *self.reshaped, *self.unused} - self.also_stored
         return tuple(x for x in made if x.name not in inside)
 
     @cached_property

@@ -40,7 +40,7 @@ from iree_explorer.toolchain.importing.values import (
 _READERS = READERS | {ATTENTION: read_structured, INNER_TILED: read_inner_tiled}
 # Ops that the choice of a config passes over.
 _PLUMBING = re.compile(
-    r"(arith|affine|math|complex|util|hal|amdgpu|memref|func|iree_tensor_ext|index)\.|scf\.forall"
+    r"(arith|affine|math|complex|util|hal|amdgpu|bufferization|memref|func|iree_tensor_ext|index)\.|scf\.forall"
     r"|iree_codegen\.(load_from|store_to)_buffer|tensor\.(?!pad|concat|generate)"
 )
 
@@ -81,6 +81,7 @@ def read_function(function: Any, scalar: bool, assumed: int) -> KernelFunction:
         tuple(nests),
         also_stored=stored,
         reshaped=frozenset(map(names.__getitem__, reshaped_results(reads))),
+        unused=frozenset(names[x] for x in results if maker(x) in kept and not list(x.uses)),
         assembled=frozenset(name for x, name in names.items() if maker(x, "tensor.insert_slice")),
         reshapes=any(op.name in RESHAPES for op in ops),
         computes_input=root.nest.kind == "contraction" and _is_computed(root.inputs),

@@ -6,8 +6,7 @@ from typing import Any
 from iree_explorer.lowering.rewrites import renamed
 from iree_explorer.toolchain.importing.values import Extent, Read, maker
 
-EXPAND = "tensor.expand_shape"
-RESHAPES = (EXPAND, "tensor.collapse_shape")
+RESHAPES = EXPAND, COLLAPSE = "tensor.expand_shape", "tensor.collapse_shape"
 
 
 def before_reshapes(value: Any) -> Any:
