@@ -8,10 +8,11 @@ from math import prod
 from iree_explorer.ir.dtypes import BITS, F8
 from iree_explorer.ir.errors import Failure
 from iree_explorer.ir.intrinsic import Intrinsic
+from iree_explorer.model.copies import unshared_inputs
 from iree_explorer.model.work import BUFFER_LIMIT, ONE_VECTOR_A_LANE, Work, operand_bytes, volume
 from iree_explorer.targets.known import LOAD_BITS, Arch
 
-# From these sizes on, compiles were seen to take 15 s or more where others take half a second.
+# From these sizes on, compiles were seen to take over 10 s, where others take half a second.
 _STALLING_MASKED_BYTES = 16 * 1024
 STALLING_UNROLL = 4000
 
@@ -44,6 +45,9 @@ def _attention(work: Work) -> Failure | None:
     if intrinsic and intrinsic.sparse:
         cause = "the queries are a multiple of 8 but not of 16, so it picks a sparse instruction"
         return Failure("error", f"{cause} that it can't lower for attention.", "")
+    if intrinsic and (unshared := unshared_inputs(work)):
+        cause = f"its {work.waves} waves can't share the loads of {unshared[0].name}'s tile evenly."
+        return Failure("error", cause, "Give it a tile whose waves are a power of two.")
     batch, queries, [*_, values], [*_, head], keys = work.root.attention_roles
     if keys and not (batch or queries) and volume(keys, work.tile) == 1:
         cause = "one query of one head has an odd number of keys, which fails to be distributed."
@@ -158,7 +162,7 @@ def _update_in_place(work: Work, intrinsic: Intrinsic) -> Failure | None:
         return Failure("error", f"{cause} its padding is never given to threads.", workaround)
     copied = operand_bytes(work.root.output, work.covered())
     if work.is_ragged(known) and copied >= _STALLING_MASKED_BYTES:
-        cause += " LLVM takes 15 s or far more over the masked copy of so large a tile."
+        cause += " LLVM takes 10 s or far more over the masked copy of so large a tile."
         return Failure("hang", cause, workaround)
     return None
 
@@ -179,7 +183,7 @@ def unrolled_size(work: Work) -> int:
 def _unrolling(work: Work) -> Failure | None:
     if unrolled_size(work) < STALLING_UNROLL:
         return None
-    cause = "one thread gets a whole reduction, unrolled, over which LLVM takes 15 s or far more."
+    cause = "one thread gets a whole reduction, unrolled, over which LLVM takes 10 s or far more."
     return Failure(
         "hang", cause, "An innermost reduction of a multiple of 64 is shared among lanes."
     )

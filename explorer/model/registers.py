@@ -10,7 +10,7 @@ from iree_explorer.model.fitted_registers import OVERHEADS, Overheads
 from iree_explorer.model.live_vector import Live
 from iree_explorer.model.occupancy import occupancy, registers_for
 from iree_explorer.model.work import Work
-from iree_explorer.targets.hardware import GPUS, WAVES_PER_SIMD, Gpu
+from iree_explorer.targets.hardware import WAVES_PER_SIMD, Gpu
 from iree_explorer.targets.known import SIMDS
 
 _MARGIN = 2  # LLVM's scheduler stays about this far under its limit
@@ -44,7 +44,7 @@ def allocated_registers(
     return used, used
 
 
-def registers_by_use(work: Work, gpu: Gpu = GPUS["mi300x"], vgprs: int = 0) -> dict[str, float]:
+def registers_by_use(work: Work, gpu: Gpu, vgprs: int) -> dict[str, float]:
     """What a lane that was allocated `vgprs` uses them for. With spills, the uses come to more."""
     uses, _ = _live(work, gpu, OVERHEADS)
     return uses | {"loads issued early": max(0, vgprs - round(sum(uses.values())))}

@@ -1,4 +1,4 @@
-"""What one workgroup of a configured kernel does. The rest of the model builds on this."""
+"""What one workgroup of a configured kernel does: its tile, its steps and its waves."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,31 +18,39 @@ BUFFER_LIMIT = 2**31 - 1  # larger tensors can't be reached by buffer instructio
 
 @dataclass(slots=True)
 class Work:
+    """A dispatch with its config applied. The rest of the model builds on this."""
+
     dispatch: Dispatch
     config: Config
     root: Nest  # as it was tiled: for a convolution, its implicit GEMM
     tile: Mapping[str, int]  # elements in one step, for each loop of the root
     workgroups: int
-    waves: int  # a workgroup
+    waves: int  # per workgroup
     steps: int  # of the reduction loop
     dma: bool  # asked for by the config, and still used after lowering
     ragged: frozenset[str]  # the loops that the tile doesn't divide
 
     @property
     def launched(self) -> int:
-        """Workgroups enough for the kernel's longest loop. Upstream: gpuPadDistributionConfigFn."""
+        """The workgroups of the grid. A pad's borders may need more of them than its body does.
+
+        Upstream: gpuPadDistributionConfigFn.
+        """
         borders = (prod(x[:-1]) * ceil_div(x[-1], LANES) for x in self.dispatch.borders)
         return max([self.workgroups, *borders])
 
     @property
     def padding_share(self) -> float:
-        """Of the tiles' points, those that lie outside the problem."""
+        """The share of the tiles' points that lie outside the problem."""
         sizes = self.dispatch.sizes
         return 1 - prod([sizes[x] / round_up(sizes[x], tile) for x, tile in self.tile.items()])
 
     @property
     def copies_tile_in_each_thread(self) -> bool:
-        """Of a padded accumulator that is updated in place. Only the smallest go through LDS."""
+        """Whether each thread copies the whole output tile into its registers.
+
+        IREE does so for a padded accumulator that it updates in place, unless the tile is small.
+        """
         root = self.root
         if not (self.dispatch.group.updates_in_place and self.is_ragged(root.parallel)):
             return False
@@ -67,14 +75,19 @@ class Work:
 
     @property
     def wave_outputs(self) -> int:
+        """The elements of a product's result that one wave computes."""
         return volume(self.root.roles.m + self.root.roles.n, self.tile) // self.waves
 
     @property
     def is_unrolled(self) -> bool:
-        """TileAndFuse loops over its root's reduction only, and never over an argmax's."""
+        """Whether a thread gets a whole reduction as straight-line code.
+
+        TileAndFuse makes a loop only of its root's reduction, and never of an argmax's.
+        """
         group = self.dispatch.group
         whole = group.several_reductions or group.root.kind == "argmax"
-        return whole and self.config.pipeline == "TileAndFuse"
+        known = self.dispatch.knows(group.root.reduced)
+        return whole and known and self.config.pipeline == "TileAndFuse"
 
     def covered(self) -> dict[str, int]:
         """The tile, less what lies outside a problem that is smaller than it."""
@@ -82,6 +95,7 @@ class Work:
         return {loop: min(sizes[loop], extent) for loop, extent in self.tile.items()}
 
     def is_ragged(self, loops: Loops) -> bool:
+        """Whether the tile fails to divide any of these loops."""
         return not self.ragged.isdisjoint(loops)
 
     def overhangs(self, loop: str) -> bool:
@@ -128,7 +142,7 @@ def work_of(dispatch: Dispatch, config: Config) -> Work:
 
 
 def _dma_can_copy(work: Work, operand: Operand) -> bool:
-    """DMA moves whole words, a wave at a time. Upstream: isCopyDMAConvertible."""
+    """DMA moves whole words, one wave at a time. Upstream: isCopyDMAConvertible."""
     sizes, row = work.dispatch.sizes, operand.axes[-1]
     return (
         not work.overhangs(row)

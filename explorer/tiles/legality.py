@@ -1,18 +1,16 @@
-"""The rules that a config on matrix instructions must keep. IREE itself checks almost none.
+"""The rules that a given MFMA config must keep. IREE itself checks almost none.
 
 tests/benchmarks/random_tiles.py finds those that are missing.
 """
 
-from collections.abc import Sequence
 from math import prod
 
-from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.errors import Failure
-from iree_explorer.ir.nest import Operand
 from iree_explorer.ir.trace import Rule, Step, Trace
+from iree_explorer.model.copies import copy_loads, unshared_inputs
 from iree_explorer.model.estimate import Estimate
 from iree_explorer.model.work import ONE_VECTOR_A_LANE, Work, operand_bytes
-from iree_explorer.targets.known import LOAD_BITS, MAX_THREADS, Arch
+from iree_explorer.targets.known import MAX_THREADS, Arch
 
 
 def _rule(name: str, upstream: str, sentence: str) -> Rule:
@@ -55,8 +53,8 @@ UNEVEN_DMA = _rule(
 ONE_ROW = _rule(
     "one-row",
     "GPUPadOperandsPass",
-    "With one row and over {most} outputs a wave, the tile must divide N, and {tile} doesn't divide"
-    " {size}.",
+    "With one row and over {most} outputs per wave, the tile must divide N, and {tile} doesn't"
+    " divide {size}.",
 )
 UNALIGNED = _rule(
     "attention-unaligned",
@@ -89,7 +87,7 @@ DMA_UNUSED = Rule(
     "legal.dma-unused",
     "isCopyDMAConvertible",
     "noted",
-    "DMA moves whole words a wave at a time, so these operands will go through registers.",
+    "DMA moves whole words, one wave at a time, so these operands will go through registers.",
 )
 PADDING = Rule(
     "legal.padding", "GPUPadOperandsPass", "noted", "{share:.0%} of the work is padding."
@@ -148,7 +146,7 @@ def _contraction(work: Work, broken: Trace) -> None:
             broken(UNEVEN_DMA, operand=operand.name, rows=rows, waves=work.waves)
     stages = config.options.prefetch_stages if config.options else 0
     for operand in work.root.inputs if 2 < stages <= work.steps and not work.dma else ():
-        if (loads := prod(_loads(work, operand))) % config.threads:
+        if (loads := prod(copy_loads(work, operand))) % config.threads:
             numbers = {"stages": stages, "loads": loads, "threads": config.threads}
             broken(UNEVEN_PREFETCH, operand=operand.name, **numbers)
 
@@ -165,32 +163,6 @@ def _attention(work: Work, broken: Trace) -> None:
             broken(QK_UNIT, unit=unit, loop=loop, tile=work.tile[loop])
     if qk.m != pv.m:
         broken(PAIR, qk=qk.m, pv=pv.m)
-    for operand in work.root.inputs[:3]:
-        if not _shares_out(loads := _loads(work, operand), work.config.threads):
-            shape = [count for count in loads if count > 1]
-            broken(UNSHARED, operand=operand.name, loads=shape, threads=work.config.threads)
-
-
-def _loads(work: Work, operand: Operand) -> list[int]:
-    """How many loads copy an operand's tile, along each axis. Upstream: deriveThreadTileSizes."""
-    shape, threads = [work.tile[axis] for axis in operand.axes], work.config.threads
-    vector, (each, rest) = LOAD_BITS // BITS[operand.dtype], divmod(prod(shape), threads)
-    if rest:
-        return [*shape[:-1], -(-shape[-1] // vector)]
-    vector = min(vector, each)
-    if shape[-1] % vector == 0:
-        return [*shape[:-1], shape[-1] // vector]
-    for axis in reversed(range(len(shape))):  # a load may take several short rows whole
-        if vector % shape[axis]:
-            break
-        vector, shape[axis] = vector // shape[axis], 1
-    return shape
-
-
-def _shares_out(loads: Sequence[int], threads: int) -> bool:
-    """Along each axis, innermost first, its loads and the threads left must divide each other."""
-    for count in reversed(loads):
-        if threads % count and count % threads:
-            return False
-        threads = max(1, threads // count)
-    return True
+    for operand in unshared_inputs(work):
+        shape = [count for count in copy_loads(work, operand) if count > 1]
+        broken(UNSHARED, operand=operand.name, loads=shape, threads=work.config.threads)
