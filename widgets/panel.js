@@ -2,6 +2,10 @@
 globalThis.ixKeepKeys ??= ({ target }) =>
   target.closest?.(".ix-explorer") && target.setAttribute("data-lm-suppress-shortcuts", "");
 document.addEventListener("focusin", globalThis.ixKeepKeys);
+// A click on a tab or a figure leaves the focus in a text box, so that what was typed wouldn't count.
+globalThis.ixCommit ??= ({ target }) =>
+  target.closest?.(".ix-explorer :is(.lm-TabBar, .ix-plot)") && document.activeElement.closest(".ix-explorer input")?.blur();
+document.addEventListener("pointerdown", globalThis.ixCommit, true);
 
 function render({ model, el }) {
   let actions;

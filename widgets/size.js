@@ -19,6 +19,7 @@ function render({ model, el }) {
     model.save_changes();
   }
   box.onchange = () => set(box.value);
+  box.onkeydown = ({ key }) => key === "Enter" && set(box.value); // JupyterLab would swallow it
   slider.oninput = () => set(STOPS[slider.value]);
   model.on("change:value", show);
   show();

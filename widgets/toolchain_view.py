@@ -13,7 +13,7 @@ from iree_explorer.present.markup import Block, Caption, Heading
 from iree_explorer.runtime import KINDS, Measurement
 from iree_explorer.support import Note, as_text, counted
 from iree_explorer.widgets import questions
-from iree_explorer.widgets.browser import Downloads, File, Panel, Upload, text_panel
+from iree_explorer.widgets.browser import Downloads, File, Panel, Upload, error_note, text_panel
 from iree_explorer.widgets.controls import button, column, row
 from iree_explorer.widgets.predictions import is_quick
 from iree_explorer.widgets.settings import Settings
@@ -84,7 +84,7 @@ class ToolchainView(View):
         self._public = button("Use the public profile", lambda: self.edit(profile=None))
         self._parts = [
             *(text_panel(Heading("This problem"), Caption(_OWN)), self._own),
-            *(self._device.widget, self._expected),
+            self._expected,
             *(self._compile.widget, *parts(run), self._compiled, self._about),
             row(
                 self.choice("Take", "sample", lambda x: x if x == "all" else f"{x} problems"),
@@ -114,9 +114,7 @@ class ToolchainView(View):
     def draw(self, settings: Settings) -> list[ipywidgets.Widget]:
         self._own.children = self._own_controls[: 4 if settings.tile else 3]
         self._public.disabled = settings.setup.profile == PUBLIC
-        device = self._device.draw()
-        time = device and questions.expected([settings.problem], device)
-        self._expected.show([Caption(f"A run should take {time}.")] if time else [])
+        self._expected.show(self._expected_blocks(settings))
         self._compile.draw()
         asked = questions.Compile.as_chosen(settings)
         built = self.state.compiled(asked.problem, asked.setup)
@@ -131,6 +129,15 @@ class ToolchainView(View):
         for panel in self._file_errors:
             panel.show([])
         return self._parts
+
+    def _expected_blocks(self, settings: Settings) -> Iterator[Block]:
+        """The search for a device is too short for a progress bar."""
+        device = self._device.draw()
+        search = self.state.jobs.of(questions.FindDevice(settings.run_on))
+        if search and search.error:
+            yield error_note(search.error)._replace(level="warning")
+        elif device and (time := questions.expected([settings.problem], device)):
+            yield Caption(f"A run should take {time}.")
 
     def _timings_blocks(self, settings: Settings) -> Iterator[Block]:
         if not settings.timings:

@@ -29,7 +29,7 @@ _FIRST = f"""async () => {{
 }}"""
 _SET = f"""
   const decided = new Promise((done) => new MutationObserver(done).observe(
-    document.querySelector('.ix-summary'), {{subtree: true, childList: true}}));
+    document.querySelector('.ix-verdict'), {{subtree: true, childList: true}}));
   const start = performance.now();
   {_PAINTED}
   box.value = size;
@@ -84,13 +84,13 @@ def run(rng, folder):
         lab_driver.open_notebook(page, address)
         page.wait_for_timeout(3000)
         decision, plot = page.evaluate(_FIRST)
-        within("Page: from running the cell to the decision", decision, 3)
-        within("Page: from running the cell to the plot", plot, 3)
+        within("Page: from running the cell to the decision", decision)
+        within("Page: from running the cell to the plot", plot)
         decision, plot = changes(page, "n", [64 * x for x in rng.sample(range(1, 128), 31)])
-        within("Page: a new N to the decision", decision, 0.15, 0.1)
-        within("Page: a new N to 512 new points", plot, 0.15, 0.1)
+        within("Page: a new N to the decision", decision)
+        within("Page: a new N to 512 new points", plot)
         _, plot = changes(page, "m", rng.sample(range(1, 512), 31))
-        within("Page: a new M to the moved marker", plot, 0.15, 0.1)
+        within("Page: a new M to the moved marker", plot)
         whole, answer = large_map(page, rng)
-        within("Page: a 256x256 map, drawn", whole, 8, 2)
+        within("Page: a 256x256 map, drawn", whole)
         within("Page: a new M to the decision, meanwhile", answer)

@@ -1,6 +1,7 @@
 """The page in JupyterLab and Chromium."""
 
 import io
+import re
 import zipfile
 
 import pytest
@@ -134,7 +135,7 @@ class TestInJupyterLab:
         press(page, "Compile them")
         expect(shown(page, ".ix-sample-compiled")).to_contain_text("2 of 2 problems match")
         press(page, "Measure them")
-        expect(shown(page, ".ix-sample-measured")).to_contain_text("measured: 2 of 2")
+        expect(shown(page, ".ix-sample-measured")).to_contain_text("matmul m=64 n=64")
         press(page, "Build a bundle")
         assert zipfile.ZipFile(io.BytesIO(download(page, "bundle.zip"))).testzip() is None
         upload(page, "Import timings", "t.csv", b"problem,time_us\nmatmul m=64 n=64 k=64,4")
@@ -158,8 +159,10 @@ class TestInJupyterLab:
         page.mouse.down(click_count=2)
         page.mouse.up(click_count=2)
         page.wait_for_timeout(600)  # a pick would have been sent by now, and so before this:
-        enter(page, "k", "28672 ")
-        expect(control(page, "k")).to_have_value("28672")
+        enter(page, "k", "28544")
+        expect(control(page, "Problem")).to_have_value(re.compile("k=28544"))
+        enter(page, "k", "28672")
+        expect(control(page, "Problem")).to_have_value(re.compile("k=28672"))
         expect(control(page, "m")).to_have_value("512")
         expect(point_at(page, cliff - 2)).to_contain_text("matmul m=")
         click_here(page)
