@@ -88,6 +88,8 @@ def _wanted(work: Work) -> list[_Wanted]:
 
 def _for_mfma(work: Work, tiling: LoweringConfig) -> list[_Wanted]:
     operands = _promoted(work, tiling)
+    if work.config.pipeline == "VectorDistribute":  # its accumulators never leave the registers
+        return operands
     if not work.copies_start:
         return operands + _accumulator(work, tiling)
     tile = _buffer("accumulator", work.root.output, work.covered())
