@@ -66,7 +66,13 @@ class Refinement(Result):
 
     @property
     def latency_us(self) -> float | None:
-        return sum(kernel.latency_us for kernel in self) if self.kernels else None
+        """Counted as the prediction's is: with each kernel's launches, and fills and copies."""
+        ported = self.verification.prediction
+        if not self.kernels or ported.lacks or ported.not_ported:
+            return None
+        counts = {id(x): count for part, count in ported.counted_parts for x in part.dispatches}
+        times = (x.latency_us * counts.get(id(x.predicted), 1) for x in self)
+        return sum(times, ported.transfers_us)
 
     def to_dict(self) -> dict[str, object]:
         kernels = [

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from math import prod
 from typing import NamedTuple
 
 from iree_explorer.ir.arithmetic import ceil_div
 from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.host import Command, Interpreter, TooLong, Undecided, Value
 from iree_explorer.ir.imported import Imported, ImportedKernel
+from iree_explorer.ir.nest import Dispatch
 
 type Sizes = tuple[int, ...] | None  # of a kernel's unknown loops, if all can be worked out
 
@@ -108,3 +110,19 @@ def at_sizes(kernel: ImportedKernel, sizes: Iterable[int] | None, launches: int)
         dispatch = dispatch._replace(sizes=changed)
     sized = sizes is not None or not (dispatch and dispatch.unknown)
     return kernel._replace(dispatch=dispatch, launches=launches, sized=sized)
+
+
+def flops_of(dispatch: Dispatch) -> int:
+    """Of its main op."""
+    root = dispatch.group.root
+
+    def size(loops: Iterable[str]) -> int:
+        return prod([dispatch.sizes[loop] for loop in loops])
+
+    if root.kind == "attention":
+        batch, m, n, k1, k2 = map(size, root.attention_roles)
+        return 2 * batch * m * k2 * (k1 + n)
+    if root.kind == "horizontal":
+        return 2 * size(root.loops) * (1 + len(root.more_outputs)) * dispatch.splits
+    multiplies = root.kind in ("contraction", "scaled", "data_tiled", "convolution")
+    return (1 + multiplies) * size(root.loops) * dispatch.splits

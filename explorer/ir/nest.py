@@ -277,6 +277,7 @@ class Dispatch(NamedTuple):
     cut: Loops = ()  # of a split convolution: the reductions of which it gets only a piece
     borders: tuple[tuple[int, ...], ...] = ()  # a pad's slabs of zeros, each with a loop of its own
     given: GivenConfig | None = None
+    zeroed: int = 0  # of an op's first dispatch: the bytes that the host zeroes before it
 
     @property
     def multiple(self) -> int:

@@ -5,16 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import replace
 from dataclasses import dataclass
 from functools import cached_property
-from math import prod
 from pathlib import Path
 from typing import ClassVar
 
-from iree_explorer.ir.call import Call, at_sizes, call_of
+from iree_explorer.ir.call import Call, at_sizes, call_of, flops_of
 from iree_explorer.ir.errors import InputError, unknown
 from iree_explorer.ir.fields import SIZE
 from iree_explorer.ir.host import TooLong, Value
 from iree_explorer.ir.imported import Imported, ImportedKernel
-from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.op import Op
 from iree_explorer.ir.signature import OPEN, Signature, read_input, size_names
 
@@ -180,8 +178,6 @@ class Program:
         return (*self.imported.notes, *self._remarks()) if self.imported else ()
 
     def _remarks(self) -> Iterator[str]:
-        if self.only and (count := sum(x.name == self.only for x in self.call.kernels)) > 1:
-            yield f"It is launched at {count:,} sets of sizes. launch=2 picks the second."
         if not self.inputs or self.no_total:
             return
         # Exporters often tie sizes together, and then read only one of them.
@@ -207,7 +203,7 @@ class Program:
         """Of each kernel's main op. Those that are not ported count for nothing."""
         whole = not self.only
         return sum(
-            _flops(x.dispatch) * (x.launches if whole else 1) for x in self.kernels if x.dispatch
+            flops_of(x.dispatch) * (x.launches if whole else 1) for x in self.kernels if x.dispatch
         )
 
     def line_with(self, sizes: Mapping[str, str]) -> str:
@@ -232,18 +228,3 @@ def _listed(names: Iterable[str], most: int = 8) -> str:
     return ", ".join(distinct[:most]) + f" and {len(distinct) - most:,} more" * (
         len(distinct) > most
     )
-
-
-def _flops(dispatch: Dispatch) -> int:
-    root = dispatch.group.root
-
-    def size(loops: Iterable[str]) -> int:
-        return prod([dispatch.sizes[loop] for loop in loops])
-
-    if root.kind == "attention":
-        batch, m, n, k1, k2 = map(size, root.attention_roles)
-        return 2 * batch * m * k2 * (k1 + n)
-    if root.kind == "horizontal":
-        return 2 * size(root.loops) * (1 + len(root.more_outputs)) * dispatch.splits
-    multiplies = root.kind in ("contraction", "scaled", "data_tiled", "convolution")
-    return (1 + multiplies) * size(root.loops) * dispatch.splits

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
+from math import prod
 from typing import NamedTuple
 
 from iree_explorer.ir import costs
 from iree_explorer.ir.conv import Conv2d
-from iree_explorer.ir.dtypes import accumulator
+from iree_explorer.ir.dtypes import BITS, accumulator
 from iree_explorer.ir.errors import CompilerFault, Failure
 from iree_explorer.ir.nest import Dispatch, Group, Kind, Loops, LoopSizes, Nest, Operand, Window
 from iree_explorer.ir.trace import Rule, Trace
@@ -201,10 +202,11 @@ def _padding(
 ) -> Dispatch | None:
     """The kernel that makes the windowed input, whose `grown` axes are larger than the tensor's."""
     axes = op.axes[image.name]
+    zeroed = prod([grown.get(axis, sizes[axis]) for axis in axes]) * BITS[op.dtype] // 8
     if _is_spread(op):
         kept = tuple(axis for axis in axes if sizes[axis] > 1)
         strided = any(op.slide(side).stride > 1 and f"o{side}" in kept for side in "hw")
-        return Dispatch(_copy(op.dtype, kept, strided), sizes)
+        return Dispatch(_copy(op.dtype, kept, strided), sizes, zeroed=zeroed)
     kept = tuple(axis for axis in axes if sizes[axis] > 1 or axis in grown)
     if fuse and not (image.sliced and conv.reduced):  # the pad stays an op, next to its consumer
         if conv.kind == "convolution":
@@ -216,7 +218,7 @@ def _padding(
         )
     if all(sizes[axis] == 1 for axis in kept[: max(map(kept.index, grown))]):
         return None  # the tensor lands in one contiguous piece, which is a plain transfer
-    return Dispatch(_copy(op.dtype, kept), sizes)
+    return Dispatch(_copy(op.dtype, kept), sizes, zeroed=zeroed)
 
 
 @cache

@@ -29,7 +29,7 @@ _LOST_MFMA = (
     *(mma.DYNAMIC, mma.NO_PADDING, mma.NO_INSTRUCTION),
     *(attention_mma.DYNAMIC, attention_mma.UNALIGNED, attention_mma.NO_FIT),
 )
-_TUNE = "The tune command searches for a better tile."
+_TUNE = "`iree-explorer tune` searches for a better tile."
 
 
 class Advice(NamedTuple):

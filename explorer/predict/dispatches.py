@@ -111,6 +111,7 @@ def by_kernel(workload: Workload, setup: Setup) -> Workload:
             continue
         notes += op.notes
         for part, launches in zip(op.parts(), op.counts):
-            name = tag or part.only if op.only else f"{tag} {part.only}".strip()
-            entries.append(Entry(part, name or "", repeats * launches))
+            name = f"{part.only} launch={part.launch}" if part.launch > 1 else part.only or ""
+            name = tag or name if op.only else f"{tag} {name}".strip()
+            entries.append(Entry(part, name, repeats * launches))
     return replace(workload, entries=entries, bad_rows=bad_rows, notes=list(dict.fromkeys(notes)))

@@ -14,6 +14,7 @@ from iree_explorer.ir.op import Op
 from iree_explorer.ir.program import Program
 from iree_explorer.ir.trace import SILENT
 from iree_explorer.lowering.blocking import blocked
+from iree_explorer.lowering.split import pieces_of
 from iree_explorer.predict.dispatches import form_ahead
 from iree_explorer.predict.kernel import Kernel
 from iree_explorer.predict.outcome import Outcome, configured, is_cold, outcome_of
@@ -126,9 +127,8 @@ def with_split(prediction: Outcome) -> Fix | None:
     """More workgroups, each with a piece of the reduction."""
     op, setup, options = prediction.op, prediction.setup, []
     if isinstance(op, Program):  # the compiler would have to form its dispatches again
-        root = prediction.main.work.root
-        splits = root.reduced and root.kind != "attention" and SPLIT not in prediction.flags
-        return Fix(f"Try {SPLIT}.") if splits else None
+        splits = pieces_of(prediction.main.work.dispatch, setup.policy.lowering.hooks)
+        return Fix(f"Try {SPLIT}.") if splits and SPLIT not in prediction.flags else None
     if isinstance(op, Attention) and not op.dynamic:
         for other in (op.changed(kv_splits=n) for n in (2, 4, 8, 16, 32, 64) if not op.kv_len % n):
             time = outcome_of(other, setup).latency_us

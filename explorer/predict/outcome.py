@@ -67,11 +67,21 @@ class Outcome:
             return None if self.failure or self.op.no_time else self._program_us(self.op)
         if self.failure or self.not_ported:
             return None
-        return sum([kernel.latency_us for kernel in self.dispatches])
+        return sum([kernel.latency_us for kernel in self.dispatches], self.transfers_us)
+
+    @property
+    def transfers_us(self) -> float:
+        """Estimated, for the fills and copies that the host issues between the kernels."""
+        if isinstance(program := self.op, Program):
+            counted = program.only in (None, TRANSFERS)
+            return _transfers_us(program.call.transfers, self.setup) if counted else 0.0
+        if zeroed := self.dispatches and self.dispatches[0].work.dispatch.zeroed:
+            return _transfers_us([Transfer("fill", zeroed, 1)], self.setup)
+        return 0.0
 
     def _program_us(self, program: Program) -> float | None:
         if program.only == TRANSFERS:
-            return _transfers_us(program.call.transfers, self.setup)
+            return self.transfers_us
         if program.only:
             return None if self.not_ported else sum([x.latency_us for x in self.dispatches])
         times = [(part.latency_us, count) for part, count in self.counted_parts if count]

@@ -261,3 +261,12 @@ def test_bytecode(path):
     assert ix.predict(ix.from_mlir(bytecode.read_bytes(), function="decode")).latency_us == expected
     with pytest.raises(ix.InputError, match="iree-opt"):
         ix.from_mlir(bytecode.read_bytes()[:100])
+
+
+@pytest.mark.parametrize("more", ["", "stride=2 direction=backward_data"])
+def test_a_padded_convolution_counts_its_zero_fill_as_its_mlir_does(more):
+    line = f"conv2d n=2 h=32 w=32 c=64 f=64 kh=3 kw=3 pad=1 {more}"
+    as_line, as_mlir = ix.predict(line), ix.predict(ix.to_mlir(line))
+    [fill] = as_mlir.op.call.transfers
+    assert fill.bytes == sum(x.work.dispatch.zeroed for x in as_line.dispatches)
+    assert as_line.latency_us == pytest.approx(as_mlir.latency_us)

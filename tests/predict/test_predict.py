@@ -134,7 +134,9 @@ def test_an_op_shows_all_its_kernels_or_that_it_has_none():
     padded = ix.predict("conv2d n=2 h=20 w=30 c=48 f=64 kh=3 kw=3 pad=1", "mi300x")
     assert [kernel.name for kernel in padded.dispatches] == ["pad", "conv"]
     assert padded.main.name == "conv"
-    assert padded.latency_us == sum(kernel.latency_us for kernel in padded.dispatches)
+    kernels_us = sum(kernel.latency_us for kernel in padded.dispatches)
+    assert padded.latency_us == pytest.approx(kernels_us + padded.transfers_us)
+    assert padded.transfers_us > 0
     reshape = ix.sweep("transpose shape=1..2x8 perm=1,0", "mi300x")
     assert reshape["kernels"] == [0, 1]
     assert "no kernel" in str(reshape)

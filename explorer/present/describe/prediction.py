@@ -27,6 +27,8 @@ def prediction_blocks(prediction: Prediction) -> Iterator[Block]:
     if (total := prediction.latency_us) and (not kernels or total != kernels[0].latency_us):
         count = launches or len(kernels)
         times = f" for {count:,} launches" * (count > 1)
+        if kernels and (transfers := prediction.transfers_us):
+            times += f", with {duration(transfers)} of fills and copies"
         yield Facts(
             prediction.setup.estimated_for, "estimated", [("In all", duration(total) + times)]
         )
@@ -47,8 +49,17 @@ def prediction_blocks(prediction: Prediction) -> Iterator[Block]:
     if steps:
         yield Steps("Why", steps)
     yield from not_ported_blocks(prediction)
-    notes = prediction.op.notes if isinstance(prediction.op, Program) else ()
+    notes = _program_notes(prediction.op) if isinstance(prediction.op, Program) else ()
     yield from (Note("info", note) for note in (*prediction.notes, *notes))
+
+
+def _program_notes(program: Program) -> Iterator[str]:
+    if (count := sum(x.name == program.only for x in program.call.kernels)) > 1:
+        yield (
+            f"The call launches this kernel at {count:,} sets of sizes. This is"
+            f" launch={program.launch}; give another number to see another."
+        )
+    yield from program.notes
 
 
 def advice_note(advice: Advice) -> Note:

@@ -72,10 +72,15 @@ def workload_blocks(workload: Workload) -> Iterator[Block]:
     yield from workload.remarks()
 
 
+def no_total(table: Table) -> str:
+    """Why the rows' times don't add up to anything, if they are of a program that has no total."""
+    reasons = (row.op.no_total for row in table if isinstance(row.op, Program))
+    return next(filter(None, reasons), "")
+
+
 def total_of(table: Table) -> str:
     """The estimated total in words, which says itself what it lacks."""
-    reasons = (row.op.no_total for row in table if isinstance(row.op, Program))
-    if reason := next(filter(None, reasons), ""):
+    if reason := no_total(table):
         return f"no total. {reason.removesuffix('.')}"
     missing = sum(row.latency_us is None for row in table)
     bad = sum(note.level == "error" for note in table.remarks)
@@ -142,7 +147,7 @@ def regime_grid(
 def time_grid(table: Table, most: int, picks: bool = False) -> Iterator[Block]:
     """The rows that take longest, repeats counted, after those that have no estimate. With
     `picks`, a click on a row gives its index."""
-    total, setup = table.total_us, table.setup
+    total, setup = 0 if no_total(table) else table.total_us, table.setup
     shown = nlargest(most, enumerate(table), lambda x: (x[1].latency_us is None, x[1].total_us))
     header = ("Share*", "Count", "Latency*", "TFLOP/s*", "Pipeline", "Tile", "Warnings")
     # A tag leads, and the long problem line then comes last. An imported kernel's tag says it all.
@@ -175,7 +180,7 @@ def _time_cells(row: Row, total: float, setup: Setup) -> list[str]:
         ]
     share = row.total_us / (total or 1)
     return [
-        Amount(f"{share:.1%}", share, share),
+        Amount(f"{share:.1%}", share, share) if total else "",
         count,
         Amount(duration(row.latency_us), row.latency_us),
         Amount(significant(row.tflops), row.tflops) if row.tflops else "",

@@ -68,4 +68,8 @@ def _form(ops: Sequence[Op], target: str, flags: Flags, limits: Limits) -> list[
 
 def _launched(imported: Imported, function: str, op: Op) -> Formed:
     call = call_of(imported, ((function, tuple(x.shape for x in op.arguments)),), None)
-    return tuple(x._replace(launches=1) for x in call.kernels for _ in range(x.launches))
+    kernels = [x._replace(launches=1) for x in call.kernels for _ in range(x.launches)]
+    zeroed = sum((x.bytes or 0) * x.times for x in call.transfers if x.kind == "fill")
+    if kernels and (first := kernels[0].dispatch):
+        kernels[0] = kernels[0]._replace(dispatch=first._replace(zeroed=zeroed))
+    return tuple(kernels)
