@@ -13,13 +13,13 @@ class Overheads:
     # Matmuls and convolutions on MFMA
     loop_addresses: float = 11.0
     load_address: float = 1.43  # for each load instruction of a step
-    image_address: float = 1.45  # more, for each load that finds its place in an image
+    image_address: float = 1.67  # more, for each load that finds its place in an image
     ragged_k: float = 0.24  # for each loaded register, if K's last step is masked
     fragments_needed: float = 0.8  # the share of two intrinsics' fragments that can't wait
     transposed: float = 0.4  # for each register of a fragment that LDS transposes as it is read
     fragments_ahead: float = 0.32  # the share of a step's first 32 that are read early
     one_step_addresses: float = 6.13
-    one_step_masks: float = 0.22  # for each loaded register, if the tile overhangs the problem
+    one_step_masks: float = 0.2  # for each loaded register, if the tile overhangs the problem
     one_step_results: float = 0.78  # the share not yet stored, unless the stores are masked
     one_step_fragments: float = 0.83  # the share of the first 48 that are read early
     # Attention on MFMA
@@ -29,11 +29,11 @@ class Overheads:
     keys_ahead: float = 0.11  # the share that are read early
     # Attention without MFMA
     decode_addresses: float = 3.72
-    decode_ahead: float = 9.58
+    decode_ahead: float = 8.91
     wide_keys: float = 25.68  # for keys of 32 bits, if there is no loop
-    unrolled_key: float = 7.79  # for those, for each step of a loop that is unrolled whole
+    unrolled_key: float = 7.24  # for those, for each step of a loop that is unrolled whole
     # Reductions and elementwise ops
-    vector_addresses: float = 1.77
+    vector_addresses: float = 1.89
     index_division: float = 7.94  # for each further axis that a flat index is split into
     temporaries: float = 3.75  # for each element of a division, an exponential or the like
     serial_loop: float = 25.86  # a thread that walks its loop one element at a time
@@ -44,7 +44,7 @@ class Overheads:
     widened_ahead: float = 0.5  # for each element of a lane in one step
     fused_element: float = 1.32  # for each element of a lane that a later op goes over again
     thread_loads_ahead: float = 0.98  # for each element that a thread's unrolled loop loads
-    deferred_sums: float = 6.86  # beside the products of a loop that adds them only at its end
+    deferred_sums: float = 1.53  # beside the products of a loop that adds them only at its end
     streamed_row: float = 0.57  # the share of a norm's 32-bit row and scale that is live at once
     fused_row: float = 1.0  # for each further row of a thread, in a norm
     row_ahead: float = 0.3  # the share of a norm's row that is loaded early as well
