@@ -44,7 +44,7 @@ class Overheads:
     widened_ahead: float = 0.5  # for each element of a lane in one step
     fused_element: float = 1.32  # for each element of a lane that a later op goes over again
     thread_loads_ahead: float = 0.98  # for each element that a thread's unrolled loop loads
-    deferred_sums: float = 1.53  # beside the products of a loop that adds them only at its end
+    deferred_sums: float = 40.0  # beside the products of a loop that adds them only at its end
     streamed_row: float = 0.57  # the share of a norm's 32-bit row and scale that is live at once
     fused_row: float = 1.0  # for each further row of a thread, in a norm
     row_ahead: float = 0.3  # the share of a norm's row that is loaded early as well

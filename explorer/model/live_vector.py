@@ -18,7 +18,7 @@ type Live = tuple[dict[str, float], float]
 
 _LARGEST_VECTOR = 64  # elements; IREE makes a loop of anything larger
 _WHOLLY_UNROLLED, _PARTLY_UNROLLED = 300, 150  # the most instructions to which LLVM unrolls a loop
-_SHORT_K = 112  # the longest loop of outer products that LLVM was seen to unroll whole
+_DEFERRED_K = range(32, 113)  # the lengths for which LLVM was seen to defer a loop's sums
 _LONG_ROW = 320  # elements; past this, LLVM's scheduler no longer spreads a row's loads out
 _LARGEST_BUTTERFLY = 56  # registers; a larger stage of an FFT is a loop
 _SERIAL = frozenset({"scan", "sort", "topk", "scatter", "attention"})
@@ -150,7 +150,7 @@ def _defers_sums(work: Work, own: Mapping[str, int]) -> bool:
     root, sizes = work.root, work.dispatch.sizes
     if root.kind != "contraction" or work.ragged or work.steps <= 2:
         return False
-    if volume(root.reduced, sizes) > _SHORT_K:
+    if volume(root.reduced, sizes) not in _DEFERRED_K:
         return False
     _, m, n, _ = root.roles
     return volume(root.parallel, own) > 1 and volume(m, sizes) > 1 and volume(n, sizes) > 1
