@@ -76,9 +76,9 @@ class Header:
         self._controls: dict[tuple[str, int], _OpControls] = {}
         self._choices, self._sizes = row(), row().add_class("ix-sizes")
         self._model.add_class("ix-add").add_class("ix-last")
-        self._keeper = keeper.add_class("ix-last")
+        sizes = row(self._sizes, keeper.add_class("ix-last"))
         lines = row(self._line, row(self._preset, self._flags).add_class("ix-flags-row"))
-        self.widget = column(self._choices, self._sizes, lines, style="header")
+        self.widget = column(self._choices, sizes, lines, style="header")
 
     def draw(self) -> None:
         op, setup = self._state.settings.problem, self._state.settings.setup
@@ -88,7 +88,7 @@ class Header:
         above, below = self._op_controls(op) if isinstance(op, ix.Op) else ([], [])
         first = [self._target, *[self._gpu] * bool(has_choice), self._op]
         self._choices.children = [*first, *above, self._model]
-        self._sizes.children = [*below, self._keeper]
+        self._sizes.children = below
         offer(self._op, dict.fromkeys([*OPS, op.name]), op.name)
         custom = [] if setup.flags in ix.PRESETS.values() else [("custom", setup.flags)]
         offer(self._preset, [*ix.PRESETS.items(), *custom], setup.flags)

@@ -71,7 +71,7 @@ function render({ model, el }) {
   addCopyLink(model, el);
   if (!inApp) return keepInNotebook(model, el);
   addDarkSwitch(el);
-  keepInApp(model);
 }
 
-export default { render };
+// Earlier work is opened once, however often the buttons are drawn.
+export default { initialize: ({ model }) => void (inApp && keepInApp(model)), render };

@@ -49,8 +49,8 @@ class MapView(View):
             raise ix.InputError("A map needs a problem with two sizes.")
         for controls, axis in zip(self._axes, settings.map):
             controls.show(axis, [x for x in ranges.sweepable(settings.problem) if "=" not in x])
-        read = " ".join(sentence for axis in settings.map for sentence in ranges.reading(axis))
-        self._reading.show([Caption(read)] * ("map" in settings.typed))
+        typed = settings.map if "map" in settings.typed else ()
+        self._reading.show(Caption(sentence) for axis in typed for sentence in ranges.reading(axis))
         if is_quick(plan := settings.plan("map")):
             self._task.hide()
             drawn = self.once(drawn_map, self.state.results(plan), settings.colouring)

@@ -80,7 +80,8 @@ def through(axis: str, op: Problem) -> str:
 def reading(axis: str) -> Iterator[str]:
     """How a typed axis was read, in sentences."""
     sizes, values = Axis.parse(axis)
-    shown = [*map(str, values)] if len(values) <= _MOST_LISTED else [*values[:3], "…", values[-1]]
+    few = len(values) <= _MOST_LISTED
+    shown = ", ".join(map(str, values)) if few else f"from {values[0]} to {values[-1]}"
     whose = " and ".join(sizes) + " together" * (len(sizes) > 1)
-    yield f"{counted(len(values), 'value')} of {whose}: {', '.join(map(str, shown))}."
+    yield f"{counted(len(values), 'value')} of {whose}: {shown}."
     yield from comma_notes(axis)

@@ -76,8 +76,7 @@ def _reading(settings: Settings, results: Results) -> Iterator[Block]:
         sentences.append(f"The problem's other fields rule out {invalid:,} of the values.")
     if not any(row.op == op for table in results.tables for row in table):
         sentences.append("The problem above is not on this sweep.")
-    if sentences:
-        yield Caption(" ".join(sentences))
+    yield from map(Caption, sentences)
 
 
 def _regimes(results: Results) -> list[Block]:

@@ -9,9 +9,9 @@ import iree_explorer as ix
 from iree_explorer.ir import Problem
 from iree_explorer.model import PUBLIC
 from iree_explorer.present.describe import describe
-from iree_explorer.present.markup import Block, Caption, Heading
+from iree_explorer.present.markup import Block, Caption, Heading, Title
 from iree_explorer.runtime import KINDS, Measurement
-from iree_explorer.support import Note, as_text, counted
+from iree_explorer.support import Note, Result, as_text, counted
 from iree_explorer.widgets import questions
 from iree_explorer.widgets.browser import Downloads, File, Panel, Upload, error_note, text_panel
 from iree_explorer.widgets.controls import button, column, row
@@ -121,7 +121,7 @@ class ToolchainView(View):
         self._compiled.show(untitled(describe(built)) if built else [])
         for task, panel in self._answers.items():
             answer = task.draw()
-            panel.show([] if answer is None else untitled(describe(answer)))
+            panel.show([] if answer is None else _headed(answer))
         self._ready.children = [self._save_bundle] * bool(self._bundle.draw())
         size = counted(settings.plan().size, "problem")
         self._about.show([Heading(f"The {settings.subject}"), Caption(f"It has {size}. {_SAMPLE}")])
@@ -149,7 +149,7 @@ class ToolchainView(View):
             if (apart := len(settings.timings) - sum(x.source == "measured" for x in seen)) > 0:
                 text = f"{apart:,} of them failed, or are of other problems or settings than the"
                 yield Note("info", f"{text} {settings.subject}'s, and aren't drawn.")
-        yield from untitled(describe(ix.Timings(settings.timings)))
+        yield from _headed(ix.Timings(settings.timings))
 
     def _import(self, name: str, data: bytes) -> None:
         timings = ix.parse_timings(data, self.state.settings.setup.target.name, name)
@@ -175,3 +175,9 @@ class ToolchainView(View):
         if not (timings := self.state.settings.timings):
             raise ix.InputError("Nothing has been measured or imported yet.")
         return "timings.jsonl", ix.Timings(timings).to_text().encode()
+
+
+def _headed(result: Result) -> Iterator[Block]:
+    """With its titles as headings. They name the device, which the page's controls don't."""
+    for block in describe(result):
+        yield Heading(", ".join(filter(None, block))) if isinstance(block, Title) else block

@@ -84,6 +84,10 @@ def test_a_link_opens_the_same_view_and_fits_a_phone(chromium, server):
         page.goto(link, wait_until="commit")
         expect(control(page, "m")).to_have_value("78")
         expect(shown(page, ".ix-occupancy")).to_contain_text("waves per SIMD")
+        control(page, "Model").select_option("ResNet-50, batch 32")
+        expect(shown(page, ".ix-workload")).to_contain_text("stem")
+        open_tab(page, "Export")
+        expect(shown(page, ".ix-export")).to_contain_text("ResNet-50")
         assert page.outside == []
 
 

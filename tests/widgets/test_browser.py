@@ -135,7 +135,7 @@ class TestInJupyterLab:
         press(page, "Compile them")
         expect(shown(page, ".ix-sample-compiled")).to_contain_text("2 of 2 problems match")
         press(page, "Measure them")
-        expect(shown(page, ".ix-sample-measured")).to_contain_text("matmul m=64 n=64")
+        expect(shown(page, ".ix-sample-measured")).to_contain_text("CPU")
         press(page, "Build a bundle")
         assert zipfile.ZipFile(io.BytesIO(download(page, "bundle.zip"))).testzip() is None
         upload(page, "Import timings", "t.csv", b"problem,time_us\nmatmul m=64 n=64 k=64,4")

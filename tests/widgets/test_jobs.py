@@ -26,7 +26,7 @@ def test_a_job_goes_on_under_another_problem_and_its_result_waits_for_its_own(ga
     finish(gate)
     assert panel(page, "ix-run") == "" and [x.op.m for x in page.timings] == [64]
     control(page, "m").value = "64"
-    assert "7" in panel(page, "ix-run")
+    assert "7 µs" in panel(page, "ix-run") and "MI300X" in panel(page, "ix-timings")
 
 
 def test_a_second_button_says_why_it_waits_and_cancels_nothing(gate):

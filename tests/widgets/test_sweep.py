@@ -11,7 +11,7 @@ from iree_explorer.widgets import Explorer
     ("typed", "axis", "reading"),
     [
         ("1..8,192", "m=1..8,192", "read as the sizes"),
-        ("m=1..64", "m=1..64", "64 values of m: 1, 2, 3, …, 64."),
+        ("m=1..64", "m=1..64", "64 values of m: from 1 to 64."),
         ("n = 1..64", "n=1..64", "64 values of n:"),
         ("m=n=1..64", "m=n=1..64", "of m and n together"),
     ],

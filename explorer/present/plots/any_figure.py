@@ -1,6 +1,7 @@
 """The figure that suits a result."""
 
 from collections.abc import Iterable
+from copy import replace
 
 from iree_explorer.ir.errors import InputError, unknown
 from iree_explorer.model.profile import GivenProfile
@@ -9,6 +10,7 @@ from iree_explorer.present.plots.figure import Figure
 from iree_explorer.present.plots.line_figure import draw_sweep
 from iree_explorer.present.plots.map_figure import COLOURINGS, draw_map
 from iree_explorer.present.plots.roofline_figure import draw_roofline
+from iree_explorer.present.plots.style import small_print, titled
 from iree_explorer.present.plots.workload_figure import draw_workload
 from iree_explorer.studies.results import Results
 from iree_explorer.studies.study import Study, Subject, results_of
@@ -43,9 +45,15 @@ def plot(
         raise unknown("kind of plot", kind, KINDS)
     if not isinstance(subject, Study | Table | Results):
         if isinstance(subject, Diff):
-            return change_figure.map_figure(subject.maps, subject.title)
+            figure = change_figure.map_figure(subject.maps, subject.title)
+            sides = small_print(f"Before: {subject.before}. After: {subject.after}.")
+            return replace(figure, title=figure.title + sides)
         if isinstance(subject, Tuning):
-            return change_figure.tiles_figure(subject.searches[0], subject.setup.gpu.name)
+            search, setup = subject.searches[0], subject.setup
+            figure = change_figure.tiles_figure(search, setup.gpu.name)
+            return replace(
+                figure, title=titled(f"Tiles for {search.op} on {setup.target}", [setup])
+            )
     results = results_of(subject, timings, compiled, profile)
     if kind == "roofline":
         return draw_roofline(results)

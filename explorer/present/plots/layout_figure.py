@@ -63,7 +63,7 @@ class _Panels:
         if max(len(cells), len(cells[0])) <= 64:
             trace |= {"xgap": 0.5, "ygap": 0.5}
         if max(len(cells), len(cells[0])) <= _MOST_LABELS:
-            trace |= {"text": labels, "texttemplate": "%{text}", "textfont": {"size": 9}}
+            trace |= {"text": labels, "texttemplate": "%{text}"}
         self.data.append(trace | colours)
         bare = {"showgrid": False, "showline": False, "tickfont": {"size": 10}}
         self.layout[f"yaxis{suffix}"] = axis(

@@ -100,9 +100,12 @@ def titled(heading: str, setups: Sequence[Setup], *details: str) -> str:
     if first.tile:
         words.append(f"Given the tile {first.tile}.")
     words.append(f"Estimated for {', '.join(dict.fromkeys(x.estimated_for for x in setups))}.")
-    lines = wrap(" ".join(words), 145, break_on_hyphens=False, max_lines=6, placeholder="…")
-    small = "".join(f'<br><span style="font-size:11px">{plain(line)}</span>' for line in lines)
-    return plain(heading) + small
+    return plain(heading) + small_print(" ".join(words))
+
+
+def small_print(text: str) -> str:
+    lines = wrap(text, 145, break_on_hyphens=False, max_lines=6, placeholder="…")
+    return "".join(f'<br><span style="font-size:11px">{plain(line)}</span>' for line in lines)
 
 
 def hover(row: Row) -> str:
