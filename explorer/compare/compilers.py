@@ -17,7 +17,7 @@ from iree_explorer.ir.attribute_reader import KernelAttributes, read_attributes
 from iree_explorer.ir.errors import CompilerFault, Failure, InputError
 from iree_explorer.ir.program import Problem, Program
 from iree_explorer.predict.dispatches import dispatches_of, imported
-from iree_explorer.predict.outcome import Outcome, checked
+from iree_explorer.predict.outcome import Outcome, checked, is_cold
 from iree_explorer.predict.rows import Row, row_of
 from iree_explorer.predict.setup import Setup
 from iree_explorer.toolchain import compiler
@@ -106,7 +106,7 @@ class Compiler(Port):
         configs = [bind(x, y, setup.target.arch) for x, y in zip(read, dispatches)]
         fits = len(read) == len(dispatches) and all(configs)
         pairs = [(x, config) for x, config in zip(dispatches, configs) if fits and config]
-        results = [checked("compiled", x, config, setup) for x, config in pairs]
+        results = [checked("compiled", x, config, setup, cold=is_cold(op)) for x, config in pairs]
         foreseen = None if self.full else next((x for _, x in results if x), None)
         failure = foreseen if output.status == "ok" else compiler.failure_of(output)
         prediction = Outcome(op, setup, tuple(kernel for kernel, _ in results), failure)

@@ -61,10 +61,12 @@ def history(
     undoing = [patch for name, patch in PATCHES.items() if name.startswith(UNDO)]
     for patch in progress(undoing, len(undoing)):
         lowering = patch(setup.policy).lowering
-        if formed and lowering != setup.policy.lowering:
-            unknown += [patch.name] * lowering.split_reduction
+        if formed and lowering.split_reduction and lowering != setup.policy.lowering:
+            unknown.append(patch.name)
             continue
         before = Side([*setup.patches, patch])
         diffs[patch.name] = diff(kernels, setup, before=before, cancel=cancel)
-    title = workload.name if workload.programs else next(iter(diffs.values())).title
-    return History(title, setup, diffs, unknown, tuple(kernels.remarks()))
+    title = str(workload.programs[0]) if len(workload.programs) == len(workload) == 1 else ""
+    return History(
+        title or next(iter(diffs.values())).title, setup, diffs, unknown, tuple(kernels.remarks())
+    )

@@ -11,10 +11,11 @@ from iree_explorer.heuristics.patches import PATCHES, as_patches
 from iree_explorer.inputs.commands import read_command
 from iree_explorer.inputs.entries import Workload
 from iree_explorer.inputs.flags import PRESETS, Flags
+from iree_explorer.inputs.sources import names_file
 from iree_explorer.model.profile import PUBLIC
 from iree_explorer.predict.setup import Setup
 
-_MOST_LISTED = 100
+_MOST_LISTED = 40
 
 
 class DiffCommand(NamedTuple):
@@ -38,16 +39,23 @@ def diff_command(
     more: Sequence[str],
 ) -> DiffCommand:
     given = os.fspath(problems) if isinstance(problems, str | os.PathLike) else workload.name
+    lines: Sequence[object] = workload.entries
+    if isinstance(problems, list) and all(_is_line(x) for x in problems):
+        lines = problems  # with their ranges
     if "\n" in given or not (isinstance(problems, str | os.PathLike) or os.path.exists(given)):
-        given = "-" if len(workload) <= _MOST_LISTED else "PROBLEMS"
+        given = "-" if len(lines) <= _MOST_LISTED else "PROBLEMS"
     setup = shared[0]
     words = ["--target", ",".join(x.target.name for x in shared)]
     words += ["--gpu", setup.gpu_name] if setup.gpu_name else []
     words += ["--profile", "PROFILE.json"] * (setup.profile != PUBLIC)
     words += [f"--flags={written_flags(setup.flags)}"] * bool(setup.flags)
     words += [*_side(sides[0], "--before-", "--before-"), *_side(sides[1], "--", "--after-")]
-    listed = "".join(f"{entry}\n" for entry in workload) if given == "-" else ""
+    listed = "".join(f"{line}\n" for line in lines) if given == "-" else ""
     return DiffCommand(given, [*words, *more], listed, written_flags(setup.flags))
+
+
+def _is_line(given: object) -> bool:
+    return isinstance(given, str) and "\n" not in given and not names_file(given)
 
 
 def written_flags(flags: Flags) -> str:

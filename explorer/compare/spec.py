@@ -35,7 +35,7 @@ class Spec(Result):
         """Some of them must differ from what stock IREE builds. Each takes a short compile."""
         wanted = [(change, x.setup) for x in predictions for change in changes(x.op, x.setup)]
         if not wanted:
-            raise InputError("Stock IREE builds all of these so already: they need no tuning spec.")
+            raise InputError("No config differs from stock IREE's, so these need no tuning spec.")
         if resplit := list(dict.fromkeys(x.problem for x, _ in wanted if x.resplit)):
             raise InputError(
                 f"A tuning spec can't set split sizes, and they change for {resplit[0]}"

@@ -1,6 +1,8 @@
-"""Differential evolution over a grid of values for each knob."""
+"""Differential evolution over a grid of values for each knob, one group of knobs at a time."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from math import sqrt
 from random import Random
 from typing import Any
 
@@ -11,8 +13,8 @@ from iree_explorer.support.progress import progress
 from iree_explorer.tuning.knob_scores import Scorer, Values, as_knob_patches
 
 _FACTORS = tuple(2 ** (step / 2) for step in range(-4, 5))  # of IREE's values, which are tried
-_PER_KNOB = 0.003  # the gain for which changing one more knob is worth it
-_POPULATION, _GENERATIONS, _PATIENCE = 24, 200, 25
+_PER_KNOB = 0.03  # over the root of the number of problems: the gain that a changed knob must bring
+_PASSES, _MOST_GENERATIONS = 2, 100
 
 
 class _OutOfTime(Exception):
@@ -33,8 +35,12 @@ class Optimiser:
                 ends = ({knob.name: x} for x in (grid[0], grid[-1]) if x != knob.default)
                 if any(self._moves(values) for values in ends):
                     self.grids[knob.name] = grid
-            if self.grids:
-                self._evolve(seed)
+            groups = defaultdict[str, list[str]](list)  # such as one size class's seeds
+            for name in self.grids:
+                groups[name.rpartition(".")[0]].append(name)
+            rng, turns = Random(seed), [*groups.values(), list(self.grids)] * _PASSES
+            for names in progress(filter(None, turns), len(turns)):
+                self._evolve(names, rng)
             self._polish()
         except _OutOfTime:
             return self.best[1], False
@@ -50,7 +56,7 @@ class Optimiser:
             raise _OutOfTime
         values = {x: values[x] for x in KNOBS if x in values and values[x] != KNOBS[x].default}
         loss, broken, _ = self.fitting(values)
-        cost = loss + _PER_KNOB * len(values)
+        cost = loss + _PER_KNOB * len(values) / sqrt(self.fitting.count or 1)
         if cost < self.best[0] and not broken:
             broken = self.held_out(values).broken
             self.best = self.best if broken else (cost, values)
@@ -58,35 +64,34 @@ class Optimiser:
             self.ruled_out.add(tuple(as_knob_patches(values)))
         return cost + broken
 
-    def _evolve(self, seed: int) -> None:
-        """Each member starts with a few knobs moved, since most moves are for the worse."""
-        rng, grids = Random(seed), self.grids
-        own = [grid.index(KNOBS[name].default) for name, grid in grids.items()]
-        start = [own] + [
-            [rng.choice([at, at, at, rng.randrange(len(x))]) for x, at in zip(grids.values(), own)]
-            for _ in range(_POPULATION - 1)
-        ]
-        generations, history = progress(range(_GENERATIONS), _GENERATIONS), []
+    def _evolve(self, names: Sequence[str], rng: Random) -> None:
+        """Vary these knobs from the best values so far. A member starts with about three moved."""
+        base, grids = self.best[1], [self.grids[name] for name in names]
+        own = [grid.index(base.get(x, KNOBS[x].default)) for x, grid in zip(names, grids)]
+        size, history = min(24, 8 + 2 * len(names)), []
+
+        def moved(grid: Sequence[int], place: int) -> int:
+            return rng.randrange(len(grid)) if rng.random() * len(names) < 3 else place
 
         def cost(places: Any) -> float:
-            return self._cost({x: grid[round(at)] for (x, grid), at in zip(grids.items(), places)})
+            chosen = {name: grid[round(at)] for name, grid, at in zip(names, grids, places)}
+            return self._cost({**base, **chosen})
 
         def has_stalled(intermediate_result: Any) -> bool:
-            next(generations, None)
             history.append(intermediate_result.fun)
-            return len(history) > _PATIENCE and history[-1] == history[-_PATIENCE]
+            return history.count(history[-1]) > size // 2
 
         differential_evolution(
             cost,
-            [(0, len(grid) - 1) for grid in grids.values()],
-            init=start,
+            [(0, len(grid) - 1) for grid in grids],
+            init=[own, *(list(map(moved, grids, own)) for _ in range(size - 1))],
             integrality=[True] * len(grids),
-            recombination=0.3,  # most knobs act on problems of their own
-            maxiter=_GENERATIONS,
+            recombination=min(0.7, 4 / len(grids)),
+            maxiter=_MOST_GENERATIONS,
             tol=0,
             polish=False,
             callback=has_stalled,
-            rng=seed,
+            rng=rng.getrandbits(32),
         )
 
     def _polish(self) -> None:

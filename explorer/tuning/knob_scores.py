@@ -16,8 +16,10 @@ from iree_explorer.predict.setup import Setup
 
 type Values = Mapping[str, int]  # of the knobs that are not as IREE has them
 
-# Beyond this loss a problem counts so many times more, since reviewers weigh it so.
+# Reviewers weigh losses more than gains. Beyond this, a problem's loss counts so many times more.
 _BEARABLE, _AVERSION = log(1.05), 4.0
+# Beyond this share of problems that lose so much, each further percent costs 3% of speedup.
+_MOST_SLOWER, _SLOWER, _PER_SLOWER = 0.01, log(1.1), 3.0
 
 
 def as_knob_patches(values: Values) -> list[str]:
@@ -69,6 +71,7 @@ class Scorer:
             for setup, cases in self._cases.items():
                 if (before := outcome_of(op, setup)).latency_us and before.dispatches:
                     cases.append(_Case(before, repeats))
+        self.count = sum(map(len, self._cases.values()))
         self._weight = sum(x.weight for cases in self._cases.values() for x in cases) or 1
         self._score = lru_cache(maxsize=None)(self._scored)
 
@@ -80,7 +83,7 @@ class Scorer:
         return self._score.cache_info().currsize
 
     def _scored(self, knobs: tuple[str, ...]) -> Score:
-        loss, broken, changed, patches = 0.0, 0, 0, as_patches(knobs)
+        loss, broken, changed, slower, patches = 0.0, 0, 0, 0, as_patches(knobs)
         for setup, cases in self._cases.items():
             patched = replace(setup, patches=(*setup.patches, *patches))
             for case in cases:
@@ -89,5 +92,7 @@ class Scorer:
                 if found is None:
                     broken += 1
                 else:
+                    slower += found > _SLOWER
                     loss += case.weight * (found + _AVERSION * max(0.0, found - _BEARABLE))
-        return Score(loss / self._weight, broken, changed)
+        excess = max(0.0, slower / (self.count or 1) - _MOST_SLOWER)
+        return Score(loss / self._weight + _PER_SLOWER * excess, broken, changed)

@@ -112,8 +112,8 @@ def search(
     )
     values, complete = optimiser.run(_named(knobs), seed)
     own, stock = setups[0].patches, [replace(setup, patches=()) for setup in setups]
-    whole = diff(workload, stock, before=Side(own), after=Side([*own, *as_knob_patches(values)]))
-    whole = whole.given_as(problems if isinstance(problems, str) and "\n" not in problems else "")
+    given = problems if isinstance(problems, str | list) else workload  # for its command
+    whole = diff(given, stock, before=Side(own), after=Side([*own, *as_knob_patches(values)]))
     seen = {entry.op for entry in fitting}
     fitted, held_out = (
         replace(whole, pairs=[x for x in whole.pairs if (x.before.op in seen) is side])

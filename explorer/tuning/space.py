@@ -14,11 +14,11 @@ from iree_explorer.tiles.space import Space
 from iree_explorer.tiles.tile import Tile
 
 
-def legal_tiles(space: Space, setup: Setup) -> Iterator[tuple[Tile, Kernel]]:
+def legal_tiles(space: Space, setup: Setup, cold: bool = False) -> Iterator[tuple[Tile, Kernel]]:
     """Those that break no rule, and whose DMA is used if they ask for it."""
     for tile in space.tiles():
         if config := configure(tile, space.dispatch, space.target, setup.policy, SILENT):
-            kernel, failure = checked(STRATEGY, space.dispatch, config, setup)
+            kernel, failure = checked(STRATEGY, space.dispatch, config, setup, cold=cold)
             if not failure and tile.dma == kernel.work.dma:
                 yield tile, kernel
 

@@ -17,13 +17,13 @@ from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.op import Op
 from iree_explorer.ir.program import Problem
 from iree_explorer.predict.dispatches import by_kernel
-from iree_explorer.predict.outcome import Outcome, outcome_of
+from iree_explorer.predict.outcome import Outcome, is_cold, outcome_of
 from iree_explorer.predict.prediction import Prediction
 from iree_explorer.predict.setup import GivenTarget, Settings, Setup, settled
 from iree_explorer.runtime.devices import find_device
 from iree_explorer.support.bulk import in_bulk
 from iree_explorer.support.result import Note
-from iree_explorer.tiles.override import STRATEGY
+from iree_explorer.tiles.override import NO_TILE, STRATEGY
 from iree_explorer.tiles.space import Space
 from iree_explorer.tiles.tile import Tile, as_tile
 from iree_explorer.toolchain.pool import in_parallel
@@ -72,7 +72,8 @@ def tune(
         if cancel and cancel.is_set():
             return result
     if not result.searches and result.skipped:
-        raise InputError(result.skipped[0].reason)
+        reasons = [x.reason for x in result.skipped]
+        raise InputError(next((x for x in reasons if x != NO_TILE), NO_TILE))
     return replace(result, complete=True)
 
 
@@ -81,7 +82,7 @@ def ranked(space: Space, default: Outcome) -> list[Candidate]:
     """The legal tiles but for the heuristics' own: the fastest first, and likely spills last."""
     setup, own, found = default.setup, tiled_kernel(default), []
     rest = None  # the time of the problem's other kernels
-    for tile, kernel in legal_tiles(space, setup):
+    for tile, kernel in legal_tiles(space, setup, is_cold(default.op)):
         if own and kernel.config == own.config:
             continue
         if rest is None:
@@ -135,6 +136,8 @@ class _Tuner:
         """What a spec sees of the op. Ops that differ only in what surrounds them share a tile."""
         op, setup = default.op, self.setup
         space = space_of(op, setup)
+        if default.lacks and not self.tile:
+            raise InputError(default.lacks)
         if self.tile and (broken := check_tile(op, setup, self.tile).broken):
             raise InputError(" ".join(broken))
         if not self.top:

@@ -71,7 +71,7 @@ def main(workload, *paths):
             estimated, us = min((x.prediction.latency_us, us) for x, us in checks if x.legal)
             favourites.append((ix.predict(op, setup).latency_us / estimated, own_us / us))
     for target, found in winners.items():
-        print(f"{target}: {found.held_out.speedup:.3f}x held out, with {' '.join(found.patches)}")
+        print(f"{target}:\n{found}\n")
     for gpu, pairs in moves.items():
         report(f"The winner's moves on {gpu}", pairs)
     report("The model's favourite measured tile", favourites)

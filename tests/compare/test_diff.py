@@ -218,3 +218,13 @@ def test_patches_starts_a_file_that_diff_takes(tmp_path):
     assert CliRunner().invoke(main, ["patches", "--new", path]).exit_code == 0
     assert invoke(GEMM, "--patch", path).exit_code == 0
     assert CliRunner().invoke(main, ["patches", "--new", path]).exit_code == 2
+
+
+def test_a_spec_that_is_not_needed_loses_neither_the_report_nor_an_input(tmp_path):
+    spec, report = tmp_path / "spec.mlir", tmp_path / "diff.md"
+    result = invoke(GEMM, "--patch", TINY, "-o", spec, "-o", report)
+    assert result.exit_code == 1 and "need no tuning spec" in result.stderr and report.exists()
+    spec.write_text("mine")
+    flag = f"--before-flags=--iree-codegen-tuning-spec-path={spec}"
+    assert invoke(GEMM, flag, "--patch", TINY, "-o", spec).exit_code == 2
+    assert spec.read_text() == "mine"

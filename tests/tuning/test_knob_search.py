@@ -64,3 +64,9 @@ def test_a_stopped_search_says_so():
 def test_bad_input(words, message):
     result = CliRunner().invoke(main, ["search", *words])
     assert result.exit_code == 2 and message in result.output
+
+
+def test_the_patch_that_a_search_starts_from_is_not_overwritten(tmp_path):
+    (path := tmp_path / "mine.py").write_text(text := "def patch(policy):\n    return policy\n")
+    words = ["search", SHAPES, "--patch", str(path), "--knob", "gemm.large.*", "-o", str(path)]
+    assert CliRunner().invoke(main, words).exit_code == 2 and path.read_text() == text

@@ -15,9 +15,10 @@ from iree_explorer.cli.options import (
     problem_command,
     timeout_option,
 )
+from iree_explorer.cli.outputs import save_each
 from iree_explorer.compare.diff import TOLERANCE, Diff
 from iree_explorer.inputs.commands import flags_of, read_command
-from iree_explorer.support.files import writing_to
+lazy from iree_explorer.toolchain.compiler import by_content
 
 
 @problem_command
@@ -70,10 +71,10 @@ def diff(
     Both sides are the port on --target, under --flags, unless an option sets one apart. Here
     --target may list several between commas, or be all.
     """
-    workload, setups = given.read([source := " ".join(given.words)], outputs)
-    with writing_to(outputs):
-        measured = ix.read_timings(timings, setups[0].target.name) if timings else None
+    workload, setups = given.read([" ".join(given.words)], outputs)
+    measured = ix.read_timings(timings, setups[0].target.name) if timings else None
     old, new = (flags_of(map(read_command, texts)) for texts in (before_flags, after_flags))
+    by_content([*old, *new])  # refuses a flag's file as an output
     with loaded_patches(before_patch) as old_patches:
         before = ix.Side(old_patches, old, before_target, before_compiler, before_gpu)
         after = ix.Side((), new, after_target, compiler, after_gpu)
@@ -91,8 +92,7 @@ def diff(
             full=full,
             timeout_s=timeout,
         )
-    result = result.given_as(source)
-    for path in outputs:
-        result.save(path)
+    result = result.given_as(" ".join([*given.words, *given.call.words]))
+    written = save_each(result, outputs)
     failing = {"regression": result.regressions, "change": result.changes}.get(fail_on or "")
-    Job(workload, setups[0]).show(result, as_json, not failing)
+    Job(workload, setups[0]).show(result, as_json, written and not failing)

@@ -8,6 +8,7 @@ import click
 
 from iree_explorer.cli.job import Given, Job
 from iree_explorer.cli.options import json_option, output_option, problem_command
+from iree_explorer.cli.outputs import save_each
 from iree_explorer.tuning import knob_search
 
 
@@ -32,12 +33,9 @@ def search(
 
     It fits on half of the problems and reports on the others. --target may list several.
     """
-    workload, setups = given.read([source := " ".join(given.words)], outputs)
+    workload, setups = given.read([" ".join(given.words)], outputs)
     found = knob_search.search(workload, setups, knobs=knobs or "*", budget_s=budget, seed=seed)
+    source = " ".join([*given.words, *given.call.words])
     found = replace(found, held_out=found.held_out.given_as(source))
-    for path in outputs:
-        if found.values or path.suffix.lower() not in (".py", ".zip"):
-            found.save(path)
-        else:
-            click.echo(f"{path} was not written.", err=True)
+    save_each(found, outputs)
     Job(workload, setups[0]).show(found, as_json)

@@ -8,6 +8,7 @@ import click
 import iree_explorer as ix
 from iree_explorer.cli.job import Given
 from iree_explorer.cli.options import json_option, output_option, problem_command, timeout_option
+from iree_explorer.cli.outputs import save_each
 from iree_explorer.tuning.results import Tuning
 from iree_explorer.tuning.tune import TOP
 
@@ -22,14 +23,9 @@ def tune(
     given: Given, top: int, tile: str | None, outputs: Sequence[Path], timeout: float, as_json: bool
 ) -> None:
     """Find better tiles for matmuls, convolutions and attention, and write a tuning spec."""
-    specs = [path for path in outputs if path.suffix.lower() == ".mlir"]
-    if specs and not top:
+    if not top and any(path.suffix.lower() == ".mlir" for path in outputs):
         raise ix.InputError("A spec is proved by compiling, so --top must be at least 1.")
     job = given.job(outputs)
     result = ix.tune(*job, top=top, tile=tile, timeout_s=timeout)
-    for path in outputs:
-        if path not in specs or (result.spec and result.ok):
-            result.save(path)
-        else:
-            click.echo(f"{path} was not written.", err=True)
+    save_each(result, outputs)
     job.show(result, as_json, result.ok)

@@ -23,6 +23,7 @@ from iree_explorer.present.markup.blocks import (
 )
 from iree_explorer.support.result import Note
 from iree_explorer.support.words import counted, duration
+from iree_explorer.targets.known import LANES
 
 _MOST_GROUPS, _MOST_ROWS, _MOST_MAPS = 12, 10, 4
 _MOST_TRACED = 300
@@ -117,6 +118,7 @@ def _counts(diff: Diff) -> Iterator[Block]:
         tally = Counter(pair.kind for pair in pairs)
         counts = (sum(pair.changed for pair in pairs), *(tally[kind] for kind in kinds))
         rows.append([target, *(f"{x:,}" for x in counts), times(*totals_of(pairs))])
+    yield Heading("By target")
     yield Grid(("Target", "Changed", *header, "Total*"), rows)
 
 
@@ -195,7 +197,7 @@ def _cells(pair: Pair, diff: Diff) -> dict[str, str]:
         "Estimate*": speedup(pair.ratio and 1 / pair.ratio) if pair.measured else "",
         "Kind": "" if pair.kind in ("slower", "faster") else pair.kind,
         "Count": f"{pair.before.repeats:,}" if pair.before.repeats != 1 else "",
-        "Tile": f"{_choice(pair.before)} → {_choice(pair.after)}",
+        "Change": _change(pair),
         "Target": pair.target if len(diff.setups) > 1 else "",
         "Problem": named(pair.before),
         "BOO driver line": boo_line(pair.before.op) or "",
@@ -204,6 +206,23 @@ def _cells(pair: Pair, diff: Diff) -> dict[str, str]:
 
 def named(row: Row) -> str:
     return row.problem if row.tag in row.problem else f"{row.problem} {row.tag}"
+
+
+def _change(pair: Pair) -> str:
+    """The tiles, and whatever else differs between two that are on the same pipeline."""
+    old, new = pair.before, pair.after
+    words = [f"{_choice(old)} → {_choice(new)}" if _choice(old) != _choice(new) else _choice(old)]
+    if old.pipeline != new.pipeline and old.tile and new.tile:
+        words.append(f"now {new.pipeline}")
+    elif old.threads and new.threads:
+        if old.threads != new.threads:
+            words.append(f"{-(-old.threads // LANES)} → {-(-new.threads // LANES)} waves")
+        words += [f"now {new.intrinsic}"] * bool(new.intrinsic and new.intrinsic != old.intrinsic)
+        words += ["DMA gained" if new.dma else "DMA lost"] * (old.dma != new.dma)
+        words += [f"{old.kernels} → {new.kernels} kernels"] * (old.kernels != new.kernels)
+    if pair.changed and old.choice == new.choice:  # as a swizzle or the padding
+        words.append(f"by {pair.rule}")
+    return ", ".join(words)
 
 
 def _choice(row: Row) -> str:

@@ -12,8 +12,10 @@ from iree_explorer.support.words import counted
 
 def history_blocks(history: History) -> Iterator[Block]:
     yield Title(history.title, str(history.setup))
-    moved, changes = history.moved, counted(len(history.diffs), "upstream change")
-    yield Note("info", f"Of {changes}, {len(moved)} moved these problems.")
+    moved, count = history.moved, len(history.diffs) + len(history.unknown)
+    changes = counted(count, "upstream change")
+    unknown = f", and {len(history.unknown)} may have" * bool(history.unknown)
+    yield Note("info", f"Of {changes}, {len(moved)} moved these problems{unknown}.")
     rows, reasons = [], []
     for name, found in moved.items():
         most = max(found.changes, key=lambda x: abs(x.before.total_us - x.after.total_us))

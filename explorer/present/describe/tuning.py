@@ -1,8 +1,10 @@
 """A search for tiles put into words, and into plain data."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from math import inf
 
+from iree_explorer.ir.program import Problem
 from iree_explorer.present.describe.compiled import verification_blocks
 from iree_explorer.present.markup.blocks import Block, Caption, Grid, Title
 from iree_explorer.support.result import Note
@@ -29,9 +31,13 @@ def tuning_blocks(tuning: Tuning) -> Iterator[Block]:
     evidence = "" if timed else f" Nothing was timed: that needs an {setup.gpu.name}."
     yield Caption(f"* Estimated for {setup.estimated_for}.{evidence}")
     yield from tuning.notes
-    for op, reason, _ in tuning.skipped[:_MOST_SKIPPED]:
-        yield Note("info", f"Left out {op}: {reason}")
-    if (more := len(tuning.skipped) - _MOST_SKIPPED) > 0:
+    left = defaultdict[str, list[Problem]](list)
+    for op, reason, _ in tuning.skipped:
+        left[reason].append(op)
+    for reason, ops in list(left.items())[:_MOST_SKIPPED]:
+        others = f" and {len(ops) - 1:,} more" * (len(ops) > 1)
+        yield Note("info", f"Left out {ops[0]}{others}: {reason}")
+    if more := sum(map(len, list(left.values())[_MOST_SKIPPED:])):
         yield Note("info", f"Left out {counted(more, 'more problem')}.")
     if compiled and (warning := version_warning()):
         yield Note("warning", warning)
