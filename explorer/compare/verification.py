@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import starmap, zip_longest
+from itertools import chain, repeat, starmap, zip_longest
 from threading import Event
 from typing import NamedTuple, Unpack
 
@@ -46,7 +46,12 @@ class Verification(Result):
 
     @property
     def compiled(self) -> Sequence[CompiledKernel]:
-        """Those that the prediction has too, in its order."""
+        """Those that the prediction has too, in its order, each as the variant launched."""
+        turns = chain((x.work.dispatch.variant for x in self.prediction.dispatches), repeat(0))
+        return [(x, *x.fallbacks)[: turn + 1][-1] for x, turn in zip(self._in_order, turns)]
+
+    @property
+    def _in_order(self) -> Sequence[CompiledKernel]:
         program = self.prediction.op
         if not isinstance(program, Program):
             return self.compilation.kernels

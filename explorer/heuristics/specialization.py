@@ -67,11 +67,12 @@ class Variant(NamedTuple):
 
 def launched(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Dispatch:
     """The variant that runs at the dispatch's sizes."""
-    for variant in variants(dispatch, target) if policy.specialize else ():
+    found = variants(dispatch, target) if policy.specialize else ()
+    for turn, variant in enumerate(found):
         trace(LAUNCHED if variant.applies else PASSED_OVER, condition=variant.condition)
         if variant.applies:
-            return variant.dispatch
-    return dispatch
+            return variant.dispatch._replace(variant=turn)
+    return dispatch._replace(variant=len(found)) if found else dispatch
 
 
 def variants(dispatch: Dispatch, target: Target) -> list[Variant]:

@@ -278,6 +278,7 @@ class Dispatch(NamedTuple):
     borders: tuple[tuple[int, ...], ...] = ()  # a pad's slabs of zeros, each with a loop of its own
     given: GivenConfig | None = None
     zeroed: int = 0  # of an op's first dispatch: the bytes that the host zeroes before it
+    variant: int = 0  # how many specialized variants the host passes over to launch it
 
     @property
     def multiple(self) -> int:

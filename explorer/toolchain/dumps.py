@@ -1,7 +1,7 @@
 """Reading what the compiler wrote: configs and grids from its IR, resources from the HSACO."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,6 +27,13 @@ class CompiledKernel(NamedTuple):
     scratch_bytes: int | None = None
     waves_per_simd: int | None = None
     assembly: str = ""
+    # If it is specialized, the variants that the host tries after it, in order.
+    fallbacks: tuple[CompiledKernel, ...] = ()
+
+    @classmethod
+    def of(cls, fields: Sequence[Any]) -> CompiledKernel:
+        """From plain tuples, as the cache gives them back."""
+        return cls._make([*fields[:-1], tuple(map(cls.of, fields[-1]))])
 
     @property
     def pipeline(self) -> str:
@@ -44,7 +51,18 @@ def configured_kernels(ir: str) -> list[CompiledKernel]:
         info = next(find_attributes(function, "translation_info"), "")
         configs = tuple(dict.fromkeys(find_attributes(function, "lowering_config")))
         kernels[name] = CompiledKernel(name, info, configs)
+    for name, later in reversed(list(_fallbacks(ir))):
+        kernels[name] = kernels[name]._replace(
+            fallbacks=(kernels[later], *kernels[later].fallbacks)
+        )
     return [kernels[name] for name in sources.launches(ir) or kernels if name in kernels]
+
+
+def _fallbacks(ir: str) -> Iterator[tuple[str, str]]:
+    """Each specialized variant, and the one to which the host goes on if it doesn't apply."""
+    for export in ir.split("hal.executable.export public @")[1:]:
+        if found := re.search(r"fallback\(@([\w$.]+)\)", export):
+            yield export.partition(" ")[0], found[1]
 
 
 def with_resources(
@@ -64,6 +82,9 @@ def with_resources(
             scratch_bytes=note[".private_segment_fixed_size"],
             waves_per_simd=int(waves[kernel.name]) if kernel.name in waves else None,
             assembly=bodies.get(kernel.name, ""),
+            fallbacks=tuple(with_resources([*kernel.fallbacks], translated_ir, binaries, log))
+            if kernel.fallbacks
+            else (),
         )
         if (note := notes.get(kernel.name))
         else kernel

@@ -39,9 +39,9 @@ def joined(parts: Iterable[str]) -> str:
 
 
 def functions(ir: str) -> dict[str, str]:
-    """Each kernel's text, up to the next one's, by name. Host code is in util.func."""
+    """Each kernel's text by name. What is in a util.func is host code, or a ukernel's."""
     pieces = re.split(r"func\.func (?:\w+ )?@([\w$.]+)", ir)
-    return dict(zip(pieces[1::2], pieces[2::2]))
+    return {name: text.split("util.func ")[0] for name, text in zip(pieces[1::2], pieces[2::2])}
 
 
 def launches(ir: str) -> list[str]:

@@ -63,7 +63,8 @@ class Writer:
             for x in (*inputs, *outputs)
         )
         kinds = ['"parallel"' if x in outputs[0].axes else '"reduction"' for x in loops]
-        return f"linalg.generic {{indexing_maps = [{', '.join(maps)}], iterator_types = [{', '.join(kinds)}]}}"
+        iterators = f"iterator_types = [{', '.join(kinds)}]"
+        return f"linalg.generic {{indexing_maps = [{', '.join(maps)}], {iterators}}}"
 
     def shuffled(self, axes):
         return self.rng.sample(axes, len(axes)) if self.rng.random() < 0.3 else list(axes)

@@ -40,7 +40,8 @@ from iree_explorer.toolchain.importing.values import (
 _READERS = READERS | {ATTENTION: read_structured, INNER_TILED: read_inner_tiled}
 # Ops that the choice of a config passes over.
 _PLUMBING = re.compile(
-    r"(arith|affine|math|complex|util|hal|amdgpu|bufferization|memref|func|iree_tensor_ext|index)\.|scf\.forall"
+    r"(arith|affine|math|complex|util|hal|amdgpu|bufferization|memref|func|index)\."
+    r"|iree_tensor_ext\.|scf\.forall"
     r"|iree_codegen\.(load_from|store_to)_buffer|tensor\.(?!pad|concat|generate)"
 )
 
