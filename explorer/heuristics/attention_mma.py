@@ -44,6 +44,12 @@ PAIRED = Rule(
     "noted",
     "QK gets {qk} and PV gets {pv}; the scores pass between them {how}.",
 )
+UNSET = Rule(
+    "attention.unset-value",
+    "isScheduleAligned",
+    "noted",
+    "With several key loops IREE divides by a value that it never set. Sometimes that crashes it.",
+)
 NO_FIT = Rule(
     "attention.no-fit",
     "deduceAttentionSchedule",
@@ -90,29 +96,53 @@ def on_matrix_instructions(
         return None
     trace(PAIRED, qk=pair.qk, pv=pair.pv, how="in registers" if pair.chains else "through LDS")
 
+    tried: list[Schedule] = []
+
     def find_flaw(schedule: Schedule) -> str | None:
         if schedule.tile()[2] % pair.qk.n:
             return "has a key step that QK's instruction doesn't divide"
-        return flaw(qk, _qk_schedule(qk, pair, schedule), True) or flaw(pv, schedule, True)
+        if k2[1:] and not _passes_by_chance(k2, tried, trace):
+            return "fails IREE's check of several key loops, which reads past the end of a list"
+        outermost = qk._replace(n=k2[:1])
+        return flaw(outermost, _qk_schedule(qk, pair, schedule), True) or flaw(pv, schedule, True)
 
     def lds_bytes(schedule: Schedule) -> int:
+        tried.append(schedule)
         rows, width, keys = schedule.tile()
         scores = 0 if pair.chains else rows
         return ((rows + keys) * prod(k1) + (scores + width) * keys) * BITS[dtype] // 8
 
-    schedule = fit(
-        policy.hooks[pv_schedule](pv, pair.pv, policy.attention, trace),
-        find_flaw,
-        lds_bytes,
-        target.arch.lds_bytes,
-        trace,
-    )
+    first = policy.hooks[pv_schedule](pv, pair.pv, policy.attention, trace)
+    schedule = fit(first, find_flaw, lds_bytes, target.arch.lds_bytes, trace)
+    if schedule is None and k2[1:]:  # IREE always tries twice, which only here can end otherwise
+        schedule = fit(first, find_flaw, lds_bytes, target.arch.lds_bytes, trace)
     if schedule is None:
         trace(NO_FIT)
         return None
     rows, width, keys = schedule.tile()
     trace(CHOSEN, m=rows, n=width, k2=keys, waves=schedule.waves)
     return scheduled(nest, dispatch.unknown, pair, schedule)
+
+
+def _passes_by_chance(keys: Sizes, tried: list[Schedule], trace: Trace) -> bool:
+    """QK has one tile for all key loops, and IREE checks it against the outermost.
+
+    For the others it reads what earlier checks left on the stack: the tiles of the queries, or else
+    those of the keys in the schedule before. On the first try it may be neither. That is mostly a
+    large number, which fails; with f32 it has been 0 in every compile tried, which crashes.
+    Upstream: isScheduleAligned.
+    """
+    queries = tried[-1].extents()[0]
+    before = tried[-2].extents()[2] if tried[1:] else ()
+    left = queries + before[len(queries) :]
+    if len(left) >= len(keys):
+        return not any(size % extent for size, extent in zip(keys[1:], left[1:]))
+    if keys[0] % tried[-1].tile()[2] == 0:
+        if tried[-1].intrinsic.dtype == "f32":
+            cause = "with several key loops it divides by a value that it never set."
+            raise CompilerFault(Failure("crash", cause, "Use f16 or bf16."))
+        trace(UNSET)
+    return False
 
 
 def attention_config(waves: int, lowering_configs: tuple[LoweringConfig, ...]) -> Config:
@@ -158,6 +188,7 @@ def _qk_schedule(qk: Gemm, pair: Pair, pv: Schedule) -> Schedule:
 def scheduled(nest: Nest, unknown: Loops, pair: Pair, schedule: Schedule) -> Config:
     roles = nest.attention_roles
     rows = tuple(loop for loop in roles.m if loop not in unknown)
+    keys = tuple(loop for loop in roles.k2 if loop not in unknown)
     m, n, k2 = schedule.extents()
     waves = nest.per_loop(dict(zip(rows + roles.n, schedule.m_waves + schedule.n_waves)), 1)
 
@@ -175,7 +206,7 @@ def scheduled(nest: Nest, unknown: Loops, pair: Pair, schedule: Schedule) -> Con
     outer = LoweringConfig(
         nest,
         workgroup=nest.per_loop(dict.fromkeys(nest.parallel, 1) | dict(zip(rows + roles.n, m + n))),
-        reduction=nest.per_loop(dict.fromkeys(roles.k2, 1) | {roles.k2[-1]: k2[-1]}),
+        reduction=nest.per_loop(dict.fromkeys(roles.k2, 1) | dict(zip(keys, k2))),
         promote_operands=(0, 1, 2),
         promotion_types=(Copy(),) * 3,
     )

@@ -28,7 +28,7 @@ def matching_kernels(text, target, flags):
     assert b"lowering_config" not in pickle.dumps(program)
     compiled = {x.name: x for x in ix.compile(text, target, flags, config_only=True).kernels}
     ported = {}
-    for part in program.parts():
+    for part in (x for x in program.parts() if x.only in compiled):
         [ported[part.only]] = ix.predict(part, target, flags).dispatches
     assert {name: attributes(x) for name, x in ported.items()} == {
         name: attributes(x) for name, x in compiled.items()

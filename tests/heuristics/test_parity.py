@@ -13,7 +13,7 @@ LINES = (Path(__file__).parents[1] / "corpus" / "decisions.jsonl").read_text().s
 CORPUS = [json.loads(line) for line in LINES]
 # No problem line reaches these. test_kernel_kinds.py does.
 STRATEGIES_OF_PROGRAMS = {"given", "data-tiled", "sort", "scatter", "fft", "winograd"}
-STRATEGIES_OF_PROGRAMS |= {"argmax-ukernel", "tensor-ukernel"}
+STRATEGIES_OF_PROGRAMS |= {"argmax-ukernel"}
 
 
 @pytest.mark.parametrize("entry", CORPUS, ids=lambda e: f"{e['problem']} @{e['target']}")
