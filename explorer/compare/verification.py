@@ -48,7 +48,7 @@ class Verification(Result):
     def compiled(self) -> Sequence[CompiledKernel]:
         """Those that the prediction has too, in its order, each as the variant launched."""
         turns = chain((x.work.dispatch.variant for x in self.prediction.dispatches), repeat(0))
-        return [(x, *x.fallbacks)[: turn + 1][-1] for x, turn in zip(self._in_order, turns)]
+        return [x.variants[: turn + 1][-1] for x, turn in zip(self._in_order, turns)]
 
     @property
     def _in_order(self) -> Sequence[CompiledKernel]:

@@ -118,7 +118,7 @@ def recall(key: str | None) -> Output | None:
     if not (stored := key and cache.load(key)):
         return None
     status, kernels, binary, diagnosis, seconds, _ = stored
-    kernels = tuple(map(CompiledKernel.of, kernels))
+    kernels = tuple(CompiledKernel(*fields) for fields in kernels)
     return Output(status, kernels, binary, diagnosis, seconds, cached=True)
 
 

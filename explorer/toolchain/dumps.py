@@ -1,7 +1,8 @@
 """Reading what the compiler wrote: configs and grids from its IR, resources from the HSACO."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,13 +28,12 @@ class CompiledKernel(NamedTuple):
     scratch_bytes: int | None = None
     waves_per_simd: int | None = None
     assembly: str = ""
-    # If it is specialized, the variants that the host tries after it, in order.
-    fallbacks: tuple[CompiledKernel, ...] = ()
+    fallbacks: tuple[tuple[Any, ...], ...] = ()  # the fields of each variant after the first
 
-    @classmethod
-    def of(cls, fields: Sequence[Any]) -> CompiledKernel:
-        """From plain tuples, as the cache gives them back."""
-        return cls._make([*fields[:-1], tuple(map(cls.of, fields[-1]))])
+    @property
+    def variants(self) -> list[CompiledKernel]:
+        """If it is specialized, in the order in which the host tries them. Else just itself."""
+        return [self, *starmap(CompiledKernel, self.fallbacks)]
 
     @property
     def pipeline(self) -> str:
@@ -52,9 +52,7 @@ def configured_kernels(ir: str) -> list[CompiledKernel]:
         configs = tuple(dict.fromkeys(find_attributes(function, "lowering_config")))
         kernels[name] = CompiledKernel(name, info, configs)
     for name, later in reversed(list(_fallbacks(ir))):
-        kernels[name] = kernels[name]._replace(
-            fallbacks=(kernels[later], *kernels[later].fallbacks)
-        )
+        kernels[name] = kernels[name]._replace(fallbacks=tuple(kernels[later].variants))
     return [kernels[name] for name in sources.launches(ir) or kernels if name in kernels]
 
 
@@ -82,7 +80,7 @@ def with_resources(
             scratch_bytes=note[".private_segment_fixed_size"],
             waves_per_simd=int(waves[kernel.name]) if kernel.name in waves else None,
             assembly=bodies.get(kernel.name, ""),
-            fallbacks=tuple(with_resources([*kernel.fallbacks], translated_ir, binaries, log))
+            fallbacks=tuple(with_resources(kernel.variants[1:], translated_ir, binaries, log))
             if kernel.fallbacks
             else (),
         )
