@@ -1,6 +1,5 @@
 """Users' own Python in a patch: how it is pickled, and how it is kept from monkeypatching."""
 
-import pickle
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from dataclasses import fields
 from functools import partial
 from types import LazyImportType
 from typing import Any
+lazy import pickle
 
 lazy import cloudpickle  # type: ignore[import-untyped]
 
