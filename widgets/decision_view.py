@@ -18,7 +18,6 @@ from iree_explorer.present.markup import (
     Steps,
 )
 from iree_explorer.support import Action, Note, duration, significant
-from iree_explorer.toolchain import hip_flags, reproducer
 from iree_explorer.widgets.browser import Panel
 from iree_explorer.widgets.controls import watched
 from iree_explorer.widgets.questions import Compile
@@ -27,6 +26,7 @@ from iree_explorer.widgets.state import State
 from iree_explorer.widgets.task import Task
 from iree_explorer.widgets.view import View, untitled
 lazy from iree_explorer.compare import RefinedKernel
+lazy from iree_explorer.toolchain import hip_flags, reproducer
 
 _DETAILS = CHOICES["detail"]
 _MOST_WARNINGS = 4

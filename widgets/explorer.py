@@ -13,7 +13,6 @@ from iree_explorer.heuristics import NamedPatch, Patch
 from iree_explorer.inputs import MODELS, as_workload
 from iree_explorer.ir import Problem
 from iree_explorer.present.markup import asset, stylesheet
-from iree_explorer.runtime import Measurement
 from iree_explorer.studies import Results, study_in
 from iree_explorer.widgets.browser import Panel
 from iree_explorer.widgets.controls import quietly
@@ -37,6 +36,7 @@ from iree_explorer.widgets.view import Tabs
 from iree_explorer.widgets.whatif_view import WhatIfView
 from iree_explorer.widgets.workload_view import WorkloadView
 lazy from iree_explorer.compare import Diff
+lazy from iree_explorer.runtime import Measurement
 lazy from iree_explorer.tuning import Tuning
 
 _VIEWS = (

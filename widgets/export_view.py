@@ -6,7 +6,6 @@ from functools import partial
 import ipywidgets
 
 import iree_explorer as ix
-from iree_explorer.present.files import render
 from iree_explorer.present.markup import Block, Caption, Code, Heading
 from iree_explorer.support import as_text, counted
 from iree_explorer.widgets.browser import Downloads, File, Panel, Upload
@@ -15,6 +14,7 @@ from iree_explorer.widgets.saved import study_of
 from iree_explorer.widgets.settings import Settings
 from iree_explorer.widgets.state import State
 from iree_explorer.widgets.view import View
+lazy from iree_explorer.present.files import render
 
 _MOST_LINES = 40
 _FILES = frozendict(Report="report.html", CSV="rows.csv", JSON="rows.json")

@@ -7,11 +7,11 @@ from threading import Event
 import iree_explorer as ix
 from iree_explorer.ir import Problem
 from iree_explorer.predict import imported
-from iree_explorer.toolchain import Limits
-from iree_explorer.toolchain.importing import IMPORT_TIMEOUT_S
 from iree_explorer.widgets.jobs import Job, Question
 from iree_explorer.widgets.predictions import Predictions, is_quick
 from iree_explorer.widgets.settings import Settings
+lazy from iree_explorer.toolchain import Limits
+lazy from iree_explorer.toolchain.importing import IMPORT_TIMEOUT_S
 
 
 @dataclass(frozen=True, eq=False)

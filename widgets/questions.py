@@ -8,16 +8,15 @@ from typing import Self
 
 import iree_explorer as ix
 from iree_explorer.ir import Problem
-from iree_explorer.runtime import Device, Measurement
 from iree_explorer.studies import Plan
 from iree_explorer.support import counted
-from iree_explorer.toolchain import Limits
 from iree_explorer.widgets.jobs import Job, Question
 from iree_explorer.widgets.predictions import Predictions
 from iree_explorer.widgets.settings import Settings
 lazy from iree_explorer.compare import Diff, Verification, Verifications, verify_each
-lazy from iree_explorer.runtime import expected_seconds, find_device
+lazy from iree_explorer.runtime import Device, Measurement, expected_seconds, find_device
 lazy from iree_explorer.studies import Bundle
+lazy from iree_explorer.toolchain import Limits
 lazy from iree_explorer.tuning import Calibration, Tuning
 
 
@@ -54,7 +53,7 @@ class Compile(_OfProblem["Verification"]):
 
 
 @dataclass(frozen=True)
-class Run(_OfProblem[Measurement]):
+class Run(_OfProblem["Measurement"]):
     doing = "Running"
 
     device: str = ""
@@ -70,7 +69,7 @@ class Run(_OfProblem[Measurement]):
 
 
 @dataclass(frozen=True)
-class FindDevice(Question[Device]):
+class FindDevice(Question["Device"]):
     doing, automatic = "Looking for a GPU", True
 
     kind: str
@@ -138,7 +137,7 @@ class _OfSample[R](Question[R]):
 class CompileSample(_OfSample["Verifications"]):
     doing = "Compiling"
 
-    keep: Callable[[Verification], object] = field(compare=False)
+    keep: Callable[..., object] = field(compare=False)  # gets each check as it ends
 
     def answer(self, job: Job[Verifications]) -> Verifications:
         cases, limits, checks = self.cases(failing=True), Limits(cancel=job.cancel), []
@@ -150,7 +149,7 @@ class CompileSample(_OfSample["Verifications"]):
 
 
 @dataclass(frozen=True)
-class MeasureSample(_OfSample[ix.Timings]):
+class MeasureSample(_OfSample["ix.Timings"]):
     """`measured` has what this page has timed already, which isn't timed again."""
 
     doing = "Measuring"

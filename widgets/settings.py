@@ -11,10 +11,11 @@ from iree_explorer.inputs import one_problem, read_command
 from iree_explorer.ir import Problem, unknown
 from iree_explorer.model import PUBLIC
 from iree_explorer.present.plots import COLOURINGS, MOST_CELLS
-from iree_explorer.runtime import KINDS, Measurement
+from iree_explorer.runtime import KINDS
 from iree_explorer.studies import Plan, parse_axes, swept
 from iree_explorer.tiles import as_tile
 from iree_explorer.widgets import ranges
+lazy from iree_explorer.runtime import Measurement
 
 MOST_PROBLEMS = 10_000
 

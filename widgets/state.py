@@ -8,7 +8,6 @@ from typing import Any
 import iree_explorer as ix
 from iree_explorer.ir import Problem
 from iree_explorer.model import PUBLIC
-from iree_explorer.runtime import Measurement
 from iree_explorer.studies import Plan, Results, Series
 from iree_explorer.support import Note
 from iree_explorer.widgets.forming import Form
@@ -17,6 +16,7 @@ from iree_explorer.widgets.predictions import Predictions
 from iree_explorer.widgets.saved import opened, with_sources
 from iree_explorer.widgets.settings import Settings, dtype_of
 lazy from iree_explorer.compare import RefinedKernel, Refinement, Verification
+lazy from iree_explorer.runtime import Measurement
 
 
 class State:

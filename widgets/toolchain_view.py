@@ -10,7 +10,7 @@ from iree_explorer.ir import Problem
 from iree_explorer.model import PUBLIC
 from iree_explorer.present.describe import describe
 from iree_explorer.present.markup import Block, Caption, Heading, Title
-from iree_explorer.runtime import KINDS, Measurement
+from iree_explorer.runtime import KINDS
 from iree_explorer.support import Note, Result, as_text, counted
 from iree_explorer.widgets import questions
 from iree_explorer.widgets.browser import Downloads, File, Panel, Upload, error_note, text_panel
@@ -20,6 +20,7 @@ from iree_explorer.widgets.settings import Settings
 from iree_explorer.widgets.state import State
 from iree_explorer.widgets.task import Task
 from iree_explorer.widgets.view import View, untitled
+lazy from iree_explorer.runtime import Measurement
 lazy from iree_explorer.tuning import Calibration
 
 _OWN = (

@@ -8,7 +8,6 @@ import ipywidgets
 import iree_explorer as ix
 from iree_explorer.heuristics import load_patch
 from iree_explorer.present.describe import describe
-from iree_explorer.present.files import render
 from iree_explorer.present.markup import Caption
 from iree_explorer.support import Note
 from iree_explorer.widgets.browser import Downloads, File, Panel, Plot
@@ -19,6 +18,7 @@ from iree_explorer.widgets.state import State
 from iree_explorer.widgets.task import Task
 from iree_explorer.widgets.tile_view import TileView
 from iree_explorer.widgets.view import Tabs, View, untitled
+lazy from iree_explorer.present.files import render
 
 _MOST_LISTED = 65  # values of a knob; more get a text box
 _FILES = frozendict({"Markdown": "changes.md", "Tuning spec": "spec.mlir"})

@@ -31,10 +31,16 @@ def main(folder):
         shoot(page, "explorer.png", 830)
         lab.open_tab(page, "What if")
         lab.enter(page, "Tile", "m=128 n=128 k=64 mfma=16x16x16 subgroups=2x2")
+        lab.expect(lab.control(page, "K")).to_have_value("64")
         shoot(page, "tile-editor.png", 730)
+        lab.press(page, "Reset")
+        lab.open_tab(page, "Layout")
+        lab.expect(lab.shown(page, ".js-plotly-plot")).to_contain_text("One intrinsic")
+        shoot(page, "layout.png", 830)
         lab.open_tab(page, "Map")
+        lab.expect(lab.shown(page, ".legend")).to_contain_text("64x128x128")
         lab.command(page, "apputils:change-theme", theme="JupyterLab Dark")
-        page.wait_for_timeout(3000)
+        page.wait_for_selector("body[data-jp-theme-light=false]:not(:has(#jupyterlab-splash))")
         shoot(page, "map.png", 830)
 
         study = ix.Study(

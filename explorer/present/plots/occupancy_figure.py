@@ -9,7 +9,7 @@ from iree_explorer.present.markup.palette import GREY, SOURCES, nth_colour
 from iree_explorer.present.plots.figure import Figure, Trace, room_for_legend
 from iree_explorer.present.plots.style import axis, frame, titled
 from iree_explorer.targets.hardware import WAVES_PER_SIMD
-from iree_explorer.toolchain.dumps import CompiledKernel
+lazy from iree_explorer.toolchain.dumps import CompiledKernel
 
 _GAP = 0.04
 
