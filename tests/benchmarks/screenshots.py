@@ -40,7 +40,8 @@ def main(folder):
         lab.open_tab(page, "Map")
         lab.expect(lab.shown(page, ".legend")).to_contain_text("64x128x128")
         lab.command(page, "apputils:change-theme", theme="JupyterLab Dark")
-        page.wait_for_selector("body[data-jp-theme-light=false]:not(:has(#jupyterlab-splash))")
+        dark = "body[data-jp-theme-light=false]:not(:has(#jupyterlab-splash))"
+        page.wait_for_selector(dark, state="attached")
         shoot(page, "map.png", 830)
 
         study = ix.Study(

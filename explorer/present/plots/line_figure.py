@@ -88,9 +88,9 @@ def draw_sweep(results: Results) -> Figure:
 
 def _domains(heights: dict[str, int]) -> tuple[dict[str, list[float]], int]:
     """Panels from the top down, and their height together."""
-    top = total = sum(heights.values()) + _GAP * (len(heights) - 2)
+    top = total = sum(heights.values()) + _GAP * (len(heights) - 2) + _GAP // 2
     domains = {}
     for index, (name, height) in enumerate(heights.items()):
         domains[name] = [(top - height) / total, top / total]
-        top -= height + _GAP * (index > 0)
+        top -= height + (_GAP if index else _GAP // 2)
     return domains, total
