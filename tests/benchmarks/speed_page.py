@@ -29,7 +29,7 @@ _FIRST = f"""async () => {{
 }}"""
 _SET = f"""
   const decided = new Promise((done) => new MutationObserver(done).observe(
-    document.querySelector('.ix-verdict'), {{subtree: true, childList: true}}));
+    document.querySelector('.ix-decision'), {{subtree: true, childList: true}}));
   const start = performance.now();
   {_PAINTED}
   box.value = size;

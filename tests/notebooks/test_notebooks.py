@@ -14,12 +14,24 @@ NOTEBOOKS = sorted(
 # What each notebook's text says that its results show.
 CLAIMS = {
     "1-llm-cliffs.ipynb": ["IREE crashes here", "Cliff:"],
-    "2-tiny-attention.ipynb": ["Distribute (scalar)", "head_dim=8,24,40,56,72"],
-    "3-split-k-decode.ipynb": ["can't fill", "The port matches", "matches NumPy"],
-    "4-three-channel-layernorm.ipynb": ["as in 3.10  TileAndFuse", "estimated µs", "The port matches"],
+    "2-tiny-attention.ipynb": ["Distribute (scalar)", "480 of 832 problems", "to scalar"],
+    "3-split-k-decode.ipynb": [
+        "workgroups for 304 compute units",
+        "The port matches",
+        "matches NumPy",
+    ],
+    "4-three-channel-layernorm.ipynb": [
+        "as in 3.10  TileAndFuse",
+        "estimated µs",
+        "The port matches",
+    ],
     "5-small-inner-sizes.ipynb": ["threads (128, 1, 1)", "estimated µs", "threads (3, 42, 1)"],
     "6-tuning-spec.ipynb": ["B of LDS, and gfx942 has", "the spec applies to 1 problem"],
-    "7-design-review.ipynb": ["f16, compiled", "iree-explorer report", "f8 is estimated faster at 0 of"],
+    "7-design-review.ipynb": [
+        "f16, compiled",
+        "iree-explorer report",
+        "f8 is estimated faster at 0 of",
+    ],
     "8-knob-search.ipynb": ["held-out problems", "Regressions", "The port matches"],
     "app.ipynb": ["Explorer("],
     "explorer.ipynb": ["Explorer(", "The port matches", "matches NumPy"],
