@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from iree_explorer.ir.errors import CompilerFault, InputError
-from iree_explorer.ir.program import Problem
+from iree_explorer.ir.program import Problem, Program
 from iree_explorer.ir.trace import SILENT
 from iree_explorer.predict.dispatches import dispatches_of
 from iree_explorer.predict.kernel import Kernel
@@ -32,7 +32,8 @@ def space_of(op: Problem, setup: Setup) -> Space:
         raise InputError(f"This kernel is not ported: {not_ported[0].reason}.")
     spaces = [Space(x, nest, setup.target) for x in dispatches if (nest := tiled_nest(x))]
     if len(spaces) > 1:
-        raise InputError(f"{len(spaces)} kernels here take a tile. Choose one with kernel=NAME.")
+        how = "Choose one with kernel=NAME" if isinstance(op, Program) else "Give each as a matmul"
+        raise InputError(f"{len(spaces)} kernels here take a tile. {how}.")
     if not spaces:
         raise InputError(NO_TILE)
     if setup.policy.tensor_ukernels and any(

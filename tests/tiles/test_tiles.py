@@ -7,6 +7,7 @@ from strategies import cases
 
 import iree_explorer as ix
 from iree_explorer.cli import main
+from iree_explorer.tiles.override import tiled_nest
 from iree_explorer.toolchain.spec_text import FLAG
 from iree_explorer.tuning.editor import tile_of, tiled_kernel
 
@@ -24,6 +25,10 @@ def test_the_heuristics_pick_as_a_tile_is_the_same_kernel(case):
     if own.failure or not (tile := tile_of(own)):
         return
     assert ix.Tile.parse(str(tile)) == tile
+    if sum(bool(tiled_nest(x.work.dispatch)) for x in own.dispatches) > 1:  # as in a SwiGLU
+        with pytest.raises(ix.InputError, match="each as a matmul"):
+            ix.check_tile(op, target, tile, flags)
+        return
     check = ix.check_tile(op, target, tile, flags)
     assert check.legal, check.broken
     given_, picked = (tiled_kernel(x).work for x in (check.prediction, own))
@@ -64,7 +69,7 @@ def test_one_size_is_dealt_over_a_convolutions_loops():
             "matmul m=1 n=1553 k=13",
             "mi300x",
             {"m": 8, "n": 96, "mfma": "8x16x64", "subgroups": "1x3"},
-            "over 128 outputs a wave",
+            "over 128 outputs per wave",
         ),
         (
             "matmul m=2104 n=1090 k=16 batch=4 dtype=f32 epilogue=accumulate",
@@ -158,7 +163,7 @@ def test_a_config_written_into_mlir_is_checked(tile, reduction, threads, finding
         workgroup_size = [{threads}, 1, 1] subgroup_size = 64>>}} ins(%a"""
     program = ix.from_mlir(ix.to_mlir(LLAMA).replace("ins(%a", info), "mi300x")
     warnings = list(map(str, ix.predict(program, "mi300x").warnings))
-    assert finding in warnings[0] if finding else not warnings
+    assert finding in " ".join(warnings) if finding else not warnings
     assert not ix.verify(program, "mi300x").differences
 
 
