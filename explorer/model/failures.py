@@ -49,6 +49,10 @@ def _attention(work: Work) -> Failure | None:
         cause = f"its {work.waves} waves can't share the loads of {unshared[0].name}'s tile evenly."
         return Failure("error", cause, "Give it a tile whose waves are a power of two.")
     batch, queries, [*_, values], [*_, head], keys = work.root.attention_roles
+    maker = dispatch.group.makers.get(work.root.inputs[1].name)
+    if intrinsic and maker and maker.kind == "gather" and volume(keys[:-1], work.tile) > 1:
+        cause = "a step on MFMA takes several pages of keys, and their gather fails to lower."
+        return Failure("error", cause, f"Use pages of {volume(keys, work.tile)} keys.")
     if keys and not (batch or queries) and volume(keys, work.tile) == 1:
         cause = "one query of one head has an odd number of keys, which fails to be distributed."
         return Failure("error", cause, "Pad the keys to an even number, and mask them.")

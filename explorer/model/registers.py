@@ -47,7 +47,8 @@ def allocated_registers(
 def registers_by_use(work: Work, gpu: Gpu, vgprs: int) -> dict[str, float]:
     """What a lane that was allocated `vgprs` uses them for. With spills, the uses come to more."""
     uses, _ = _live(work, gpu, OVERHEADS)
-    return uses | {"loads issued early": max(0, vgprs - round(sum(uses.values())))}
+    early = {"loads issued early": max(0, vgprs - sum(uses.values()))}
+    return {use: round(count, 1) for use, count in (uses | early).items()}
 
 
 def _live(work: Work, gpu: Gpu, overheads: Overheads) -> Live:

@@ -119,7 +119,7 @@ def test_the_uses_of_registers_add_up_to_the_count(case):
         if kernel.estimate.likely_spills:
             assert sum(uses.values()) > kernel.vgprs
         else:
-            assert sum(uses.values()) == pytest.approx(kernel.vgprs, abs=0.5)
+            assert sum(uses.values()) == pytest.approx(kernel.vgprs, abs=1)
 
 
 @pytest.mark.parametrize(
