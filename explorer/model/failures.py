@@ -180,7 +180,8 @@ def unrolled_size(work: Work) -> int:
     rows = prod([count or 1 for count in work.config.lowering_configs[0].thread or ()])
     if root.kind == "argmax":
         return 6 * length
-    strided = root.inputs[0].axes[-1] not in root.reduced
+    axes = [loop for loop in root.inputs[0].axes if sizes[loop] > 1]
+    strided = not set(axes[-1:]).issubset(root.reduced)
     return length * (max(4, rows) if strided else max(1, rows // 2))
 
 

@@ -136,3 +136,8 @@ def test_waves_per_eu_limits_registers_as_in_the_compiler(problem, target, asked
     ours, theirs = check.prediction.dispatches[-1], check.compilation.kernels[-1]
     assert ours.waves_per_simd == theirs.waves_per_simd == waves
     assert ours.estimate.likely_spills == bool(theirs.spills)
+
+
+def test_a_reduction_over_a_lone_column_is_contiguous_and_does_not_hang():
+    assert ix.predict("softmax shape=3632x1 axis=0", "mi300a").failure is None
+    assert ix.predict("softmax shape=3632x2 axis=0", "mi300a").failure.kind == "hang"
