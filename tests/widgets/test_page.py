@@ -204,7 +204,7 @@ def test_a_figure_names_all_that_it_depends_on():
 def test_a_patch_file_is_loaded_again_when_it_changes(tmp_path):
     path = tmp_path / "mine.py"
     path.write_text("def patch(policy):\n    return policy\n")
-    page = Explorer("matmul m=8 n=4096 k=4096 layout=nt", patches=["skinny=4"], view="What if")
+    page = Explorer("matmul m=6 n=8192 k=28672 layout=nt", patches=["skinny=4"], view="What if")
     control(page, "or a file").value = str(path)
     before = page.prediction.main.pipeline
     for source, words in (("def patch(", "never closed"), (SKINNY, "loaded again")):
