@@ -88,6 +88,16 @@ def change_of(problem: Problem, setup: Setup) -> str:
     return hashlib.sha256(repr(found).encode()).hexdigest()[:16] if found else ""
 
 
+def cut_out(problem: Problem, setup: Setup, limits: Limits) -> Problem:
+    """One kernel of a model with only its own MLIR, so that building it takes no whole compile."""
+    if not (isinstance(problem, Program) and problem.only and problem.kernels):
+        return problem
+    if not problem.imported or len(problem.imported.kernels) == 1 or not problem.signatures:
+        return problem
+    executables = formed(problem, setup.target, compiler_flags(setup), limits).executables
+    return replace(problem, source=executables.get(problem.kernels[0].name, problem.source))
+
+
 def spec_entry(change: Change, setup: Setup, limits: Limits, more: Flags = ()) -> Entry:
     """It takes one short compile for each problem, to read its ops."""
     problem, place, kernel, _ = change
@@ -119,7 +129,8 @@ def flags_for(problem: Problem, setup: Setup, limits: Limits, side_effects: bool
         return flags
     added = splitting(_pieces(problem, setup)) if found[0].resplit else ()
     added += (spec_flag([spec_entry(x, setup, limits, added) for x in found], setup, limits),)
-    built = compile_op(problem, setup.target, (*setup.quiet_flags, *added), True, limits)
+    alone = cut_out(problem, setup, limits)
+    built = compile_op(alone, setup.target, (*setup.quiet_flags, *added), True, limits)
     got = [read_attributes(x.translation_info, x.lowering_configs) for x in built.kernels]
     for kernel in (change.kernel for change in found if built.ok):
         if read_attributes(kernel.translation_info, kernel.lowering_configs) not in got:

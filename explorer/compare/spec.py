@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from threading import Event
 from typing import Any, Self, Unpack
 
-from iree_explorer.compare.building import changes, spec_entry, spec_flag
+from iree_explorer.compare.building import changes, cut_out, spec_entry, spec_flag
 from iree_explorer.compare.verification import Verification
 from iree_explorer.inputs.commands import GivenFlags
 from iree_explorer.ir.errors import InputError
@@ -60,7 +60,7 @@ class Spec(Result):
         """
         setup, limits = self.predictions[0].setup, Limits(timeout_s, None, cancel)
         flags = (*setup.quiet_flags, CarriedFile(FLAG, self.text))
-        jobs = [(x.op, x.failure is not None) for x in self.predictions]
+        jobs = [(cut_out(x.op, setup, limits), x.failure is not None) for x in self.predictions]
         goal: Goal = "assembly" if full else "configs"
         compiled = compile_each(jobs, len(jobs), setup.target, flags, goal, limits)
         return map(Verification, self.predictions, progress(compiled, len(jobs)))

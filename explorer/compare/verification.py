@@ -7,7 +7,7 @@ from itertools import chain, repeat, starmap, zip_longest
 from threading import Event
 from typing import NamedTuple, Unpack
 
-from iree_explorer.compare.building import flags_for
+from iree_explorer.compare.building import cut_out, flags_for
 from iree_explorer.inputs.commands import GivenFlags
 from iree_explorer.inputs.entries import Workload
 from iree_explorer.inputs.sources import GivenProblem
@@ -129,9 +129,8 @@ def attribute_differences(ported: Sequence[str], compiled: Sequence[str]) -> Ite
 def verified(prediction: Prediction, full: bool, limits: Limits) -> Verification:
     setup = prediction.setup
     flags = flags_for(prediction.op, setup, limits)
-    return Verification(
-        prediction, compile_op(prediction.op, setup.target, flags, not full, limits)
-    )
+    alone = cut_out(prediction.op, setup, limits)
+    return Verification(prediction, compile_op(alone, setup.target, flags, not full, limits))
 
 
 def verify(

@@ -12,7 +12,7 @@ from iree_explorer.toolchain import sources
 type Goal = Literal[
     "parse",
     "configs",
-    "dispatches",  # the IR with its configs, then each kernel's from before them, between NULs
+    "dispatches",  # the IR at three stages, which `sources.stages` reads
     "resources",  # the kernels, built and read
     "assembly",  # those, and their assembly, for which LLVM's back end runs a second time
     "kernels",  # those, and the binary
@@ -51,6 +51,7 @@ def for_program(program: str, flags: Sequence[str], goal: Goal, folder: Path) ->
             *configs,
             f"--mlir-print-ir-before={sources.SELECT}",
             f"--mlir-print-ir-tree-dir={folder / 'before'}",
+            f"--iree-hal-dump-executable-sources-to={folder / 'before' / 'executables'}",
         ),
         "resources": (*built, "--compile-to=hal"),
         "assembly": (*listed, "--compile-to=hal"),

@@ -64,6 +64,7 @@ class Formed(NamedTuple):
 
     launched: tuple[str, ...]  # their names, in order
     modules: frozendict[str, str]  # the MLIR that holds each
+    executables: frozendict[str, str]  # and that which compiles alone
 
     def ops_of(self, name: str) -> KernelOps:
         with ir.Context():
@@ -82,9 +83,13 @@ def _formed(source: str, flags: Flags, contents: Flags, limits: Limits) -> Forme
     output, _ = dispatched(source, flags, limits)
     if output.status != "ok":
         raise InputError(f"IREE forms no kernels of it. {compiler.failure_of(output).cause}")
-    _, *modules = output.binary.decode(errors="replace").split("\0")
-    holders = frozendict({name: text for text in modules for name in sources.functions(text)})
-    return Formed(tuple(kernel.name for kernel in output.kernels), holders)
+    _, modules, executables = sources.stages(output.binary)
+    whole = [text for text in executables if "__elided__" not in text]  # no constant is cut short
+    return Formed(tuple(x.name for x in output.kernels), _by_kernel(modules), _by_kernel(whole))
+
+
+def _by_kernel(texts: Sequence[str]) -> frozendict[str, str]:
+    return frozendict({name: text for text in texts for name in sources.functions(text)})
 
 
 def _compute_ops(parent: Any) -> Iterator[Any]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from typing import NamedTuple
 
 SELECT = "iree-llvmgpu-select-lowering-strategy"
 SEPARATOR = "// -----"
@@ -36,6 +37,21 @@ def chunks(source: str) -> list[str]:
 def joined(parts: Iterable[str]) -> str:
     """Marked as kernel-level, at the end so that line numbers stay."""
     return f"{SEPARATOR.join(parts)}\n// {SELECT}\n"
+
+
+class Stages(NamedTuple):
+    configured: str  # the whole program, with its configs
+    modules: list[str]  # each kernel, just before its config was chosen
+    executables: list[str]  # each kernel before that, in a form that compiles alone
+
+
+def stages(printed: bytes) -> Stages:
+    """From the files of a compile that stopped at the configs, with NULs between them."""
+    configured, *others = printed.decode(errors="replace").split("\0")
+    found = Stages(configured, [], [])
+    for text in others:
+        (found.executables if text.startswith("hal.executable ") else found.modules).append(text)
+    return found
 
 
 def functions(ir: str) -> dict[str, str]:

@@ -131,3 +131,14 @@ def test_a_models_total_counts_each_launch_and_the_kernels_left_alone():
     total = 2 * search.default.latency_us + sum(x.total_us for x in result.skipped)
     assert total == pytest.approx(ix.predict(model).latency_us)
     assert ix.diff(model, patches="gemm.small.waves=1").totals[0] == pytest.approx(total)
+
+
+def test_a_models_kernel_is_built_without_the_rest_of_the_model():
+    program = ix.from_mlir(TWICE_THEN_ADD)
+    whole = {kernel.name: kernel for kernel in ix.compile(program).kernels}
+    assert len(whole) == 2
+    for part in program.parts()[:2]:
+        checked = ix.verify(part, full=True)
+        [alone] = checked.compilation.kernels
+        assert checked.ok
+        assert alone._replace(assembly="") == whole[part.only]._replace(assembly="")

@@ -61,7 +61,7 @@ def _form(ops: Sequence[Op], target: str, flags: Flags, limits: Limits) -> list[
             return [(ops[0], failure_of(output))]
         halves = ops[: len(ops) // 2], ops[len(ops) // 2 :]
         return [pair for half in halves for pair in _form(half, target, flags, limits)]
-    configured, *modules = output.binary.decode(errors="replace").split("\0")
+    configured, modules, _ = sources.stages(output.binary)
     imported = read_module(configured, modules, answers)
     return [(op, _launched(imported, f"p{index}", op)) for index, op in enumerate(ops)]
 

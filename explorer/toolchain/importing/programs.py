@@ -96,7 +96,7 @@ def _import(program: Program, target: str, flags: Flags, limits: Limits) -> tupl
     output, answers = dispatched(source, all_flags, limits)
     if output.status != "ok":
         raise InputError(" ".join(output.diagnosis.splitlines()[:2]))
-    configured, *modules = output.binary.decode(errors="replace").split("\0")
+    configured, modules, _ = sources.stages(output.binary)
     if kernel_level:
         parsed = compiler.invoke(source, all_flags, "parse", limits)
         modules = parsed.binary.decode(errors="replace").split(sources.SEPARATOR)
