@@ -17,10 +17,10 @@ _STALLING_MASKED_BYTES = 16 * 1024
 STALLING_UNROLL = 4000
 
 
-def foresee(work: Work, lds_bytes: int, arch: Arch) -> Failure | None:
+def foresee(work: Work, lds_bytes: int, arch: Arch, emulates_f8: bool) -> Failure | None:
     kind, intrinsic = work.dispatch.group.root.kind, work.config.intrinsic
     return (
-        _foreign_type(work, arch)
+        (None if emulates_f8 and kind != "scaled" else _foreign_type(work, arch))
         or (_attention(work) or _unwritten_state(work) if kind == "attention" else None)
         or (_negative_padding(work) or _scattered_filter(work) if kind == "convolution" else None)
         or (_argmax_across_waves(work) if kind == "argmax" else None)

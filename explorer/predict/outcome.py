@@ -192,5 +192,6 @@ def checked(
     waves = config.waves_per_eu or setup.waves_per_eu
     estimated = estimate(work, setup.gpu, setup.profile, waves_per_eu=waves, cold=cold)
     lds, given = estimated.lds_bytes, strategy == override.STRATEGY or dispatch.given
-    failure = (legality.failure(work, lds, arch) if given else None) or foresee(work, lds, arch)
+    failure = legality.failure(work, lds, arch) if given else None
+    failure = failure or foresee(work, lds, arch, setup.emulates_f8)
     return Kernel(strategy, work, estimated, steps), failure

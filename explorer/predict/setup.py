@@ -179,6 +179,11 @@ class Setup:
         return Values(self.flags).number(WAVES_PER_EU) or 0
 
     @cached_property
+    def emulates_f8(self) -> bool:
+        """Whether IREE converts in software the f8 types that the target lacks."""
+        return Values(self.flags).switch("iree-llvmgpu-enable-small-float-emulation", False)
+
+    @cached_property
     def quiet_flags(self) -> Flags:
         """The flags for a compile that only checks or reads: none writes a file."""
         return without_side_effects(self.flags)

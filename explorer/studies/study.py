@@ -37,11 +37,10 @@ _ONLY_IN_FILES = ("notes", "bad_rows", "profile", "models", "page")
 class Study:
     """Problems on targets. It holds only text, so opening one never runs code.
 
-    `problems` are models, or problem lines, which may have ranges, a tag and a count.
-    Each is taken at every
-    one of `dtypes`, if there are any, and at every point of `axes`. `focus` is the problem that the
-    page has open; if it is given, the axes sweep it alone. `patches` are names. One string stands
-    for a list of one.
+    `problems` are models, or problem lines, which may have ranges, a tag and a count. Each is
+    taken at every one of `dtypes`, if there are any, and at every point of `axes`. `focus` is the
+    problem that the page has open; if it is given, the axes sweep it alone. `patches` are names.
+    One string stands for a list of one.
     """
 
     problems: Sequence[str]

@@ -165,3 +165,11 @@ def test_a_flag_that_writes_is_dropped_from_a_file():
     writing = "--iree-hal-dump-executable-files-to=x --iree-parameter-export=x --print-after-all"
     command = read_command(f"{CI} '{PIPELINE}' {writing}", from_file=True)
     assert command.flags == (*read_command(CI).flags, PIPELINE)
+
+
+def test_emulation_builds_the_other_architectures_f8():
+    problem = "matmul m=4 n=8 k=8 dtype=f8E4M3FN"
+    assert ix.predict(problem, "mi300x").failure
+    check = ix.verify(problem, "mi300x", "--iree-llvmgpu-enable-small-float-emulation", full=True)
+    assert check.ok
+    assert check.compilation.ok

@@ -105,6 +105,10 @@ def _verdict(diff: Diff, targets: int) -> Note:
     worse = counted(len(diff.regressions), "regression") if diff.regressions else "no regression"
     better = counted(len(diff.gains), "gain") if diff.gains else "no gain"
     text = f"IREE's choice changes for {share}, with {worse} and {better}."
+    if faster := sum((x.measured_ratio or x.ratio or 1) < 1 for x in diff.regressions):
+        text += (
+            f" Losing MFMA or going scalar counts as a regression even if faster ({faster:,} here)."
+        )
     return Note("warning" if diff.regressions else "good", text)
 
 
