@@ -74,3 +74,10 @@ def test_text_stays_text_in_html():
 def test_images(table, tmp_path, chromium):
     ix.save(table, tmp_path / "out.svg")
     assert "estimated µs on MI355X" in (tmp_path / "out.svg").read_text()
+
+
+def test_a_list_without_counts_prints_every_problem_by_its_share():
+    lines = ["matmul m=200 n=3072 k=768 layout=nt", "matmul m=200 n=3072 k=768", "scan shape=8x64"]
+    text = str(ix.sweep(lines, "mi300x"))
+    assert "Share*" in text and "regime" not in text
+    assert text.count("matmul m=200") == 2

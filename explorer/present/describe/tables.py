@@ -24,6 +24,7 @@ from iree_explorer.present.markup.blocks import (
 )
 from iree_explorer.present.markup.palette import colour_of
 from iree_explorer.support.words import counted, duration, significant
+lazy from iree_explorer.studies.series import axes_of
 
 _MOST_ROWS = 40
 _MOST_CLIFFS = 8
@@ -33,7 +34,7 @@ def table_blocks(table: Table) -> Iterator[Block]:
     if is_call_sweep(table):
         yield Title(table.title, str(table.setup))
         yield from _call_sweep(table, table.axes[0])
-    elif table.schema.labelled:
+    elif table.schema.labelled or (len(table) > 1 and not axes_of(table)):
         yield Title(table.title, str(table.setup))
         yield from time_grid(table, _MOST_ROWS)
     else:
