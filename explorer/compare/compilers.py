@@ -16,8 +16,9 @@ from iree_explorer.inputs.flags import Flags, known_flags, name_of, role_of
 from iree_explorer.ir.attribute_reader import KernelAttributes, read_attributes
 from iree_explorer.ir.errors import CompilerFault, Failure, InputError
 from iree_explorer.ir.program import Problem, Program
+from iree_explorer.predict.choices import Choice, kernels_of
 from iree_explorer.predict.dispatches import dispatches_of, imported
-from iree_explorer.predict.outcome import Outcome, checked, is_cold
+from iree_explorer.predict.outcome import Outcome, is_cold
 from iree_explorer.predict.rows import Row, row_of
 from iree_explorer.predict.setup import Setup
 from iree_explorer.toolchain import compiler
@@ -88,7 +89,10 @@ class Compiler(Port):
             raise InputError(output.diagnosis.splitlines()[1])
         return output._replace(binary=b"")
 
-    def __call__(self, entry: Entry, cancel: Event | None) -> Answer:
+    def answers(self, entries: Sequence[Entry], cancel: Event | None) -> list[Answer]:
+        return [self._answer(entry, cancel) for entry in entries]
+
+    def _answer(self, entry: Entry, cancel: Event | None) -> Answer:
         op, setup = self.setup.own(entry.op), self.setup
         if isinstance(op, Program):
             with self._lock:  # a model's kernels share one compile
@@ -106,10 +110,10 @@ class Compiler(Port):
         configs = [bind(x, y, setup.target.arch) for x, y in zip(read, dispatches)]
         fits = len(read) == len(dispatches) and all(configs)
         pairs = [(x, config) for x, config in zip(dispatches, configs) if fits and config]
-        results = [checked("compiled", x, config, setup, cold=is_cold(op)) for x, config in pairs]
-        foreseen = None if self.full else next((x for _, x in results if x), None)
+        kernels = kernels_of([Choice("compiled", *pair, is_cold(op)) for pair in pairs], setup)
+        foreseen = None if self.full else next((x.failure for x in kernels if x.failure), None)
         failure = foreseen if output.status == "ok" else compiler.failure_of(output)
-        prediction = Outcome(op, setup, tuple(kernel for kernel, _ in results), failure)
+        prediction = Outcome(op, setup, tuple(kernels), failure)
         row = row_of(prediction, entry.tag, entry.repeats)
         return Answer(row if fits else _unestimated(row, failure, read), prediction, read)
 

@@ -14,9 +14,9 @@ from typing import Any, Unpack
 
 from iree_explorer.compare.change_map import ChangeMap, maps_of
 from iree_explorer.compare.diff_sides import notes_on, set_up
-from iree_explorer.compare.pairs import KINDS, REGRESSIONS, Pair, compare
+from iree_explorer.compare.pairs import KINDS, REGRESSIONS, Pair, pairs_of
 from iree_explorer.compare.remaking import DiffCommand, diff_command
-from iree_explorer.compare.sides import Side, differ_in_choices, reconfigured
+from iree_explorer.compare.sides import Side
 from iree_explorer.heuristics.patches import as_patches
 from iree_explorer.inputs.commands import GivenFlags
 from iree_explorer.inputs.entries import Entry
@@ -26,7 +26,7 @@ from iree_explorer.ir.errors import InputError
 from iree_explorer.predict.dispatches import by_kernel, form_ahead
 from iree_explorer.predict.setup import GivenTargets, Settings, Setup
 from iree_explorer.predict.table import Table
-from iree_explorer.support.bulk import in_bulk
+from iree_explorer.support.bulk import batches, in_bulk
 from iree_explorer.support.progress import progress
 from iree_explorer.support.result import Note, Result
 lazy from iree_explorer.compare.building import changes
@@ -204,26 +204,20 @@ def diff(
     for side in chain(*sides.values()):
         form_ahead((entry.op for entry in workload), side.setup, cancel)
 
-    only_choices_differ = {name: differ_in_choices(*both) for name, both in sides.items()}
+    def compared(job: tuple[str, Sequence[Entry]], stop: Event | None = None) -> list[Pair]:
+        name, entries = job
+        return pairs_of(name, *sides[name], entries, tolerance, stop)
 
-    def pair(job: tuple[str, Entry], stop: Event | None = None) -> Pair:
-        name, entry = job
-        first, second = sides[name]
-        old = first(entry, stop)
-        new = reconfigured(old, second.setup) if only_choices_differ[name] else None
-        if new is old:
-            return Pair(name, old.row, old.row, "same")
-        return compare(name, old, new or second(entry, stop), tolerance)
-
-    jobs = ((name, entry) for name in sides for entry in workload)
-    results: Iterator[Pair] = map(pair, jobs)
+    results: Iterator[list[Pair]]
     if before.compiler or after.compiler:
-        results = in_parallel(pair, jobs, cancel)
+        results = in_parallel(compared, ((name, [x]) for name in sides for x in workload), cancel)
+    else:
+        results = map(compared, ((name, x) for name in sides for x in batches(workload)))
     pairs = []
-    for result in progress(results, count):
+    for pair in progress(chain.from_iterable(results), count):
         if cancel and cancel.is_set():
             break
-        pairs.append(result)
+        pairs.append(pair)
     notes = [*notes_on(before, after, full), *workload.remarks()]
     rows = [pair.before for pair in pairs[: len(workload)]]
     title = Table(rows, earlier).title

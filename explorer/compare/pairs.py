@@ -1,12 +1,14 @@
 """One problem on both sides: whether it changes, how, and by which rule."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from threading import Event
 from typing import NamedTuple
 
 from iree_explorer.compare.causes import Why, by_attributes, traced
-from iree_explorer.compare.sides import Answer
+from iree_explorer.compare.sides import Answer, Port, differ_in_choices, keeps_choices
+from iree_explorer.inputs.entries import Entry
 from iree_explorer.predict.rows import FAILS, Row, kind_of_kernel
 
 # From worst to best.
@@ -93,7 +95,25 @@ def kind_by_time(ratio: float, tolerance: float) -> str | None:
     return "slower" if ratio > 1 + tolerance else "faster" if ratio * (1 + tolerance) < 1 else None
 
 
-def compare(target: str, before: Answer, after: Answer, tolerance: float) -> Pair:
+def pairs_of(
+    target: str,
+    before: Port,
+    after: Port,
+    entries: Sequence[Entry],
+    tolerance: float,
+    cancel: Event | None,
+) -> list[Pair]:
+    """A problem that a patch leaves alone is estimated just once."""
+    old, alike = before.answers(entries, cancel), differ_in_choices(before, after)
+    kept = [alike and keeps_choices(x.prediction, after.setup) for x in old]
+    new = iter(after.answers([x for x, keeps in zip(entries, kept) if not keeps], cancel))
+    return [
+        Pair(target, x.row, x.row, "same") if keeps else _compare(target, x, next(new), tolerance)
+        for x, keeps in zip(old, kept)
+    ]
+
+
+def _compare(target: str, before: Answer, after: Answer, tolerance: float) -> Pair:
     old, new = before.row, after.row
     if "not ported" in (old.status, new.status):
         return Pair(target, old, new, "same")

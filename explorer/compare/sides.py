@@ -13,7 +13,7 @@ from iree_explorer.inputs.commands import GivenFlags, read_command
 from iree_explorer.inputs.entries import Entry
 from iree_explorer.ir.attribute_reader import KernelAttributes, read_attributes
 from iree_explorer.ir.errors import CompilerFault
-from iree_explorer.predict.outcome import Outcome, checked, is_cold, outcome_of
+from iree_explorer.predict.outcome import Outcome, outcomes_of
 from iree_explorer.predict.rows import Row, row_of
 from iree_explorer.predict.setup import Setup
 
@@ -66,9 +66,11 @@ class Port:
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
 
-    def __call__(self, entry: Entry, cancel: Event | None) -> Answer:
-        prediction = outcome_of(entry.op, self.setup)
-        return Answer(row_of(prediction, entry.tag, entry.repeats), prediction)
+    def answers(self, entries: Sequence[Entry], cancel: Event | None) -> list[Answer]:
+        outcomes = outcomes_of([entry.op for entry in entries], self.setup)
+        return [
+            Answer(row_of(x, tag, repeats), x) for x, (_, tag, repeats) in zip(outcomes, entries)
+        ]
 
 
 def differ_in_choices(before: Port, after: Port) -> bool:
@@ -82,26 +84,14 @@ def differ_in_choices(before: Port, after: Port) -> bool:
     )
 
 
-def reconfigured(before: Answer, setup: Setup) -> Answer | None:
-    """The answer for the same dispatches under other patches: `before` itself if nothing changes.
-
-    None if there are no dispatches to go by, or a rule crashes on one.
-    """
-    old, target, policy = before.prediction, setup.target, setup.policy
+def keeps_choices(before: Outcome, setup: Setup) -> bool:
+    """Whether the same dispatches get the same configs under other patches."""
+    target, policy = setup.target, setup.policy
     try:
-        chosen = [select(x.work.dispatch, target, policy) for x in old.dispatches]
+        for kernel in before.dispatches:
+            work = kernel.work
+            if select(work.dispatch, target, policy) != (kernel.strategy, work.config):
+                return False
     except CompilerFault:
-        return None
-    if not chosen or old.parts:
-        return None
-    if chosen == [(x.strategy, x.config) for x in old.dispatches]:
-        return before
-    cold = is_cold(old.op)
-    kernels, failures = zip(
-        *[
-            checked(strategy, x.work.dispatch, config, setup, cold=cold)
-            for x, (strategy, config) in zip(old.dispatches, chosen)
-        ]
-    )
-    new = Outcome(old.op, setup, kernels, next(filter(None, failures), None), (), old.not_ported)
-    return Answer(row_of(new, before.row.tag, before.row.repeats), new)
+        return False
+    return bool(before.dispatches)

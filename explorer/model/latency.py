@@ -3,7 +3,8 @@
 from math import hypot
 from typing import NamedTuple
 
-from iree_explorer.model.load import NO_MFMA, Load
+from iree_explorer.model.load import Load
+from iree_explorer.model.step import NO_MFMA
 from iree_explorer.model.traffic import kept
 from iree_explorer.targets import hardware
 from iree_explorer.targets.hardware import L2_BYTES, LINE_BYTES, Gpu

@@ -1,17 +1,15 @@
 """What a kernel asks of each part of the GPU, counted without any fitted constant."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import prod
 
-from iree_explorer.model.lds import Buffer
-from iree_explorer.model.step import Step, step_of
+from iree_explorer.model.step import NO_MFMA, Step
 from iree_explorer.model.traffic import Traffic, traffic
 from iree_explorer.model.work import Work, volume
 from iree_explorer.targets.hardware import ADDRESSABLE_REGISTERS, VECTOR_POINTS_PER_CLOCK, Gpu
 from iree_explorer.targets.known import LANES
 
-NO_MFMA = Step()
 _SERIAL = ("sort", "topk", "scatter")
 
 
@@ -32,19 +30,16 @@ class Load:
     dma: bool
     ping_pong: bool  # its waves form two groups that take turns to load and to multiply
     traffic: Traffic
-    cold: bool = False  # other kernels ran before it, and left its data in no cache
+    cold: bool  # other kernels ran before it, and left its data in no cache
 
 
-def load_of(
-    work: Work, buffers: Sequence[Buffer], wanted: int, vgprs: int, resident: int, gpu: Gpu
-) -> Load:
+def load_of(work: Work, step: Step, wanted: int, vgprs: int, resident: int, gpu: Gpu) -> Load:
     """A lane has `vgprs` of the registers that it `wanted`."""
     config, sizes, tile = work.config, work.dispatch.sizes, work.tile
     covered = {loop: sizes[loop] for loop in work.dispatch.group.loops}
     for loop in work.root.parallel:
         if tile[loop] < covered[loop]:
             covered[loop] = tile[loop]
-    step = step_of(work, buffers, gpu) if config.intrinsic else NO_MFMA
     return Load(
         gpu,
         work.workgroups,
@@ -59,6 +54,7 @@ def load_of(
         work.dma,
         bool(config.ukernel and config.ukernel.startswith("pingpong")),
         traffic(work, step, covered, resident, gpu),
+        work.cold,
     )
 
 

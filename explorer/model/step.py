@@ -40,12 +40,16 @@ class Step:
     loads: Mapping[str, tuple[float, float]] = frozendict()  # by operand: tile bytes, load width
 
 
+NO_MFMA = Step()
+
 # One operand's gathers, LDS read clocks, write clocks and write phases, and copy waits;
 # and its entry in `Step.loads`.
 type _Use = tuple[float, float, float, float, int, tuple[float, float]]
 
 
 def step_of(work: Work, buffers: Sequence[Buffer], gpu: Gpu) -> Step:
+    if not work.config.intrinsic:
+        return NO_MFMA
     return _step(work.config, tuple(work.tile.values()), work.dma, buffers, gpu)
 
 

@@ -29,6 +29,7 @@ class Work:
     steps: int  # of the reduction loop
     dma: bool  # asked for by the config, and still used after lowering
     ragged: frozenset[str]  # the loops that the tile doesn't divide
+    cold: bool  # it runs within a large model. Else caches are warm, as in a benchmark loop
 
     @property
     def launched(self) -> int:
@@ -117,7 +118,7 @@ def volume(loops: Loops, extents: Mapping[str, int]) -> int:
     return points
 
 
-def work_of(dispatch: Dispatch, config: Config) -> Work:
+def work_of(dispatch: Dispatch, config: Config, cold: bool = False) -> Work:
     sizes, lowering_configs = dispatch.sizes, config.lowering_configs
     root = lowering_configs[0].nest if lowering_configs else dispatch.group.root
     tile, ragged, workgroups, steps = {}, [], dispatch.splits, 1
@@ -135,7 +136,9 @@ def work_of(dispatch: Dispatch, config: Config) -> Work:
         else:
             workgroups *= count
     waves = ceil_div(config.threads, LANES)
-    work = Work(dispatch, config, root, tile, workgroups, waves, steps, False, frozenset(ragged))
+    work = Work(
+        dispatch, config, root, tile, workgroups, waves, steps, False, frozenset(ragged), cold
+    )
     if lowering_configs and lowering_configs[0].uses_dma:
         work.dma = all(_dma_can_copy(work, x) for x in root.inputs)
     return work

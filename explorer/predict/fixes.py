@@ -15,9 +15,10 @@ from iree_explorer.ir.program import Program
 from iree_explorer.ir.trace import SILENT
 from iree_explorer.lowering.blocking import blocked
 from iree_explorer.lowering.split import pieces_of
+from iree_explorer.predict.choices import choose, kernels_of
 from iree_explorer.predict.dispatches import form_ahead
 from iree_explorer.predict.kernel import Kernel
-from iree_explorer.predict.outcome import Outcome, configured, is_cold, outcome_of
+from iree_explorer.predict.outcome import Outcome, is_cold, outcome_of
 from iree_explorer.support.words import duration
 
 SPLIT = f"--{SPLIT_REDUCTION}"
@@ -82,10 +83,11 @@ def _in_program(prediction: Outcome, program: Program, is_good: Test) -> Fix | N
     for dispatch in filter(None, (kernel.dispatch for kernel in program.kernels)):
         for _, text, other in sorted(_padded(dispatch), key=lambda x: x[0])[:_MOST_TRIED]:
             try:
-                kernel, failure = configured(other, prediction.setup, SILENT, is_cold(program))
+                choice = choose(other, prediction.setup, SILENT, is_cold(program))
             except CompilerFault:
                 continue
-            if not failure and is_good(kernel):
+            [kernel] = kernels_of([choice], prediction.setup)
+            if not kernel.failure and is_good(kernel):
                 if prediction.lacks:
                     return Fix(f"To avoid this, {text}.")
                 time = f"a launch is then estimated at {duration(kernel.latency_us)}"

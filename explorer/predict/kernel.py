@@ -1,9 +1,10 @@
 """One dispatch with its config and its estimate."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from iree_explorer.ir import attributes
 from iree_explorer.ir.config import Config
+from iree_explorer.ir.errors import Failure
 from iree_explorer.ir.trace import Step
 from iree_explorer.model.estimate import Estimate
 from iree_explorer.model.occupancy import Curve, NextStep, curves, next_step
@@ -13,13 +14,15 @@ from iree_explorer.targets.hardware import peak_tflops
 from iree_explorer.tiles import override
 
 
-class Kernel(NamedTuple):
+@dataclass(slots=True)
+class Kernel:
     """One dispatch. The config, tile and grid are ported; the resources and time are estimated."""
 
     strategy: str
     work: Work
     estimate: Estimate
     trace: tuple[Step, ...]
+    failure: Failure | None  # how IREE will fail on it, after choosing its config
 
     @property
     def name(self) -> str:

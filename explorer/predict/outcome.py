@@ -1,28 +1,23 @@
 """Form, select, estimate, check: the one path that single predictions and sweeps both take."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from iree_explorer.heuristics.select import select
-from iree_explorer.heuristics.specialization import launched
 from iree_explorer.inputs.flags import Flags
 from iree_explorer.ir.call import Transfer
-from iree_explorer.ir.config import Config
 from iree_explorer.ir.errors import CompilerFault, Failure, InputError
 from iree_explorer.ir.imported import ImportedKernel
 from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.program import TRANSFERS, Problem, Program
 from iree_explorer.ir.trace import SILENT, Step, Trace
-from iree_explorer.model.estimate import estimate
-from iree_explorer.model.failures import foresee
 from iree_explorer.model.latency import transfer_us
-from iree_explorer.model.work import volume, work_of
+from iree_explorer.model.work import volume
+from iree_explorer.predict.choices import Choice, choose, kernels_of
 from iree_explorer.predict.dispatches import dispatches_of, imported
 from iree_explorer.predict.kernel import Kernel
 from iree_explorer.predict.setup import Setup
 from iree_explorer.targets.hardware import INFINITY_CACHE_BYTES
 from iree_explorer.targets.known import Target
-from iree_explorer.tiles import legality, override
 
 
 @dataclass(frozen=True, repr=False)
@@ -127,27 +122,64 @@ def _rank(kernel: Kernel) -> tuple[bool, int]:
 
 def outcome_of(problem: Problem, setup: Setup, record: bool = False) -> Outcome:
     """With `record`, each kernel keeps the trace of its choice."""
-    cold, sized = False, True
+    return outcomes_of([problem], setup, record)[0]
+
+
+def outcomes_of(problems: Sequence[Problem], setup: Setup, record: bool = False) -> list[Outcome]:
+    """Each stage goes over all the problems before the next, so give it a batch at a time."""
+    drafts = [_formed(problem, setup, record) for problem in problems]
+    unfinished = [x for x in drafts if isinstance(x, _Draft)]
+    for draft in unfinished:
+        draft.choose(setup, record)
+    kernels = iter(kernels_of([x for draft in unfinished for x in draft.choices], setup))
+    return [x.finished(kernels, setup) if isinstance(x, _Draft) else x for x in drafts]
+
+
+@dataclass(slots=True)
+class _Draft:
+    """A problem on its way from dispatches to an outcome."""
+
+    op: Problem
+    dispatches: Sequence[Dispatch]
+    not_ported: tuple[ImportedKernel, ...]
+    trace: tuple[Step, ...]
+    choices: Sequence[Choice] = ()
+    failure: Failure | None = None
+
+    def choose(self, setup: Setup, record: bool) -> None:
+        op, choices = self.op, []
+        cold, sized = (is_cold(op), not op.no_time) if isinstance(op, Program) else (False, True)
+        for dispatch in self.dispatches:
+            trace = Trace() if record else SILENT
+            try:
+                choices.append(choose(dispatch, setup, trace, cold, sized))
+            except CompilerFault as fault:
+                self.failure, self.not_ported = fault.failure, ()
+                self.trace += tuple(trace.steps)
+                return
+        self.choices = choices
+
+    def finished(self, kernels: Iterator[Kernel], setup: Setup) -> Outcome:
+        """It takes the next of `kernels` for each of its choices."""
+        own, failure = tuple([next(kernels) for _ in self.choices]), self.failure
+        for kernel in own:
+            failure = failure or kernel.failure
+        return Outcome(self.op, setup, own, failure, self.trace, self.not_ported)
+
+
+def _formed(problem: Problem, setup: Setup, record: bool) -> _Draft | Outcome:
     if isinstance(problem, Program):
         problem = imported(problem, setup)
         if not problem.only:
             return _whole(problem, setup, record)
-        cold, sized = is_cold(problem), not problem.no_time
     elif problem.has_own_f8:
         problem = setup.own(problem)
-    lowering = Trace() if record else SILENT
-    kernels, failure = [], None
-    trace: Trace = SILENT
+    trace = Trace() if record else SILENT
     try:
-        dispatches, not_ported = dispatches_of(problem, setup, lowering)
-        for dispatch in dispatches:
-            trace = Trace() if record else SILENT
-            kernel, foreseen = configured(dispatch, setup, trace, cold, sized)
-            kernels.append(kernel)
-            failure = failure or foreseen
+        dispatches, not_ported = dispatches_of(problem, setup, trace)
     except CompilerFault as fault:
-        return Outcome(problem, setup, (), fault.failure, (*lowering.steps, *trace.steps))
-    return Outcome(problem, setup, tuple(kernels), failure, tuple(lowering.steps), not_ported)
+        return Outcome(problem, setup, (), fault.failure, tuple(trace.steps))
+    return _Draft(problem, dispatches, not_ported, tuple(trace.steps))
 
 
 def is_cold(problem: Problem) -> bool:
@@ -156,7 +188,7 @@ def is_cold(problem: Problem) -> bool:
 
 
 def _whole(program: Program, setup: Setup, record: bool) -> Outcome:
-    parts = tuple(outcome_of(part, setup, record) for part in program.parts())
+    parts = tuple(outcomes_of(program.parts(), setup, record))
     return Outcome(
         program,
         setup,
@@ -166,32 +198,3 @@ def _whole(program: Program, setup: Setup, record: bool) -> Outcome:
         tuple(kernel for part in parts for kernel in part.not_ported),
         parts,
     )
-
-
-def configured(
-    dispatch: Dispatch, setup: Setup, trace: Trace, cold: bool = False, sized: bool = True
-) -> tuple[Kernel, Failure | None]:
-    """As IREE would configure it. Only real sizes can pick a specialized variant."""
-    target, policy = setup.target, setup.policy
-    if policy.specialize and sized:
-        dispatch = launched(dispatch, target, policy, trace)
-    strategy, config = select(dispatch, target, policy, trace)
-    return checked(strategy, dispatch, config, setup, tuple(trace.steps), cold)
-
-
-def checked(
-    strategy: str,
-    dispatch: Dispatch,
-    config: Config,
-    setup: Setup,
-    steps: tuple[Step, ...] = (),
-    cold: bool = False,
-) -> tuple[Kernel, Failure | None]:
-    """A config with its estimate, and how IREE will fail on it, whoever chose it."""
-    work, arch = work_of(dispatch, config), setup.target.arch
-    waves = config.waves_per_eu or setup.waves_per_eu
-    estimated = estimate(work, setup.gpu, setup.profile, waves_per_eu=waves, cold=cold)
-    lds, given = estimated.lds_bytes, strategy == override.STRATEGY or dispatch.given
-    failure = legality.failure(work, lds, arch) if given else None
-    failure = failure or foresee(work, lds, arch, setup.emulates_f8)
-    return Kernel(strategy, work, estimated, steps), failure

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from iree_explorer.inputs.entries import Entry
 from iree_explorer.ir.program import Problem
-from iree_explorer.predict.outcome import Outcome, outcome_of
+from iree_explorer.predict.outcome import Outcome, outcomes_of
 from iree_explorer.predict.setup import Setup
+from iree_explorer.support.bulk import batches
 
 
 class Row(NamedTuple):
@@ -114,8 +115,9 @@ def row_of(prediction: Outcome, tag: str = "", repeats: int = 1) -> Row:
 
 
 def rows_of(entries: Iterable[Entry], setup: Setup) -> Iterator[Row]:
-    for op, tag, repeats in entries:
-        yield row_of(outcome_of(op, setup), tag, repeats)
+    for batch in batches(entries):
+        outcomes = outcomes_of([entry.op for entry in batch], setup)
+        yield from [row_of(x, tag, repeats) for x, (_, tag, repeats) in zip(outcomes, batch)]
 
 
 class Schema(NamedTuple):

@@ -5,13 +5,13 @@ from itertools import product
 
 from iree_explorer.inputs.sources import as_op
 from iree_explorer.predict.dispatches import form_ahead
-from iree_explorer.predict.outcome import outcome_of
+from iree_explorer.predict.outcome import outcomes_of
 from iree_explorer.predict.rows import Row, row_of
 from iree_explorer.predict.table import Table
 from iree_explorer.studies.axes import Point, parse_axes, placed
 from iree_explorer.studies.plan import Plan
 from iree_explorer.studies.series import Series
-from iree_explorer.support.bulk import in_bulk
+from iree_explorer.support.bulk import batches, in_bulk
 
 _STRIDES = (8, 4, 2, 1)
 
@@ -33,8 +33,9 @@ def finer_maps(
         rows |= dict.fromkeys(new)
         form_ahead((other for _, other in placed(op, axes, new)), setup)
         with in_bulk():
-            for point, other in placed(op, axes, track(new)):
-                rows[point] = row_of(outcome_of(other, setup))
+            for batch in batches(placed(op, axes, track(new))):
+                outcomes = outcomes_of([other for _, other in batch], setup)
+                rows.update([(point, row_of(x)) for (point, _), x in zip(batch, outcomes)])
         if valid := [row for point in points if (row := rows[point])]:
             yield (
                 Series(setup.target.name, Table(valid, setup), tuple(axis.name for axis in axes)),

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from iree_explorer.ir.errors import CompilerFault, InputError
 from iree_explorer.ir.program import Problem, Program
 from iree_explorer.ir.trace import SILENT
+from iree_explorer.predict.choices import Choice, kernels_of
 from iree_explorer.predict.dispatches import dispatches_of
 from iree_explorer.predict.kernel import Kernel
-from iree_explorer.predict.outcome import checked, outcome_of
+from iree_explorer.predict.outcome import outcome_of
 from iree_explorer.predict.setup import Setup
+from iree_explorer.support.bulk import batches
 from iree_explorer.tiles.override import NO_TILE, STRATEGY, configure, tiled_nest
 from iree_explorer.tiles.space import Space
 from iree_explorer.tiles.tile import Tile
@@ -16,10 +18,14 @@ from iree_explorer.tiles.tile import Tile
 
 def legal_tiles(space: Space, setup: Setup, cold: bool = False) -> Iterator[tuple[Tile, Kernel]]:
     """Those that break no rule, and whose DMA is used if they ask for it."""
-    for tile in space.tiles():
-        if config := configure(tile, space.dispatch, space.target, setup.policy, SILENT):
-            kernel, failure = checked(STRATEGY, space.dispatch, config, setup, cold=cold)
-            if not failure and tile.dma == kernel.work.dma:
+    dispatch, target, policy = space.dispatch, space.target, setup.policy
+    for tiles in batches(space.tiles()):
+        configs = [
+            (x, found) for x in tiles if (found := configure(x, dispatch, target, policy, SILENT))
+        ]
+        kernels = kernels_of([Choice(STRATEGY, dispatch, x, cold) for _, x in configs], setup)
+        for (tile, _), kernel in zip(configs, kernels):
+            if not kernel.failure and tile.dma == kernel.work.dma:
                 yield tile, kernel
 
 

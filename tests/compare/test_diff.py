@@ -15,7 +15,7 @@ from iree_explorer.compare.history import history
 from iree_explorer.heuristics.given import bind
 from iree_explorer.inputs.entries import Entry
 from iree_explorer.ir.attribute_reader import differences, read_attributes
-from iree_explorer.model.estimate import estimate
+from iree_explorer.model.estimate import estimates
 from iree_explorer.model.work import work_of
 from iree_explorer.toolchain import compiler
 
@@ -86,7 +86,7 @@ def test_a_config_read_from_its_text_has_the_same_estimate(case):
         dispatch = kernel.work.dispatch
         read = read_attributes(kernel.translation_info, kernel.lowering_configs)
         config = bind(read, dispatch, prediction.target.arch)
-        assert estimate(work_of(dispatch, config), prediction.setup.gpu) == kernel.estimate
+        assert estimates([work_of(dispatch, config)], prediction.setup.gpu) == [kernel.estimate]
 
 
 def test_spelling_is_no_difference_and_a_new_attribute_is():

@@ -6,7 +6,7 @@ import pytest
 import iree_explorer as ix
 from iree_explorer.compare.refinement import Refinement
 from iree_explorer.model.assembly import main_loop
-from iree_explorer.model.estimate import estimate
+from iree_explorer.model.estimate import estimates
 from iree_explorer.model.latency import latency
 from iree_explorer.model.profile import PUBLIC
 from iree_explorer.model.step import step_of
@@ -109,7 +109,7 @@ def test_bank_conflicts_cost_time():
 
 def test_cold_data_and_less_power_cost_time():
     small = kernel("matmul m=64 n=1024 k=1024")
-    cold = estimate(small.work, small.estimate.load.gpu, cold=True)
+    [cold] = estimates([replace(small.work, cold=True)], small.estimate.load.gpu)
     assert cold.terms.hbm > small.estimate.terms.hbm == 0
     assert cold.latency_us > small.latency_us
     assert kernel(CUBE, "gfx942", gpu="mi325x").latency_us < kernel(CUBE, "gfx942").latency_us
