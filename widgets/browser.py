@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-import anywidget
 import ipywidgets
 import traitlets
 
@@ -12,6 +11,7 @@ from iree_explorer.ir import InputError, Problem
 from iree_explorer.present.markup import Block, asset, to_html
 from iree_explorer.present.plots import Figure, plotly_js
 from iree_explorer.support import MAX_BYTES, Note, check_size
+from iree_explorer.widgets.bare import Scripted
 
 type File = tuple[str, bytes]  # its name and contents
 
@@ -26,7 +26,7 @@ def error_note(error: Exception) -> Note:
     return Note("error", f"Something went wrong in the explorer: {type(error).__name__}: {error}")
 
 
-class Panel(anywidget.AnyWidget):
+class Panel(Scripted):
     """A place for blocks. `on_action` gets the value of a button or a row that is pressed.
 
     A press that was on its way while the blocks changed is dropped, as it is in a `Plot`.
@@ -74,8 +74,18 @@ def text_panel(*blocks: Block) -> Panel:
     return panel
 
 
-class Plot(anywidget.AnyWidget):
-    """Unlike plotly's FigureWidget, all instances share one copy of plotly.js."""
+class Library(Scripted):
+    """plotly.js, which the browser starts as soon as this is made. It shows nothing."""
+
+    _esm = script("library.js")
+    source = traitlets.Bytes().tag(sync=True)
+
+    def __init__(self) -> None:
+        super().__init__(source=plotly_js(), _dom_classes=["ix-unseen"])
+
+
+class Plot(Scripted):
+    """Unlike plotly's FigureWidget, all instances share one copy of plotly.js, a `Library`'s."""
 
     _esm = asset("behaviour.js") + script("save.js", "plot.js")
     # As bytes, since ipywidgets would walk through every point of a dictionary.
@@ -101,9 +111,7 @@ class Plot(anywidget.AnyWidget):
 
     def _receive(self, _: object, message: dict[str, Any], buffers: object) -> None:
         current = self.figure if message.get("shown") == self._shown else None
-        if "want" in message:
-            self.send({}, [plotly_js()])
-        elif current and current.hover_text and "hover" in message:
+        if current and current.hover_text and "hover" in message:
             self.send({"hover": message["hover"], "text": current.hover_text(message["hover"])})
         elif current:
             for trace, point in message["points"]:
@@ -113,7 +121,7 @@ class Plot(anywidget.AnyWidget):
                     return
 
 
-class Downloads(anywidget.AnyWidget):
+class Downloads(Scripted):
     """A button for each file. Its bytes are made only when the button is pressed."""
 
     _esm = script("save.js", "download.js")
@@ -131,7 +139,7 @@ class Downloads(anywidget.AnyWidget):
         self.send({"name": name}, [data])
 
 
-class Upload(anywidget.AnyWidget):
+class Upload(Scripted):
     """A button that opens a file of the user's. `on_file` gets its name and contents."""
 
     _esm = script("save.js", "upload.js")
@@ -152,7 +160,7 @@ class Upload(anywidget.AnyWidget):
                 self._on_file(message["name"], data)
 
 
-class SizeBox(anywidget.AnyWidget):
+class SizeBox(Scripted):
     """A text box with a logarithmic slider."""
 
     _esm = script("size.js")

@@ -7,6 +7,8 @@ from typing import Any
 
 import ipywidgets
 
+from iree_explorer.widgets import bare
+
 type Callback = Callable[[Any], object]
 _drawing = threading.local()
 
@@ -27,7 +29,7 @@ def watched(control: Any, on_change: Callback, trait: str = "value") -> Any:
 
 
 def dropdown(label: str, options: Any, on_change: Callback) -> ipywidgets.Dropdown:
-    return watched(ipywidgets.Dropdown(description=label, options=options), on_change)
+    return watched(bare.Dropdown(description=label, options=options), on_change)
 
 
 def offer(control: ipywidgets.Dropdown, options: Iterable[Any], value: object) -> None:
@@ -40,24 +42,24 @@ def text_box(
     label: str, on_change: Callback, style: str = "short", hint: str = ""
 ) -> ipywidgets.Text:
     """`style` is "short", "medium" or "wide"."""
-    box = ipywidgets.Text(description=label, placeholder=hint, continuous_update=False)
+    box = bare.Text(description=label, placeholder=hint, continuous_update=False)
     return watched(box.add_class(f"ix-{style}"), on_change)
 
 
 def button(
     label: str, on_click: Callable[[], object], hint: str = "", main: bool = False
 ) -> ipywidgets.Button:
-    control = ipywidgets.Button(description=label, tooltip=hint, button_style="primary" * main)
+    control = bare.Button(description=label, tooltip=hint, button_style="primary" * main)
     control.on_click(lambda _: on_click())
     return control
 
 
 def row(*children: ipywidgets.Widget) -> ipywidgets.Box:
-    return ipywidgets.Box(children, _dom_classes=["ix-row"])
+    return bare.Box(children, _dom_classes=["ix-row"])
 
 
 def column(*children: ipywidgets.Widget, style: str = "column") -> ipywidgets.Box:
-    return ipywidgets.Box(children, _dom_classes=list({"ix-column", f"ix-{style}"}))
+    return bare.Box(children, _dom_classes=list({"ix-column", f"ix-{style}"}))
 
 
 class Chips:

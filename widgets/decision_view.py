@@ -18,6 +18,7 @@ from iree_explorer.present.markup import (
     Steps,
 )
 from iree_explorer.support import Action, Note, duration, significant
+from iree_explorer.widgets import bare
 from iree_explorer.widgets.browser import Panel
 from iree_explorer.widgets.controls import watched
 from iree_explorer.widgets.questions import Compile
@@ -45,8 +46,8 @@ class DecisionView(View):
         self._detail = Panel("ix-detail", lambda _: self._compile.start())
         self._compile = Task(state, Compile.of, state.add_compiled)
         # The tabs are only a bar: the one panel below it shows whichever is open.
-        empty = ipywidgets.Box()
-        self._tabs = ipywidgets.Tab([empty] * len(_DETAILS), titles=_DETAILS).add_class("ix-bar")
+        empty = bare.Box()
+        self._tabs = bare.Tab([empty] * len(_DETAILS), titles=_DETAILS).add_class("ix-bar")
         watched(self._tabs, lambda index: self.edit(detail=_DETAILS[index]), "selected_index")
         self.lay_out()
         self.widget.add_class("ix-decision")

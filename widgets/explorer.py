@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from copy import replace
+from functools import cache
 from operator import attrgetter
 from typing import Any
 
@@ -14,7 +15,8 @@ from iree_explorer.inputs import MODELS, as_workload
 from iree_explorer.ir import Problem
 from iree_explorer.present.markup import asset, stylesheet
 from iree_explorer.studies import Results, study_in
-from iree_explorer.widgets.browser import Panel
+from iree_explorer.widgets import bare
+from iree_explorer.widgets.browser import Library, Panel
 from iree_explorer.widgets.controls import quietly
 from iree_explorer.widgets.decision_view import DecisionView
 from iree_explorer.widgets.export_view import ExportView
@@ -43,6 +45,9 @@ _VIEWS = (
     *(SweepView, MapView, RooflineView, OccupancyView, LayoutView),
     *(WhatIfView, ToolchainView, WorkloadView, ExportView),
 )
+
+
+_library = cache(Library)
 
 
 def _setting(name: str, path: str = "") -> Any:
@@ -80,6 +85,7 @@ class Explorer(ipywidgets.Box):  # type: ignore[misc]
         *,
         gpu: str | None = None,
     ) -> None:
+        library = _library()  # first, so that the browser starts it while the rest is worked out
         state = self._state = _first_state(problem, target, flags, patches, gpu)
         if patches:
             state.change(what_if="Patch the heuristics")
@@ -93,11 +99,11 @@ class Explorer(ipywidgets.Box):  # type: ignore[misc]
         self._notices, self._forming = Panel("ix-notices", self._start_afresh), JobBar(state)
         self._decision, self._tabs = DecisionView(state), Tabs(state, "view", _VIEWS)
         sides = [self._decision.widget, self._tabs.widget]
-        self._body = ipywidgets.Box(sides, _dom_classes=["ix-body"])
+        self._body = bare.Box(sides, _dom_classes=["ix-body"])
         css = stylesheet() + asset("explorer.css", "widgets")
-        style = ipywidgets.HTML(f"<style>{css}</style>", layout={"display": "none"})
-        above = [style, self._header.widget, self._errors, self._notices, self._forming.widget]
-        super().__init__([*above, self._body], _dom_classes=["ix-explorer"])
+        style = bare.HTML(f"<style>{css}</style>", _dom_classes=["ix-unseen"])
+        above = [self._header.widget, self._errors, self._notices, self._forming.widget]
+        super().__init__([library, style, *above, self._body], _dom_classes=["ix-explorer"])
         with state.lock:
             state.on_change, state.jobs.on_result = self._draw, self._draw_views
             self._draw()

@@ -37,7 +37,7 @@ function keepInNotebook(model, el) {
 
 function addDarkSwitch(el) {
   const set = (dark) => {
-    document.body.classList.toggle("ix-dark", dark);
+    for (const root of [document.documentElement, document.body]) root.classList.toggle("ix-dark", dark);
     document.body.dataset.jpThemeName = dark ? "JupyterLab Dark" : "JupyterLab Light";
     button.ariaPressed = dark;
   };

@@ -9,7 +9,6 @@ from copy import replace
 from pathlib import Path
 from typing import Any
 
-import anywidget
 import traitlets
 from IPython.core.getipython import get_ipython
 from IPython.display import DisplayHandle
@@ -18,6 +17,7 @@ import iree_explorer as ix
 from iree_explorer.present.markup import Html, asset, markup
 from iree_explorer.studies import LOCAL_APP, link_to, pack, unpack
 from iree_explorer.support import Action, Note
+from iree_explorer.widgets.bare import Scripted
 from iree_explorer.widgets.browser import error_note, script
 from iree_explorer.widgets.saved import study_of
 from iree_explorer.widgets.state import State
@@ -27,7 +27,7 @@ _RESTORED = Note("info", "This is the page as you left it.", Action("Start afres
 _PAGES: dict[str, State] = {}  # that this kernel's cells have made, by their key
 
 
-class Keeper(anywidget.AnyWidget):
+class Keeper(Scripted):
     """The Copy link button and the app's dark switch. It also has the browser save each change.
 
     A notebook's cell gets a second output, with the study and a picture of the page. The picture

@@ -1,21 +1,6 @@
 const SNAP = 6; // pixels
 const DOUBLE_CLICK_MS = 300; // as plotly has it
 
-// plotly.js is 5 MB, so one copy is fetched from the kernel and shared by the whole page.
-function loadPlotly(model) {
-  if (globalThis.ixPlotly) return Promise.resolve(globalThis.ixPlotly);
-  return new Promise((resolve, reject) => {
-    model.on("msg:custom", (_, [source] = []) => {
-      if (!source) return;
-      // Posing as CommonJS keeps the bundle away from any AMD loader on the page.
-      const parts = ["const module = {exports: {}}, define = undefined;", source, ";export default module.exports;"];
-      const url = URL.createObjectURL(new Blob(parts, { type: "text/javascript" }));
-      import(url).then((loaded) => resolve((globalThis.ixPlotly ??= loaded.default)), reject);
-    });
-    model.send({ want: "plotly" });
-  });
-}
-
 const indexOf = ({ pointNumber: at, data }) => (Array.isArray(at) ? at[0] * data.z[0].length + at[1] : at);
 
 // A large map's hover texts would be megabytes, so the kernel is asked for each.
@@ -60,10 +45,10 @@ function clickedPoints(chart, { points, event }) {
   return [[carrier, chart.data[carrier].x.indexOf(x)]];
 }
 
-function render(loading, { model, el }) {
+function render({ model, el }) {
   const frame = el.appendChild(document.createElement("div"));
   const chart = frame.appendChild(document.createElement("div"));
-  const images = Object.assign(el.appendChild(document.createElement("div")), { className: "ix-images" });
+  const images = Object.assign(el.appendChild(document.createElement("div")), { className: "ix-images", hidden: true });
   let Plotly, spec, parsed, width, colour, due, picking;
 
   async function draw() {
@@ -78,6 +63,7 @@ function render(loading, { model, el }) {
     const first = !chart.on;
     const drawn = Plotly.react(chart, spec.data, layout, spec.config);
     if (first) {
+      images.hidden = false;
       chart.on("plotly_click", pick);
       chart.on("plotly_doubleclick", () => clearTimeout(picking));
       askOnHover(model, el, chart, () => spec);
@@ -103,7 +89,7 @@ function render(loading, { model, el }) {
 
   const resized = new ResizeObserver(([{ contentRect }]) => {
     if (width === (width = Math.floor(contentRect.width))) return;
-    requestAnimationFrame(draw);
+    setTimeout(draw); // after this frame, which shows the rest of the page
   });
   const themed = new MutationObserver(() => {
     colour = undefined;
@@ -115,7 +101,7 @@ function render(loading, { model, el }) {
   const drawOnce = () => (due ??= Promise.resolve().then(() => ((due = undefined), draw())));
   model.on("change:spec", drawOnce);
   model.on("change:marks", drawOnce);
-  loading.then((loaded) => {
+  (globalThis.ixPlotly ??= Promise.withResolvers()).promise.then((loaded) => {
     Plotly = loaded;
     draw();
   });
@@ -126,11 +112,4 @@ function render(loading, { model, el }) {
   };
 }
 
-// The library starts on its way while the other widgets are still being built.
-export default () => {
-  let loading;
-  return {
-    initialize: ({ model }) => void (loading = loadPlotly(model)),
-    render: (view) => render(loading, view),
-  };
-};
+export default { render };

@@ -64,8 +64,8 @@ class SweepView(View):
         if not results:
             return [self._predicted.widget]
         self._reading.show(_reading(settings, results))
-        self._plot.show(self.once(draw_sweep, results), op)
         self._regimes.show(self.once(_regimes, results))
+        self._plot.show(self.once(draw_sweep, results), op)  # last, as the browser takes longest
         return [self._reading, self._plot, self._regimes]
 
 

@@ -1,12 +1,14 @@
 """One kind of slow work on the page: its progress, its Cancel button and how it ended."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import ipywidgets
 
 from iree_explorer.present.markup import markup
 from iree_explorer.support import Action, Note
+from iree_explorer.widgets import bare
 from iree_explorer.widgets.browser import Panel, error_note
 from iree_explorer.widgets.controls import button, column, row
 from iree_explorer.widgets.jobs import Asker, Job
@@ -14,15 +16,28 @@ from iree_explorer.widgets.state import State
 
 
 class JobBar:
-    """A running job's progress and its Cancel button, or else how it went wrong."""
+    """A running job's progress and its Cancel button, or else how it went wrong.
+
+    Most never have a job, so the parts are made when they are first shown.
+    """
 
     def __init__(self, state: State, on_action: Callable[[str], None] = lambda _: None) -> None:
-        self._state = state
+        self._state, self._on_action = state, on_action
         self.job: Job[Any] | None = None
-        self._status, self._outcome = ipywidgets.HTML(), Panel("ix-outcome", on_action)
-        self._bar = row(self._status, button("Cancel", self._cancel)).add_class("ix-job")
         self.widget = column().add_class("ix-jobs")
         state.jobs.watchers.append(self._draw_progress)
+
+    @cached_property
+    def _status(self) -> bare.HTML:
+        return bare.HTML()
+
+    @cached_property
+    def _bar(self) -> bare.Box:
+        return row(self._status, button("Cancel", self._cancel)).add_class("ix-job")
+
+    @cached_property
+    def _outcome(self) -> Panel:
+        return Panel("ix-outcome", self._on_action)
 
     def show(self, job: Job[Any] | None, note: Note | None = None, again: bool = False) -> None:
         """With `again`, a job that failed or was cancelled gets a button that says "start"."""
@@ -33,8 +48,11 @@ class JobBar:
         elif job and job.status == "cancelled":
             note = Note("warning", f"{job.question.doing} was cancelled.", restart)
         self._draw_progress()
-        self._outcome.show([note] if note else [])
-        self.widget.children = [self._bar] * bool(self.job) + [self._outcome] * bool(note)
+        parts: list[ipywidgets.Widget] = [self._bar] if self.job else []
+        if note:
+            self._outcome.show([note])
+            parts.append(self._outcome)
+        self.widget.children = parts
 
     def _draw_progress(self) -> None:
         if job := self.job:

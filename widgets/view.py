@@ -9,6 +9,7 @@ import iree_explorer as ix
 from iree_explorer.ir import Problem
 from iree_explorer.present.markup import Block, Title
 from iree_explorer.studies import Plan, Results
+from iree_explorer.widgets import bare
 from iree_explorer.widgets.browser import Panel
 from iree_explorer.widgets.controls import column, dropdown, quietly, watched
 from iree_explorer.widgets.predictions import Predict, is_quick
@@ -103,7 +104,7 @@ class Tabs:
     def __init__(self, state: State, name: str, kinds: Iterable[type[View]]) -> None:
         self._state, self._name, self._titles = state, name, CHOICES[name]
         self._kinds, self._built = {kind.title: kind for kind in kinds}, dict[str, View]()
-        self.widget = ipywidgets.Tab([column() for _ in self._titles], titles=self._titles)
+        self.widget = bare.Tab([column() for _ in self._titles], titles=self._titles)
         watched(self.widget, self._open, "selected_index")
 
     def _open(self, index: int) -> None:

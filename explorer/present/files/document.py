@@ -8,7 +8,8 @@ from typing import NamedTuple
 from iree_explorer.present.markup.blocks import Block
 from iree_explorer.present.markup.html import asset, stylesheet, to_html
 from iree_explorer.present.markup.template import Html, markup
-from iree_explorer.present.plots.figure import Figure, plotly_js
+from iree_explorer.present.plots.figure import Figure
+from iree_explorer.present.plots.library import plotly_js
 
 # The browser itself refuses any request that the file might make.
 _POLICY = (

@@ -1,6 +1,7 @@
 """Results drawn as figures."""
 
-lazy from iree_explorer.present.plots.figure import Figure, plotly_js
+lazy from iree_explorer.present.plots.figure import Figure
+lazy from iree_explorer.present.plots.library import plotly_js
 lazy from iree_explorer.present.plots.line_figure import draw_sweep
 lazy from iree_explorer.present.plots.map_figure import COLOURINGS, MOST_CELLS, draw_map
 lazy from iree_explorer.present.plots.occupancy_figure import draw_occupancy

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib import resources
 from math import ceil
 from typing import Any
 
@@ -44,11 +43,6 @@ def room_for_legend(
         "margin": margin,
         "height": layout["height"] + margin["b"] - layout["margin"]["b"],
     }
-
-
-def plotly_js() -> bytes:
-    """The library, as plotly's Python package ships it."""
-    return resources.files("plotly").joinpath("package_data/plotly.min.js").read_bytes()
 
 
 @dataclass(frozen=True)

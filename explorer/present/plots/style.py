@@ -65,6 +65,7 @@ def axis(title: str, **settings: Any) -> dict[str, Any]:
         "showline": True,
         "zeroline": False,
         "ticklabelstandoff": 3,
+        "ticklabeloverflow": "allow",  # or the browser lays the page out again for each new label
         "exponentformat": "none",
         **settings,
     }
