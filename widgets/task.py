@@ -32,7 +32,7 @@ class JobBar:
         return bare.HTML()
 
     @cached_property
-    def _bar(self) -> bare.Box:
+    def _bar(self) -> ipywidgets.Box:
         return row(self._status, button("Cancel", self._cancel)).add_class("ix-job")
 
     @cached_property
