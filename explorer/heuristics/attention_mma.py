@@ -1,5 +1,6 @@
 """Online attention on matrix instructions: a schedule for PV, from which QK's follows."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, lru_cache
 from math import prod
@@ -8,14 +9,14 @@ from iree_explorer.heuristics.attention_pairs import Pair, best_pair
 from iree_explorer.heuristics.fit import fit, flaw
 from iree_explorer.heuristics.gemm import Gemm, Schedule
 from iree_explorer.heuristics.intrinsic_choice import dividing
-from iree_explorer.heuristics.policy import AttentionSeeds, Policy
+from iree_explorer.heuristics.policy import AttentionSeeds, Policy, for_kinds
 from iree_explorer.heuristics.spread import instruction_counts, k_step, over_loops
 from iree_explorer.ir.config import Basis, Config, Copy, LoweringConfig, Sizes
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.errors import CompilerFault, Failure
 from iree_explorer.ir.intrinsic import Intrinsic
 from iree_explorer.ir.nest import Dispatch, Loops, Nest, Operand
-from iree_explorer.ir.trace import Rule, Trace
+from iree_explorer.ir.trace import Rule, Trace, remembered
 from iree_explorer.targets.known import LANES, Target
 
 _UPSTREAM = "setAttentionIntrinsicBasedVectorDistributionConfig"
@@ -65,14 +66,13 @@ CHOSEN = Rule(
 )
 
 
+@for_kinds("attention")
 def on_matrix_instructions(
     dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
 ) -> Config | None:
     nest = dispatch.group.root
-    if nest.kind != "attention":
-        return None
     roles = nest.attention_roles
-    _, m, n, k1, k2 = map(dispatch.known_sizes, roles)
+    m, n, k1, k2 = [dispatch.known_sizes(loops) for loops in roles[1:]]
     if dispatch.knows(roles.m) and prod(m) <= policy.skinny:
         trace(FEW_QUERIES, rows=prod(m), skinny=policy.skinny)
         return None
@@ -84,18 +84,41 @@ def on_matrix_instructions(
             trace(DYNAMIC, loop=loop)
             return None
 
-    dtype = nest.inputs[0].dtype
-    q, k, v = (operand.axes[-1] for operand in nest.inputs[:3])
-    qk = Gemm(m, k2, k1, (), dtype, q != roles.k1[-1], k != roles.k1[-1])
-    hardware = target.arch.name, target.chip.compute_units if target.chip else None
-    pv = Gemm(m, n, k2, (), dtype, False, v != roles.k2[-1], "attention", 1, False, *hardware)
-    offered = tuple([x for x in target.arch.intrinsics.get(dtype, ()) if x.batch == 1])
-    pair = best_pair(dividing(offered, qk), dividing(offered, pv))
+    offered = tuple(
+        [x for x in target.arch.intrinsics.get(nest.inputs[0].dtype, ()) if x.batch == 1]
+    )
+    for_qk = dividing(offered, m[-1], k2[-1], k1[-1])
+    pair = best_pair(for_qk, dividing(offered, m[-1], n[-1], k2[-1])) if for_qk else None
     if pair is None:
         trace(UNALIGNED, m=m[-1], k2=k2[-1], k1=k1[-1], n=n[-1])
         return None
     trace(PAIRED, qk=pair.qk, pv=pair.pv, how="in registers" if pair.chains else "through LDS")
+    start = policy.hooks[pv_schedule]
+    schedule = _fitted(trace, nest, (m, n, k1, k2), pair, target, start, policy.attention)
+    if schedule is None:
+        trace(NO_FIT)
+        return None
+    rows, width, keys = schedule.tile()
+    trace(CHOSEN, m=rows, n=width, k2=keys, waves=schedule.waves)
+    return scheduled(nest, dispatch.unknown, pair, schedule)
 
+
+@remembered
+def _fitted(
+    trace: Trace,
+    nest: Nest,
+    sizes: tuple[Sizes, ...],
+    pair: Pair,
+    target: Target,
+    start: Callable[[Gemm, Intrinsic, AttentionSeeds, Trace], Schedule],
+    seeds: AttentionSeeds,
+) -> Schedule | None:
+    """PV's schedule, shrunk until it is valid for both products."""
+    (m, n, k1, k2), roles, dtype = sizes, nest.attention_roles, nest.inputs[0].dtype
+    q, k, v = [operand.axes[-1] for operand in nest.inputs[:3]]
+    qk = Gemm(m, k2[:1], k1, (), dtype, q != roles.k1[-1], k != roles.k1[-1])
+    hardware = target.arch.name, target.chip.compute_units if target.chip else None
+    pv = Gemm(m, n, k2, (), dtype, False, v != roles.k2[-1], "attention", 1, False, *hardware)
     tried: list[Schedule] = []
 
     def find_flaw(schedule: Schedule) -> str | None:
@@ -103,8 +126,7 @@ def on_matrix_instructions(
             return "has a key step that QK's instruction doesn't divide"
         if k2[1:] and not _passes_by_chance(k2, tried, trace):
             return "fails IREE's check of several key loops, which reads past the end of a list"
-        outermost = qk._replace(n=k2[:1])
-        return flaw(outermost, _qk_schedule(qk, pair, schedule), True) or flaw(pv, schedule, True)
+        return flaw(qk, _qk_schedule(qk, pair, schedule), True) or flaw(pv, schedule, True)
 
     def lds_bytes(schedule: Schedule) -> int:
         tried.append(schedule)
@@ -112,16 +134,11 @@ def on_matrix_instructions(
         scores = 0 if pair.chains else rows
         return ((rows + keys) * prod(k1) + (scores + width) * keys) * BITS[dtype] // 8
 
-    first = policy.hooks[pv_schedule](pv, pair.pv, policy.attention, trace)
+    first = start(pv, pair.pv, seeds, trace)
     schedule = fit(first, find_flaw, lds_bytes, target.arch.lds_bytes, trace)
     if schedule is None and k2[1:]:  # IREE always tries twice, which only here can end otherwise
         schedule = fit(first, find_flaw, lds_bytes, target.arch.lds_bytes, trace)
-    if schedule is None:
-        trace(NO_FIT)
-        return None
-    rows, width, keys = schedule.tile()
-    trace(CHOSEN, m=rows, n=width, k2=keys, waves=schedule.waves)
-    return scheduled(nest, dispatch.unknown, pair, schedule)
+    return schedule
 
 
 def _passes_by_chance(keys: Sizes, tried: list[Schedule], trace: Trace) -> bool:

@@ -4,7 +4,7 @@ from math import prod
 
 from iree_explorer.heuristics.gemm import Schedule
 from iree_explorer.heuristics.mma_config import lowering_config_of
-from iree_explorer.heuristics.policy import Policy
+from iree_explorer.heuristics.policy import Policy, for_kinds
 from iree_explorer.ir import attributes
 from iree_explorer.ir.config import Config, LoweringConfig, PipelineOptions
 from iree_explorer.ir.errors import CompilerFault, Failure
@@ -29,6 +29,7 @@ UKERNEL = Rule(
 _UKERNEL_INTRINSIC = "MFMA_I32_16x16x32_I8"
 
 
+@for_kinds("data_tiled")
 def matmul(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
     nest = dispatch.group.root
     if not (layout := nest.layout):

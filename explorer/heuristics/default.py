@@ -5,7 +5,7 @@ from math import prod
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.ir.config import Config, LoweringConfig
 from iree_explorer.ir.nest import Dispatch
-from iree_explorer.ir.trace import Rule, Trace
+from iree_explorer.ir.trace import SILENT, Rule, Trace
 from iree_explorer.targets.known import LANES, Target
 
 SCALAR = Rule(
@@ -91,12 +91,9 @@ def default(
         nest, tile_sizes=nest.per_loop(tile)[: nest.loops.index(shared[-1]) + 1]
     )
     x, y, z, *_ = *threads, 1, 1
-    trace(
-        CHOSEN,
-        pipeline=pipeline,
-        threads=(x, y, z),
-        tile=[x or dispatch.sizes[loop] for loop, x in zip(nest.loops, tiling.elements())],
-    )
+    if trace is not SILENT:
+        extents = [x or dispatch.sizes[loop] for loop, x in zip(nest.loops, tiling.elements())]
+        trace(CHOSEN, pipeline=pipeline, threads=(x, y, z), tile=extents)
     return Config(pipeline, (x, y, z), lanes, None, (tiling,))
 
 

@@ -7,7 +7,7 @@ that is narrower than the instruction's, and everything when a flag turns TileAn
 from iree_explorer.heuristics.fit import fit, flaw
 from iree_explorer.heuristics.gemm import Gemm, Schedule
 from iree_explorer.heuristics.intrinsic_choice import best_intrinsic, dividing
-from iree_explorer.heuristics.policy import Policy
+from iree_explorer.heuristics.policy import Policy, for_kinds
 from iree_explorer.heuristics.spread import first_schedule
 from iree_explorer.ir.config import Basis, Config, Copy, LoweringConfig, PipelineOptions
 from iree_explorer.ir.dtypes import BITS, accumulator, is_integer
@@ -33,6 +33,7 @@ SIDE_BY_SIDE = Rule(
 _SMALL_OUTPUT = 512 * 512
 
 
+@for_kinds("contraction", "horizontal", "convolution")
 def matmul_or_convolution(
     dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
 ) -> Config | None:
@@ -84,8 +85,6 @@ def _tiled_loops(nest: Nest) -> Loops:
 
     Upstream, for convolutions: setConvolutionVectorDistributionConfig.
     """
-    if nest.kind not in ("contraction", "horizontal", "convolution"):
-        return ()
     batch, m, n, k = nest.roles
     if nest.kind == "convolution":
         windows = nest.inputs[0].windows
@@ -108,7 +107,7 @@ def _schedule(
     """`seeds` are the instructions that a wave should have over M and N, and over K."""
     plain = (x for x in target.arch.all_intrinsics if not x.virtual and x.batch == 1)
     typed = [x for x in plain if (x.dtype, x.other_dtype or x.dtype) == (gemm.dtype, rhs_dtype)]
-    candidates = dividing(tuple(typed), gemm)
+    candidates = dividing(tuple(typed), *gemm.m, *gemm.n, *gemm.k)
     if not candidates:
         return None
 

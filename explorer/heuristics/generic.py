@@ -1,7 +1,6 @@
 """Any nest with a parallel loop: one wave's threads laid over the outputs, in TileAndFuse."""
 
-from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from itertools import repeat
 from math import prod
 from typing import NamedTuple
@@ -10,8 +9,8 @@ from iree_explorer.heuristics.policy import Policy
 from iree_explorer.ir.arithmetic import ceil_div, power_of_two_above
 from iree_explorer.ir.config import Config, LoweringConfig, Sizes
 from iree_explorer.ir.dtypes import BITS, NOT_SCALARS
-from iree_explorer.ir.nest import LINALG, Dispatch, Group, Loops, Nest
-from iree_explorer.ir.trace import Rule, Trace
+from iree_explorer.ir.nest import LINALG, Dispatch, Group, Loops, Nest, Operand
+from iree_explorer.ir.trace import SILENT, Rule, Trace, remembered
 from iree_explorer.targets.known import LANES, LOAD_BITS, Target
 
 _UPSTREAM = "setTileAndFuseLoweringConfig"
@@ -46,20 +45,39 @@ _MOST_UNROLLED = 32
 
 
 class _Layout(NamedTuple):
-    tile: dict[str, int]
-    thread: dict[str, int]
+    """The sizes are for each of the loops that are shared out."""
+
+    tile: Sizes
+    thread: Sizes
     threads: int
     leaves_threads: bool = False  # some of those that it was offered found no work
+
+
+class _Outputs(NamedTuple):
+    """What the layout of the threads depends on, but for sizes."""
+
+    loops: Loops  # those that are shared out
+    others: Loops
+    units: Sizes  # each loop's tile is a multiple of its unit
+    vector: int  # elements in a full vector, or 1 if the nest won't vectorise
+    packed: int  # elements in a byte
+    reshapes: bool
+    most_threads: int
 
 
 def outer_reduction(
     dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
 ) -> Config | None:
-    nest = dispatch.group.root
-    for operand in nest.inputs if nest.parallel and nest.kind in LINALG else ():
+    if operand := _reduced_outermost(dispatch.group.root):
+        trace(OUTER, operand=operand.name)
+        return over_outputs(dispatch, target, policy, trace)
+    return None
+
+
+def _reduced_outermost(nest: Nest) -> Operand | None:
+    for operand in nest.inputs if nest.reduced and nest.parallel and nest.kind in LINALG else ():
         if nest.spans(operand) and operand.axes[0] in nest.reduced:
-            trace(OUTER, operand=operand.name)
-            return over_outputs(dispatch, target, policy, trace)
+            return operand
     return None
 
 
@@ -75,43 +93,49 @@ def only_reductions(
 
 
 def over_outputs(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
-    nest = dispatch.group.root
-    loops = _shared_loops(dispatch.group)
-    if not loops or not (nest.kind in LINALG or nest.kind in ("relayout", "pack")):
+    nest, outputs = dispatch.group.root, _outputs(dispatch.group)
+    if outputs is None:
         return None
-    units = dict(zip(nest.loops, dispatch.group.tile_multiples or repeat(1)))
-    if (
-        dispatch.unknown
-        and not dispatch.known_sizes(loops)
-        and max(map(units.__getitem__, loops)) == 1
-    ):
-        single = dict.fromkeys(loops, 1)
-        layout = _Layout(single | {loops[-1]: LANES}, single, LANES)
-    else:
-        layout = _lay_out(dispatch, units, LANES, None)
-    if layout.leaves_threads:
-        count = max(LANES, min(4 * LANES, prod(units.values())))
-        for loss in (32, 16, 8, 4, 2, 1):
-            layout = _lay_out(dispatch, units, count, loss)
-            if not layout.leaves_threads:
-                break
-        trace(IDLE, loss=loss)
+    sizes, unknown = dispatch.sizes, dispatch.unknown
+    shape = tuple([0 if loop in unknown else sizes[loop] for loop in outputs.loops])
+    layout = _layout(trace, shape, *outputs[2:])
+    steps = _reduction_steps([0 if loop in unknown else sizes[loop] for loop in outputs.others])
+    config = _config(nest, outputs.loops, layout, steps, _is_real_matmul(dispatch))
+    if trace is not SILENT:
+        tile = config.lowering_configs[0].elements()
+        trace(CHOSEN, threads=layout.threads, tile=tile, vector=prod(layout.thread))
+    return config
 
-    steps = _reduction_steps(dispatch, loops)
+
+@lru_cache(maxsize=4096)
+def _config(nest: Nest, shared: Loops, layout: _Layout, steps: Sizes, promotes: bool) -> Config:
+    others = [loop for loop in nest.loops if loop not in shared]
     tiling = LoweringConfig(
         nest,
-        workgroup=nest.per_loop(layout.tile),
-        thread=nest.per_loop(layout.thread),
-        reduction=nest.per_loop(steps) if steps else None,
-        promote_operands=(0, 1) if _is_real_matmul(dispatch) else None,
-    )
-    trace(
-        CHOSEN, threads=layout.threads, tile=tiling.elements(), vector=prod(layout.thread.values())
+        workgroup=nest.per_loop(dict(zip(shared, layout.tile))),
+        thread=nest.per_loop(dict(zip(shared, layout.thread))),
+        reduction=nest.per_loop(dict(zip(others, steps))) if steps else None,
+        promote_operands=(0, 1) if promotes else None,
     )
     return Config("TileAndFuse", (layout.threads, 1, 1), LANES, None, (tiling,))
 
 
-@cache
+@lru_cache(maxsize=4096)
+def _outputs(group: Group) -> _Outputs | None:
+    nest, loops = group.root, _shared_loops(group)
+    if not loops or not (nest.kind in LINALG or nest.kind in ("relayout", "pack")):
+        return None
+    units = dict(zip(nest.loops, group.tile_multiples or repeat(1)))
+    return _Outputs(
+        loops,
+        tuple([loop for loop in nest.loops if loop not in loops]),
+        tuple([units[loop] for loop in loops]),
+        *_granularity(nest),
+        group.reshapes,
+        max(LANES, min(4 * LANES, prod(units.values()))),
+    )
+
+
 def _shared_loops(group: Group) -> Loops:
     """A fused input that is stored too must be cut along every loop that is shared out.
 
@@ -123,7 +147,6 @@ def _shared_loops(group: Group) -> Loops:
     return tuple(loop for loop in group.root.parallel if all(loop in x.axes for x in fed))
 
 
-@cache
 def _granularity(nest: Nest) -> tuple[int, int]:
     """The elements in a full vector, or 1 if the nest won't vectorise; and those in a byte.
 
@@ -137,44 +160,66 @@ def _granularity(nest: Nest) -> tuple[int, int]:
     return vector, max(1, 8 // min(BITS[x.dtype] for x in nest.operands))
 
 
-def _lay_out(dispatch: Dispatch, units: Mapping[str, int], count: int, loss: int | None) -> _Layout:
-    """Give each loop, innermost first, the most threads that leave at most 1/loss of them idle.
+@remembered
+def _layout(
+    trace: Trace,
+    shape: Sizes,
+    units: Sizes,
+    vector: int,
+    packed: int,
+    reshapes: bool,
+    most_threads: int,
+) -> _Layout:
+    """`shape` has 0 for an unknown size."""
+    if not any(shape) and max(units) == 1:
+        return _Layout((*units[:-1], LANES), units, LANES)
+    layout = _lay_out(shape, units, vector, packed, reshapes, LANES, 0)
+    if layout.leaves_threads:
+        for loss in (32, 16, 8, 4, 2, 1):
+            layout = _lay_out(shape, units, 1, packed, reshapes, most_threads, loss)
+            if not layout.leaves_threads:
+                break
+        trace(IDLE, loss=loss)
+    return layout
 
-    There are `count` threads to give, and a loop's tile is a multiple of its unit.
+
+def _lay_out(
+    shape: Sizes, units: Sizes, vector: int, packed: int, reshapes: bool, free: int, loss: int
+) -> _Layout:
+    """Give each loop, innermost first, the most of the `free` threads that it can use.
+
+    With a `loss`, up to 1/loss of a tile may overhang.
     """
-    loops = _shared_loops(dispatch.group)
-    vector, packed = _granularity(dispatch.group.root)
-    vector = 1 if loss else vector
-    tile, thread = {loop: units[loop] for loop in loops}, dict.fromkeys(loops, 1)
-    threads, free = 1, count
-    for loop in reversed(loops):
-        if loop in dispatch.unknown:
+    tile, thread, threads, lone = list(units), [1] * len(units), 1, len(units) == 1
+    for place in range(len(shape) - 1, -1, -1):
+        if not (size := shape[place]):
             continue
-        size, unit = dispatch.sizes[loop], units[loop]
+        unit = units[place]
         while vector > 4 and vector * free > size:
             vector //= 2
         vector = 1 if vector * free % unit else vector
         for extent in _extents(free, unit, vector):
-            whole = extent * packed
-            # A lone loop takes more than a wave's worth only if that leaves it three workgroups.
-            greedy = len(loops) == 1 and extent > LANES and size <= 2 * whole
-            if greedy or not _tolerable(size % whole, extent, loss):
+            whole, slack = extent * packed, loss and extent // loss
+            if (last := size % whole) and not (loss and extent - last <= slack):
                 continue
-            if vector > 1 and extent % vector == 0 and not dispatch.group.reshapes:
-                each = 1 if len(loops) == 1 and extent <= LANES else vector
+            # A lone loop takes more than a wave's worth only if that leaves it three workgroups.
+            if lone and extent > LANES and size <= 2 * whole:
+                continue
+            if vector > 1 and extent % vector == 0 and not reshapes:
+                each = 1 if lone and extent <= LANES else vector
                 used = extent // each
             else:
                 each = 1
                 used = min(free, 1 << extent.bit_length() - 1) if free % extent else extent
-                if extent % used > (extent // loss if loss else 0):
+                if extent % used > slack:
                     continue
-            tile[loop], thread[loop] = whole, each * packed
+            tile[place], thread[place] = whole, each * packed
             threads, free = threads * used, free // used
             break
         if free == 1:
             break
         vector = 1  # only the innermost loop has vectors
-    return _Layout(tile, thread, threads, free > 1)
+    return _Layout(tuple(tile), tuple(thread), threads, free > 1)
 
 
 @cache
@@ -185,18 +230,16 @@ def _extents(threads: int, unit: int, vector: int) -> Sizes:
     return (vector * threads, *plain) if vector > 1 else plain
 
 
-def _tolerable(last_tile: int, extent: int, loss: int | None) -> bool:
-    return not last_tile or (loss is not None and extent - last_tile <= extent // loss)
-
-
-def _reduction_steps(dispatch: Dispatch, shared: Loops) -> dict[str, int]:
+def _reduction_steps(sizes: list[int]) -> Sizes:
     """Unroll each other loop by a small factor of it. Upstream: getReductionTilingFactor."""
-    steps, unrolled = {}, 1
-    for loop in reversed([x for x in dispatch.group.root.loops if x not in shared]):
-        size = 0 if loop in dispatch.unknown else dispatch.sizes[loop]
-        step = next(step for step in _STEPS if size % step == 0)
-        steps[loop] = step if unrolled * step <= _MOST_UNROLLED else 1
-        unrolled *= steps[loop]
+    steps: Sizes = ()
+    unrolled = 1
+    for size in reversed(sizes):
+        for step in _STEPS:
+            if size % step == 0:
+                break
+        step = step if unrolled * step <= _MOST_UNROLLED else 1
+        steps, unrolled = (step, *steps), unrolled * step
     return steps
 
 

@@ -5,7 +5,7 @@ from functools import cache
 from itertools import permutations
 
 from iree_explorer.heuristics import mma
-from iree_explorer.heuristics.policy import Policy
+from iree_explorer.heuristics.policy import Policy, for_kinds
 from iree_explorer.ir.config import Config, LoweringConfig, Sizes
 from iree_explorer.ir.nest import Dispatch, Loops, Nest, Operand
 from iree_explorer.ir.trace import Rule, Trace
@@ -26,10 +26,9 @@ AS_GEMM = Rule(
 )
 
 
+@for_kinds("convolution")
 def convolution(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
     conv = dispatch.group.root
-    if conv.kind != "convolution":
-        return None
     if not conv.roles.n:
         trace(DEPTHWISE)
         return None

@@ -46,9 +46,8 @@ class Shape(NamedTuple):
         return gemm.m[-1] < _LARGEST_SIDE and gemm.n[-1] < _LARGEST_SIDE
 
 
-def dividing(offered: Intrinsics, gemm: Gemm) -> Intrinsics:
-    """Upstream: canTargetIntrinsic, when alignment is required."""
-    m, n, k = gemm.m[-1], gemm.n[-1], gemm.k[-1]
+def dividing(offered: Intrinsics, m: int, n: int, k: int) -> Intrinsics:
+    """The sizes are the innermost. Upstream: canTargetIntrinsic, when alignment is required."""
     return tuple([x for x in offered if not (m % x.m or n % x.n or k % x.k_shape[0])])
 
 

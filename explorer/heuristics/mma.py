@@ -9,7 +9,7 @@ from iree_explorer.heuristics import dma
 from iree_explorer.heuristics.gemm import Gemm, Schedule
 from iree_explorer.heuristics.intrinsic_choice import Intrinsics
 from iree_explorer.heuristics.mma_config import lowering_config_of
-from iree_explorer.heuristics.policy import Policy
+from iree_explorer.heuristics.policy import Policy, for_kinds
 from iree_explorer.heuristics.search import Search, lds_bytes
 from iree_explorer.ir.arithmetic import ceil_div, round_up
 from iree_explorer.ir.config import Config, Copy, LoweringConfig, PipelineOptions, Sizes
@@ -18,7 +18,6 @@ from iree_explorer.ir.trace import SILENT, Rule, Step, Trace, remembered
 from iree_explorer.targets.known import LANES, Target
 
 STAGES = 2
-_KINDS = {"contraction": "gemm", "scaled": "scaled"}
 _UPSTREAM = "getMatmulOrIGEMMLoweringConfigAndWorkgroupSize"
 NOT_A_MATMUL = Rule(
     "mma.no-role", _UPSTREAM, "rejected", "No MFMA: the contraction has no {role} loop."
@@ -66,10 +65,11 @@ CHOSEN = Rule(
 )
 
 
+@for_kinds("contraction", "scaled")
 def matmul(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
     nest = dispatch.group.root
-    kind = _KINDS.get(nest.kind)
-    return configure(nest, kind, dispatch, target, policy, trace) if kind else None
+    kind = "scaled" if nest.kind == "scaled" else "gemm"
+    return configure(nest, kind, dispatch, target, policy, trace)
 
 
 def configure(
@@ -80,12 +80,13 @@ def configure(
     if isinstance(product, Step):
         trace(product.rule, **product.values)
         return None
-    size, hooks = dispatch.sizes.__getitem__, policy.hooks
-    batch, m, n, k = [tuple(map(size, loops)) for loops in product.loops]
-    rest = k, batch, *product.operands, kind, dispatch.splits, dispatch.group.updates_in_place
-    gemm, rounded = Gemm._make((m, n, *rest, *product.hardware)), False
+    sizes, hooks = dispatch.sizes, policy.hooks
+    batch, m, n, k = [tuple([sizes[loop] for loop in loops]) for loops in product.loops]
+    in_place = dispatch.group.updates_in_place
+    rest = (k, batch, *product.operands, kind, dispatch.splits, in_place, *product.hardware)
+    gemm, rounded = Gemm._make((m, n, *rest)), False
     if not product.unknown and (planned := hooks[rounded_sizes](gemm, trace)) != (m, n):
-        gemm, rounded = Gemm._make((*planned, *rest, *product.hardware)), True
+        gemm, rounded = Gemm._make(planned + rest), True
 
     plan = _planned(trace, product, gemm, rounded, policy)
     if plan is None:

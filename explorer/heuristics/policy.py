@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
-from typing import Any, NamedTuple, Self, cast
+from functools import cached_property, wraps
+from typing import Any, NamedTuple, Self, cast, get_args
 
 from iree_explorer.heuristics.seeds import SEEDS, Cutoffs, SeedTable
 from iree_explorer.heuristics.user_code import HoldsFunctions
@@ -11,7 +11,7 @@ from iree_explorer.heuristics.wrapping import Hook, HookPoint, Wrapped
 from iree_explorer.ir.config import Config
 from iree_explorer.ir.errors import InputError, unknown
 from iree_explorer.ir.hooks import NO_HOOKS, Hooks
-from iree_explorer.ir.nest import Dispatch
+from iree_explorer.ir.nest import Dispatch, Kind
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.lowering.options import LoweringOptions
 from iree_explorer.targets.known import Target
@@ -20,6 +20,26 @@ from iree_explorer.targets.known import Target
 type Strategy = Callable[[Dispatch, Target, Policy, Trace], Config | None]
 # Why a strategy must pass a dispatch on, if it must.
 type Guard = Callable[[Dispatch, Target], str | None]
+
+
+def for_kinds(*kinds: Kind) -> Callable[[Strategy], Strategy]:
+    """The strategy passes on every dispatch whose root is of another kind."""
+
+    def restricted(strategy: Strategy) -> Strategy:
+        @wraps(strategy)
+        def checking(
+            dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
+        ) -> Config | None:
+            suits = dispatch.group.root.kind in kinds
+            return strategy(dispatch, target, policy, trace) if suits else None
+
+        _RESTRICTED[checking] = kinds, strategy
+        return checking
+
+    return restricted
+
+
+_RESTRICTED: dict[Strategy, tuple[tuple[Kind, ...], Strategy]] = {}
 
 
 class AttentionSeeds(NamedTuple):
@@ -84,8 +104,14 @@ class Policy(HoldsFunctions):
         return default if self.prefetch_stages is None else self.prefetch_stages
 
     @cached_property
-    def active(self) -> tuple[tuple[str, Strategy], ...]:
-        return tuple(pair for pair in self.strategies.items() if pair[0] not in self.disabled)
+    def active(self) -> Mapping[Kind, list[tuple[str, Strategy]]]:
+        """For each kind of root, the strategies that are on and may take it."""
+        found: dict[Kind, list[tuple[str, Strategy]]] = {kind: [] for kind in get_args(Kind)}
+        for name, strategy in self.strategies.items():
+            kinds, unchecked = _RESTRICTED.get(strategy, (found, strategy))
+            for kind in () if name in self.disabled else kinds:
+                found[kind].append((name, unchecked))
+        return found
 
     @cached_property
     def hooks(self) -> Hooks:

@@ -5,12 +5,12 @@ from functools import cache
 from math import gcd, prod
 from typing import Literal
 
-from iree_explorer.heuristics.policy import Policy, ReductionSeeds
+from iree_explorer.heuristics.policy import Policy, ReductionSeeds, for_kinds
 from iree_explorer.heuristics.reduction_tiling import lane_tiling, needs_config
 from iree_explorer.ir.config import Config, PipelineOptions
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.nest import Dispatch, Group, Operand
-from iree_explorer.ir.trace import Rule, Trace
+from iree_explorer.ir.trace import SILENT, Rule, Trace
 from iree_explorer.targets.known import LANES, LOAD_BITS, MAX_THREADS, SIMDS, Target
 
 UNSUITED = Rule(
@@ -89,12 +89,12 @@ def across_lanes(
     return _configure(dispatch, target, policy, trace, narrowing) if suits else None
 
 
+@for_kinds("argmax")
 def argmax_across_lanes(
     dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
 ) -> Config | None:
     """The same rule, which no flag turns off for an argmax, and which a split one never gets."""
-    root = dispatch.group.root
-    suits = root.kind == "argmax" and not root.partial
+    suits = not dispatch.group.root.partial
     return _configure(dispatch, target, policy, trace, "each") if suits else None
 
 
@@ -142,7 +142,8 @@ def _configure(
         if needs_config(nest, group)
     ]
     lowering_configs[0] = lowering_configs[0]._replace(workgroup=root.per_loop(shared))
-    trace(CHOSEN, threads=threads, tile=lowering_configs[0].elements())
+    if trace is not SILENT:
+        trace(CHOSEN, threads=threads, tile=lowering_configs[0].elements())
     return Config(
         "VectorDistribute", (threads, 1, 1), LANES, PipelineOptions(), tuple(lowering_configs)
     )

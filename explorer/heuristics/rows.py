@@ -2,7 +2,7 @@
 
 from math import prod
 
-from iree_explorer.heuristics.policy import Policy
+from iree_explorer.heuristics.policy import Policy, for_kinds
 from iree_explorer.ir.config import Config, LoweringConfig
 from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.trace import Rule, Trace
@@ -16,14 +16,14 @@ ARGMAX = Rule("argmax.chosen", "setArgCompareConfig", "chosen", _SENTENCE)
 SORT = Rule("sort.chosen", "setSortConfig", "chosen", _SENTENCE)
 
 
+@for_kinds("argmax")
 def argmax(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
-    is_argmax = dispatch.group.root.kind == "argmax"
-    return _thread_per_row(dispatch, LANES, ARGMAX, trace) if is_argmax else None
+    return _thread_per_row(dispatch, LANES, ARGMAX, trace)
 
 
+@for_kinds("sort")
 def sort(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
-    is_sort = dispatch.group.root.kind == "sort"
-    return _thread_per_row(dispatch, 2 * LANES, SORT, trace) if is_sort else None
+    return _thread_per_row(dispatch, 2 * LANES, SORT, trace)
 
 
 def _thread_per_row(dispatch: Dispatch, least_threads: int, rule: Rule, trace: Trace) -> Config:

@@ -2,7 +2,7 @@
 
 from math import gcd
 
-from iree_explorer.heuristics.policy import Policy
+from iree_explorer.heuristics.policy import Policy, for_kinds
 from iree_explorer.ir.config import Config, LoweringConfig
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.nest import Dispatch
@@ -36,10 +36,9 @@ CHOSEN = Rule(
 )
 
 
+@for_kinds("scatter")
 def over_updates(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
     nest, sizes = dispatch.group.root, dispatch.sizes
-    if nest.kind != "scatter":
-        return None
     if nest.sequential:
         trace(NOT_UNIQUE)
         return None

@@ -117,7 +117,7 @@ class Search:
         gemm, trace, hooks = self.gemm, self.trace, self.policy.hooks
         if not aligned:
             candidates = hooks[paddable](gemm, self.offered, trace, self.policy.skinny)
-        elif not (candidates := dividing(self.offered, gemm)):
+        elif not (candidates := dividing(self.offered, gemm.m[-1], gemm.n[-1], gemm.k[-1])):
             trace(UNALIGNED, m=gemm.m, n=gemm.n, k=gemm.k)
         if not candidates:
             return None

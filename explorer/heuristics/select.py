@@ -60,7 +60,7 @@ def select(
     dispatch: Dispatch, target: Target, policy: Policy, trace: Trace = SILENT
 ) -> tuple[str, Config]:
     """The name of the strategy that decided, and its config."""
-    for name, strategy in policy.active:
+    for name, strategy in policy.active[dispatch.group.root.kind]:
         if config := strategy(dispatch, target, policy, trace):
             return name, config
     raise CompilerFault(Failure("error", "no strategy accepts the dispatch.", ""))

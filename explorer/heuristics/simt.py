@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from iree_explorer.heuristics.policy import Policy
+from iree_explorer.heuristics.policy import Policy, for_kinds
 from iree_explorer.ir.config import Config, LoweringConfig, PipelineOptions
 from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.trace import Rule, Trace
@@ -49,9 +49,10 @@ _BLOCKS = (
 )
 
 
+@for_kinds("contraction")
 def contraction(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
     nest, sizes = dispatch.group.root, dispatch.sizes
-    if nest.kind != "contraction" or len(nest.parallel) < 2:
+    if len(nest.parallel) < 2:
         return None
     if _is_matvec(dispatch, policy.skinny):
         trace(MATVEC)

@@ -43,7 +43,7 @@ type Share = tuple[int, int]  # waves, and tiles per wave
 
 
 def instruction_counts(sizes: Sizes, extent: int) -> Sizes:
-    return (*sizes[:-1], ceil_div(sizes[-1], extent))
+    return (*sizes[:-1], -(-sizes[-1] // extent))
 
 
 def distributes_unevenly(gemm: Gemm, /, trace: Trace) -> bool:
@@ -124,7 +124,7 @@ def _what_fits(counts: Sizes, waves: int, tiles: int) -> Share:
     return waves, min(count, tiles) if several or count >= 2 * tiles else 1
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def over_loops(counts: Sizes, waves: int, tiles: int) -> tuple[Sizes, Sizes]:
     """One side's waves and tiles for each of its loops. Each takes what divides it, inner first."""
     return _over_loops(counts, waves, tiles, gcd)
@@ -146,6 +146,6 @@ def _over_loops(
 def k_step(gemm: Gemm, intrinsic: Intrinsic, wanted: int, trace: Trace) -> Sizes:
     shape = intrinsic.k_shape
     counts = gemm.k[: -len(shape)] + tuple(map(ceil_div, gemm.k[-len(shape) :], shape))
-    _, tiles = over_loops(counts, 1, wanted)
+    _, tiles = over_loops(tuple([gcd(x, wanted) for x in counts]), 1, wanted)
     trace(K_STEP, count=counts, wanted=wanted, chosen=tiles)
     return tiles

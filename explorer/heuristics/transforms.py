@@ -1,6 +1,6 @@
 """The stages of an FFT and the Winograd transforms, whose configs depend on no size."""
 
-from iree_explorer.heuristics.policy import Policy
+from iree_explorer.heuristics.policy import Policy, for_kinds
 from iree_explorer.ir.config import Config, LoweringConfig
 from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.trace import Rule, Trace
@@ -20,10 +20,9 @@ WINOGRAD = Rule(
 )
 
 
+@for_kinds("fft")
 def fft(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
     nest = dispatch.group.root
-    if nest.kind != "fft":
-        return None
     last = nest.loops[-1]
     shared = nest.parallel[-3:]  # IREE shares out at most three loops among workgroups
     tile = nest.per_loop({loop: nest.butterfly if loop == last else 1 for loop in shared})
@@ -32,15 +31,14 @@ def fft(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Con
     return Config("Distribute", (LANES, 1, 1), None, None, (tiling,))
 
 
+@for_kinds("winograd", "winograd_filter")
 def winograd(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
     nest = dispatch.group.root
     tile: tuple[int, ...]
     if nest.kind == "winograd":
         threads, tile = (32, 4, 4), (1, *[4] * (len(nest.loops) - 4), 32)
-    elif nest.kind == "winograd_filter":
-        threads, tile = (16, 32, 1), (32, 16)
     else:
-        return None
+        threads, tile = (16, 32, 1), (32, 16)
     trace(WINOGRAD, threads=threads)
     tiling = LoweringConfig(nest, tile_sizes=tile, thread_tile_sizes=(1,) * len(tile))
     return Config("WinogradVectorize", threads, None, None, (tiling,))

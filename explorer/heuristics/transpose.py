@@ -1,6 +1,6 @@
 """Transposes through LDS, so that both the loads and the stores are contiguous."""
 
-from iree_explorer.heuristics.policy import Policy
+from iree_explorer.heuristics.policy import Policy, for_kinds
 from iree_explorer.ir.config import Config, LoweringConfig, PipelineOptions
 from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.trace import Rule, Trace
@@ -22,9 +22,10 @@ CHOSEN = Rule(
 _SIDE = 32
 
 
+@for_kinds("generic")
 def through_lds(dispatch: Dispatch, target: Target, policy: Policy, trace: Trace) -> Config | None:
     nest = dispatch.group.root
-    if nest.kind != "generic" or nest.reduced or len(nest.loops) not in (2, 3):
+    if nest.reduced or len(nest.loops) not in (2, 3):
         return None
     if not (dispatch.knows(nest.loops) and all(operand.regular for operand in nest.inputs)):
         return None

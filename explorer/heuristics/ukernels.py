@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from iree_explorer.heuristics.data_tiled import in_elements
-from iree_explorer.heuristics.policy import Policy
+from iree_explorer.heuristics.policy import Policy, for_kinds
 from iree_explorer.ir import attributes
 from iree_explorer.ir.arithmetic import ceil_div
 from iree_explorer.ir.config import Config, LoweringConfig, PipelineOptions
@@ -45,11 +45,12 @@ class Ukernel(NamedTuple):
     needs: str | None  # the first of its conditions that the dispatch doesn't meet
 
 
+@for_kinds("contraction", "data_tiled")
 def tensor_ukernel(
     dispatch: Dispatch, target: Target, policy: Policy, trace: Trace
 ) -> Config | None:
     nest = dispatch.group.root
-    if not policy.tensor_ukernels or nest.kind not in ("contraction", "data_tiled"):
+    if not policy.tensor_ukernels:
         return None
     if nest.kind == "contraction" and (why := _obstacle(nest, target.arch)):
         trace(UNSUITED, why=why)

@@ -17,6 +17,8 @@ lazy from iree_explorer.inputs.shape_list import parse_line, parse_workload
 type GivenProblem = Problem | str | os.PathLike[str]
 type Problems = GivenProblem | Iterable[Entry | GivenProblem | Workload]
 
+_ONE = Op, Entry, Program
+
 
 def read_workload(path: str | os.PathLike[str]) -> Workload:
     """A file of problem lines, other tools' commands, CSV, TSV, JSON, MLIR or ONNX.
@@ -58,7 +60,7 @@ def _merged(items: Iterable[object]) -> Workload:
     notes: dict[str, None] = {}
     settings = defaultdict[str, frozenset[str]](frozenset)
     for item in items:
-        if isinstance(item, Entry | Op | Program):
+        if isinstance(item, _ONE):
             entries.append(item if isinstance(item, Entry) else Entry(item))
         elif isinstance(item, str | os.PathLike | Workload):
             part = as_workload(item)

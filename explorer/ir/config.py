@@ -1,6 +1,5 @@
 """The choice for one kernel, in IREE's own vocabulary."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 from iree_explorer.ir.intrinsic import Intrinsic
@@ -52,7 +51,6 @@ class LoweringConfig(NamedTuple):
     def uses_dma(self) -> bool:
         return self.promotion_types is not None and self.promotion_types[0].dma
 
-    @lru_cache(maxsize=64)
     def elements(self) -> Sizes:
         """What a workgroup covers of each loop in one step, in elements."""
         count = len(self.nest.loops)
@@ -64,8 +62,9 @@ class LoweringConfig(NamedTuple):
             return tile
         merged = [step or size for size, step in zip(tile, steps)]
         if self.intrinsic and self.subgroup:  # TileAndFuse counts K in instructions
-            for loop, size in zip(self.nest.roles.k[::-1], self.intrinsic.k_shape[::-1]):
-                merged[self.nest.loops.index(loop)] *= size
+            nest, shape = self.nest, self.intrinsic.k_shape
+            for place in range(-len(shape), 0):
+                merged[nest.loops.index(nest.roles.k[place])] *= shape[place]
         return tuple(merged)
 
 

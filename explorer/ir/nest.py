@@ -7,7 +7,6 @@ share one among all problems of a kind; the sizes are the `Dispatch`'s.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from itertools import repeat
 from typing import Literal, NamedTuple
 
 Loops = tuple[str, ...]
@@ -163,10 +162,10 @@ class Nest:
 
     def spans(self, operand: Operand) -> bool:
         """Whether each loop has an axis of the operand to itself, so that nothing is broadcast."""
-        return operand.regular and len(operand.axes) == len(self.loops)
+        return len(operand.axes) == len(self.loops) and operand.regular
 
     def per_loop(self, values: Mapping[str, int], default: int = 0) -> tuple[int, ...]:
-        return tuple(map(values.get, self.loops, repeat(default)))
+        return tuple([values.get(loop, default) for loop in self.loops])
 
 
 @dataclass(frozen=True, eq=False)
@@ -286,14 +285,14 @@ class Dispatch(NamedTuple):
         return max([x.multiple for x in self.dynamic if not x.block], default=1)
 
     def knows(self, loops: Loops) -> bool:
-        return not self.unknown or not any(loop in self.unknown for loop in loops)
+        return not self.unknown or set(self.unknown).isdisjoint(loops)
 
     def known_sizes(self, loops: Loops) -> tuple[int, ...]:
         """Those that the compiler is told."""
         if self.unknown:
             loops = tuple([loop for loop in loops if loop not in self.unknown])
         sizes = self.sizes
-        return (sizes[loops[0]],) if len(loops) == 1 else tuple(map(sizes.__getitem__, loops))
+        return tuple([sizes[loop] for loop in loops])
 
     def is_unit(self, loop: str) -> bool:
         """Whether the compiler knows the loop to run once."""

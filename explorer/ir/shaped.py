@@ -1,5 +1,6 @@
 """Ops on one tensor of a given shape: reductions, norms, elementwise ops, transposes and scans."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import prod
@@ -7,13 +8,14 @@ from typing import Annotated, ClassVar, Self
 
 from iree_explorer.ir.dtypes import FLOATS, accumulator, is_integer
 from iree_explorer.ir.errors import InputError
-from iree_explorer.ir.fields import AXES, SHAPE, Choice
+from iree_explorer.ir.fields import AXES, MAX_RANK, SHAPE, Choice
 from iree_explorer.ir.op import Op, Tensor
 
 Axes = Annotated[tuple[int, ...], AXES]
 OptionalAxes = Annotated[tuple[int, ...] | None, AXES]
 AnyType = Annotated[str, Choice((*FLOATS, "i8", "i32"))]
 FloatType = Annotated[str, Choice(FLOATS)]
+SIDES = tuple([sys.intern(f"d{axis}") for axis in range(MAX_RANK)])
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -28,7 +30,7 @@ class Shaped(Op):
 
     @property
     def sizes(self) -> dict[str, int]:
-        return {f"d{axis}": size for axis, size in enumerate(self.shape)}
+        return dict(zip(SIDES, self.shape))
 
     def with_sizes(self, sizes: Mapping[str, int]) -> Self:
         return self.changed(shape=tuple((self.sizes | dict(sizes)).values()))

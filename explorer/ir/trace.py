@@ -53,7 +53,7 @@ def remembered[**P, R](
     rule: Callable[Concatenate[Trace, P], R],
 ) -> Callable[Concatenate[Trace, P], R]:
     """Cache a rule by its arguments. With a trace to write, it always runs."""
-    silent: Callable[..., R] = lru_cache(maxsize=512)(partial(rule, SILENT))
+    silent: Callable[..., R] = lru_cache(maxsize=8192)(partial(rule, SILENT))
 
     @wraps(rule)
     def call(trace: Trace, /, *args: P.args, **kwargs: P.kwargs) -> R:

@@ -53,7 +53,7 @@ def _groups(
     dropped: Loops,
     scalar: bool,
 ) -> tuple[Group, ...]:
-    product = replace(_product(layout, batch, types), accumulates=epilogue == "accumulate")
+    product = _product(layout, batch, types, accumulates=epilogue == "accumulate")
     c, axes = product.output, product.parallel
     product = without(product, dropped)
 
@@ -70,11 +70,16 @@ def _groups(
     return with_epilogue(product, without(tail, axes if scalar else dropped))
 
 
-def _product(layout: str, batch: Loops, types: Types, b: str = "B", c: str = "C") -> Nest:
+@cache
+def _product(
+    layout: str, batch: Loops, types: Types, b: str = "B", c: str = "C", accumulates: bool = False
+) -> Nest:
     axes = (*batch, "m", "n")
     lhs = Operand("A", types[0], batch + (("m", "k") if layout[0] == "n" else ("k", "m")))
     rhs = Operand(b, types[1], batch + (("k", "n") if layout[1] == "n" else ("n", "k")))
-    return Nest("matmul", "contraction", (*axes, "k"), (lhs, rhs), Operand(c, types[2], axes))
+    return Nest(
+        "matmul", "contraction", (*axes, "k"), (lhs, rhs), Operand(c, types[2], axes), accumulates
+    )
 
 
 def lower_swiglu(op: Swiglu, options: LoweringOptions, trace: Trace) -> list[Dispatch]:

@@ -1,5 +1,6 @@
 """Merging adjacent loops."""
 
+import sys
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -51,7 +52,7 @@ def _merges(given: tuple[_Outline, ...], only: Pairs | None) -> list[dict[str, L
     names: list[dict[str, Loops]] = [{} for _ in given]
     while found := _next_merge(outlines, only):
         a, b, tied = found
-        step = {a: (f"{a}*{b}",), b: ()}
+        step = {a: (sys.intern(f"{a}*{b}"),), b: ()}
         for index in tied:
             axes, reduced, inputs, output = outlines[index]
             axes = tuple(swapped(x, step) for x in axes)

@@ -1,6 +1,6 @@
 """Rewrites of loop nests that depend on structure alone."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 from itertools import chain
 
@@ -33,7 +33,7 @@ def renamed(nest: Nest, names: Mapping[str, Loops]) -> Nest:
         return nest
 
     def reindexed(operand: Operand) -> Operand:
-        return operand._replace(axes=swapped(operand.axes, names))
+        return Operand(operand.name, operand.dtype, swapped(operand.axes, names), *operand[3:])
 
     return replace(
         nest,
@@ -47,8 +47,10 @@ def renamed(nest: Nest, names: Mapping[str, Loops]) -> Nest:
     )
 
 
-def without(nest: Nest, loops: Iterable[str]) -> Nest:
+def without(nest: Nest, loops: Loops) -> Nest:
     """The nest less some loops. One that loses its reduction is elementwise."""
+    if not loops:
+        return nest
     smaller = renamed(nest, dict.fromkeys(loops, ()))
     if smaller.reduced or not nest.reduced:
         return smaller

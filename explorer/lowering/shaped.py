@@ -6,7 +6,16 @@ from functools import cache, reduce
 from iree_explorer.ir import costs
 from iree_explorer.ir.dtypes import accumulator, is_integer
 from iree_explorer.ir.nest import Dispatch, Group, Loops, LoopSizes, Nest, Operand
-from iree_explorer.ir.shaped import Elementwise, Layernorm, Norm, Reduce, Scan, Softmax, Transpose
+from iree_explorer.ir.shaped import (
+    SIDES,
+    Elementwise,
+    Layernorm,
+    Norm,
+    Reduce,
+    Scan,
+    Softmax,
+    Transpose,
+)
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.lowering.forming import form
 from iree_explorer.lowering.options import LoweringOptions
@@ -30,7 +39,7 @@ Axes = tuple[int, ...]
 
 
 def _loops(rank: int, lacking: Axes = ()) -> Loops:
-    return tuple(f"d{axis}" for axis in range(rank) if axis not in lacking)
+    return tuple([SIDES[axis] for axis in range(rank) if axis not in lacking])
 
 
 def lower_reduce(op: Reduce, options: LoweringOptions, trace: Trace) -> list[Dispatch]:

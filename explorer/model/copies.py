@@ -11,13 +11,13 @@ from iree_explorer.targets.known import LOAD_BITS
 
 def unshared_inputs(work: Work) -> list[Operand]:
     """Those of attention's Q, K and V whose loads can't be dealt evenly to the threads."""
-    threads = work.config.threads
+    threads = work.threads
     return [x for x in work.root.inputs[:3] if not _shares_out(copy_loads(work, x), threads)]
 
 
 def copy_loads(work: Work, operand: Operand) -> list[int]:
     """How many loads copy an operand's tile, along each axis. Upstream: deriveThreadTileSizes."""
-    shape, threads = [work.tile[axis] for axis in operand.axes], work.config.threads
+    shape, threads = [work.tile[axis] for axis in operand.axes], work.threads
     vector, (each, rest) = LOAD_BITS // BITS[operand.dtype], divmod(prod(shape), threads)
     if rest:
         return [*shape[:-1], -(-shape[-1] // vector)]

@@ -3,11 +3,13 @@
 docs/compiler-faults.md has a reproducer for each.
 """
 
+from functools import lru_cache
 from math import prod
 
 from iree_explorer.ir.dtypes import BITS, F8
 from iree_explorer.ir.errors import Failure
 from iree_explorer.ir.intrinsic import Intrinsic
+from iree_explorer.ir.nest import Group
 from iree_explorer.model.copies import unshared_inputs
 from iree_explorer.model.work import BUFFER_LIMIT, ONE_VECTOR_A_LANE, Work, operand_bytes, volume
 from iree_explorer.targets.known import LOAD_BITS, Arch
@@ -20,7 +22,7 @@ STALLING_UNROLL = 4000
 def foresee(work: Work, lds_bytes: int, arch: Arch, emulates_f8: bool) -> Failure | None:
     kind, intrinsic = work.dispatch.group.root.kind, work.config.intrinsic
     return (
-        (None if emulates_f8 and kind != "scaled" else _foreign_type(work, arch))
+        (None if emulates_f8 and kind != "scaled" else _foreign_type(work.dispatch.group, arch))
         or (_attention(work) or _unwritten_state(work) if kind == "attention" else None)
         or (_negative_padding(work) or _scattered_filter(work) if kind == "convolution" else None)
         or (_argmax_across_waves(work) if kind == "argmax" else None)
@@ -31,11 +33,12 @@ def foresee(work: Work, lds_bytes: int, arch: Arch, emulates_f8: bool) -> Failur
     )
 
 
-def _foreign_type(work: Work, arch: Arch) -> Failure | None:
-    for dtype in work.dispatch.group.dtypes:
+@lru_cache(maxsize=4096)
+def _foreign_type(group: Group, arch: Arch) -> Failure | None:
+    for dtype in group.dtypes:
         if dtype in F8 and dtype not in arch.intrinsics:
             native = next(x for x in arch.f8_types if x[:6] == dtype[:6])
-            workaround = "Use gfx950." if work.root.kind == "scaled" else f"Use {native}."
+            workaround = "Use gfx950." if group.root.kind == "scaled" else f"Use {native}."
             return Failure("error", f"{arch.name} has no {dtype}.", workaround)
     return None
 
@@ -70,8 +73,10 @@ def _attention(work: Work) -> Failure | None:
 def _unwritten_state(work: Work) -> Failure | None:
     """The maximum and the sum lack the values' loop, so it can't make their stores distributed."""
     root, sizes = work.root, work.dispatch.sizes
-    cut = tuple(loop for loop in root.parallel if sizes[loop] > work.tile[loop])
-    if not cut or cut != root.attention_roles.n or root.output not in work.dispatch.group.stores:
+    if root.output not in work.dispatch.group.stores:
+        return None
+    cut = tuple([loop for loop in root.parallel if sizes[loop] > work.tile[loop]])
+    if not cut or cut != root.attention_roles.n:
         return None
     cause = "only the values are cut into workgroups, and each would write the whole state."
     return Failure("error", cause, "Use several heads, or leave the state out.")

@@ -13,7 +13,6 @@ from iree_explorer.ir.config import LoweringConfig, Sizes
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.intrinsic import Intrinsic
 from iree_explorer.ir.nest import Loops, Nest
-from iree_explorer.model.work import Work
 from iree_explorer.targets.known import LANES
 
 type Matrix = Literal["A", "B", "C"]
@@ -141,22 +140,25 @@ def _holders(
     return found
 
 
-def products(work: Work) -> tuple[Product, ...]:
-    """The kernel's matrix products. There are none if it uses no intrinsic."""
-    configs = work.config.lowering_configs
-    return tuple([product_of(x, x.intrinsic, work.tile) for x in configs if x.intrinsic])
+@lru_cache(maxsize=4096)
+def products_of(configs: tuple[LoweringConfig, ...], extents: Sizes) -> tuple[Product, ...]:
+    """A kernel's matrix products. `extents` is its tile, for each loop of the first config."""
+    root, found = configs[0].nest, []
+    for config in configs:
+        if intrinsic := config.intrinsic:
+            nest = config.nest
+            own = extents if nest is root else nest.per_loop(dict(zip(root.loops, extents)))
+            waves = _waves(config, intrinsic, own)
+            found.append(Product(nest, intrinsic, own, waves, config.column_major))
+    return tuple(found)
 
 
-def product_of(config: LoweringConfig, intrinsic: Intrinsic, tile: Mapping[str, int]) -> Product:
-    nest = config.nest
-    extents = tuple([tile[loop] for loop in nest.loops])
+def _waves(config: LoweringConfig, intrinsic: Intrinsic, extents: Sizes) -> Sizes:
     if config.subgroup_basis:
         counts, mapping = config.subgroup_basis
-        waves = [counts[place] for place in mapping]
-    else:
-        shares = zip(extents, config.subgroup or (), _units(nest, intrinsic))
-        waves = [(count and extent // (count * unit)) or 1 for extent, count, unit in shares]
-    return Product(nest, intrinsic, extents, tuple(waves), config.column_major)
+        return tuple([counts[place] for place in mapping])
+    shares = zip(extents, config.subgroup or (), _units(config.nest, intrinsic))
+    return tuple([(count and extent // (count * unit)) or 1 for extent, count, unit in shares])
 
 
 @lru_cache(maxsize=1024)

@@ -7,7 +7,7 @@ from math import prod
 from typing import Any, Literal, NamedTuple
 
 from iree_explorer.ir.arithmetic import ceil_div
-from iree_explorer.ir.config import Config, Sizes
+from iree_explorer.ir.config import Config, Copy, Sizes
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.intrinsic import Intrinsic
 from iree_explorer.ir.nest import Nest
@@ -49,6 +49,22 @@ class OperandTile(NamedTuple):
         return self.strides[2 if self.matrix == "A" else 1] == 1
 
 
+class Staging(NamedTuple):
+    """How a kernel's operands get into LDS. Many configs have the same."""
+
+    root: Nest
+    threads: int
+    buffers: Sequence[Buffer]
+    copies: tuple[Copy, ...] | None
+    dma: bool
+    own_layout: bool
+
+
+def staging_of(work: Work, buffers: Sequence[Buffer]) -> Staging:
+    copies = work.config.lowering_configs[0].promotion_types
+    return Staging(work.root, work.threads, buffers, copies, work.dma, has_own_layout(work.config))
+
+
 def has_own_layout(config: Config) -> bool:
     """A ukernel and packed operands lay their tiles out in ways of their own, not modelled here."""
     return bool(config.ukernel or config.lowering_configs[0].nest.layout)
@@ -56,16 +72,16 @@ def has_own_layout(config: Config) -> bool:
 
 def operand_tiles(work: Work, buffers: Sequence[Buffer], product: Product) -> list[OperandTile]:
     """A product's tiles. `buffers` is the estimate's `lds_buffers`. Scales are left out."""
-    return [] if has_own_layout(work.config) else tiles_of(work.config, product, work.dma, buffers)
+    staging = staging_of(work, buffers)
+    return [] if staging.own_layout else tiles_of(staging, product)
 
 
-def tiles_of(
-    config: Config, product: Product, dma: bool, buffers: Sequence[Buffer]
-) -> list[OperandTile]:
-    outer, (nest, intrinsic, extents, waves, _) = config.lowering_configs[0], product
-    sizes, copies, threads, tiles = dict(buffers), outer.promotion_types, config.threads, []
-    for role, axes, others, place in _roles(outer.nest, nest):
-        if (size := sizes.get(role.name, 0)) or has_own_layout(config):
+def tiles_of(staging: Staging, product: Product) -> list[OperandTile]:
+    root, threads, buffers, copies, dma, own_layout = staging
+    nest, intrinsic, extents, waves, _ = product
+    sizes, tiles = dict(buffers), []
+    for role, axes, others, place in _roles(root, nest):
+        if (size := sizes.get(role.name, 0)) or own_layout:
             readers = 1
             for loop in others:
                 readers *= waves[loop]

@@ -6,9 +6,9 @@ from math import prod
 from typing import NamedTuple
 
 from iree_explorer.ir.arithmetic import power_of_two_above, round_up
-from iree_explorer.ir.config import LoweringConfig, Sizes
+from iree_explorer.ir.config import LoweringConfig
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.nest import Nest, Operand
+from iree_explorer.ir.nest import Operand
 from iree_explorer.model.stranded import assembled, stranded
 from iree_explorer.model.work import LOAD_BYTES, ONE_VECTOR_A_LANE, Work, operand_bytes, volume
 
@@ -55,11 +55,16 @@ def _laid_out(wanted: tuple[_Wanted, ...], sizes: list[int]) -> tuple[Buffer, ..
 
 
 def _buffer(
-    name: str, operand: Operand, extents: Mapping[str, int], padded: bool = True
+    name: str, operand: Operand, extents: Mapping[str, int], padded: bool = True, copies: int = 1
 ) -> _Wanted:
-    bits = BITS[operand.dtype]
-    row = max(1, volume(operand.axes[-1:], extents) * bits // 8) if padded else 0
-    return _Wanted(name, operand_bytes(operand, extents), row, max(1, bits // 8))
+    bits = total = BITS[operand.dtype]
+    last = 1
+    for axis in operand.axes:
+        total *= (last := extents[axis])
+    return _wanting(name, copies * (total // 8), (last * bits // 8 or 1) * padded, bits // 8 or 1)
+
+
+_wanting = lru_cache(maxsize=1024)(_Wanted)
 
 
 def _wanted(work: Work) -> list[_Wanted]:
@@ -109,21 +114,15 @@ def _copies(work: Work) -> int:
 
 
 def _promoted(work: Work, tiling: LoweringConfig) -> list[_Wanted]:
-    promoted, copies, ukernel = tiling.promote_operands or (), _copies(work), work.config.ukernel
+    if not (promoted := tiling.promote_operands):
+        return []
+    copies, ukernel = _copies(work), work.config.ukernel
     if (layout := work.root.layout) and not ukernel:  # packed scales go straight to registers
         promoted = promoted[:2]
     elif layout and ukernel and "multi_mma" in ukernel:  # only an operand that waves share
         promoted = tuple([i for i in (0, 1) if layout.subgroups[1 - i] > 1])
-    buffers = _operand_buffers(work.root, promoted, *work.tile.values())
-    if copies == 1:
-        return list(buffers)
-    return [_Wanted(name, copies * size, row, element) for name, size, row, element, _ in buffers]
-
-
-@lru_cache(maxsize=64)
-def _operand_buffers(root: Nest, promoted: Sizes, *extents: int) -> tuple[_Wanted, ...]:
-    tile, operands = dict(zip(root.loops, extents)), root.operands
-    return tuple([_buffer(operands[i].name, operands[i], tile) for i in promoted])
+    operands, tile = work.root.operands, work.tile
+    return [_buffer(operands[i].name, operands[i], tile, copies=copies) for i in promoted]
 
 
 def _accumulator(work: Work, tiling: LoweringConfig) -> list[_Wanted]:
@@ -177,7 +176,7 @@ def _as_vector(buffer: _Wanted) -> _Wanted:
 def _stays_with_its_thread(work: Work, per_thread: Mapping[str, int], operand: Operand) -> bool:
     """Whether each thread would copy just the row that it goes on to use."""
     own = [loop for loop in operand.axes if loop in work.root.parallel]
-    threads, row = work.config.threads, operand_bytes(operand, work.tile) // work.config.threads
+    threads, row = work.threads, operand_bytes(operand, work.tile) // work.threads
     return (
         prod([work.tile[loop] for loop in own]) == threads
         and all(per_thread[loop] == 1 and loop not in work.ragged for loop in own)

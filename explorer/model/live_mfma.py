@@ -1,21 +1,22 @@
 """The values that a lane has live in a kernel that multiplies with MFMA."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 from math import ceil
-from typing import NamedTuple
 
-from iree_explorer.ir.config import Config, Sizes
+from iree_explorer.ir.config import Sizes
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.nest import Nest
 from iree_explorer.model.fitted_registers import Overheads
-from iree_explorer.model.lanes import product_of
+from iree_explorer.model.lanes import Product
 from iree_explorer.model.live_vector import Live
 from iree_explorer.model.work import Work, operand_bytes, volume
 from iree_explorer.targets.hardware import Gpu
 from iree_explorer.targets.known import LANES, LOAD_BITS
 
 
-class _Shares(NamedTuple):
+@dataclass(slots=True)
+class _Shares:
     """A lane's share of one step, in registers. It follows from the config alone."""
 
     accumulators: float
@@ -29,8 +30,7 @@ class _Shares(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def _shares(config: Config, extents: Sizes) -> _Shares:
-    root, threads = config.lowering_configs[0].nest, config.threads
+def _shares(root: Nest, extents: Sizes, products: tuple[Product, ...], threads: int) -> _Shares:
     tile = dict(zip(root.loops, extents))
     elements, registers, instructions = [], [], []
     for operand in root.inputs:
@@ -40,18 +40,16 @@ def _shares(config: Config, extents: Sizes) -> _Shares:
         instructions.append(ceil(count / min(LOAD_BITS // bits, volume(operand.axes[-1:], tile))))
     side_by_side = len(root.inputs) - 1 if root.kind == "horizontal" else 1
     fragments, transposed, unpacked = [], 0.0, 0.0
-    for each in config.lowering_configs:
-        if intrinsic := each.intrinsic:
-            nest, _, sizes, waves, _ = product_of(each, intrinsic, tile)
-            bits, depth = BITS[intrinsic.dtype], volume(nest.roles.k, tile) // intrinsic.k
-            for places, is_b, strided in _multiplied(nest):
-                count = intrinsic.batch * (side_by_side if is_b else 1) / LANES
-                for place in places:
-                    count *= sizes[place] // waves[place]
-                fragments.append(count * bits / 32)
-                if strided and bits < 32:
-                    transposed += fragments[-1]
-                    unpacked += count - fragments[-1]
+    for nest, intrinsic, sizes, waves, _ in products:
+        bits, depth = BITS[intrinsic.dtype], volume(nest.roles.k, tile) // intrinsic.k
+        for places, is_b, strided in _multiplied(nest):
+            count = intrinsic.batch * (side_by_side if is_b else 1) / LANES
+            for place in places:
+                count *= sizes[place] // waves[place]
+            fragments.append(count * bits / 32)
+            if strided and bits < 32:
+                transposed += fragments[-1]
+                unpacked += count - fragments[-1]
     outputs = side_by_side * volume(root.output.axes, tile) / threads
     accumulators = outputs * max(1, BITS[root.output.dtype] / 32)
     copies = elements, registers, instructions
@@ -73,7 +71,7 @@ def _multiplied(nest: Nest) -> list[tuple[Sizes, bool, bool]]:
 
 
 def live(work: Work, gpu: Gpu, o: Overheads) -> Live:
-    shares = _shares(work.config, tuple(work.tile.values()))
+    shares = _shares(work.root, work.extents, work.products, work.threads)
     if work.root.kind == "attention":
         return _attention(work, shares, gpu, o)
     if work.copies_tile_in_each_thread:
@@ -81,12 +79,12 @@ def live(work: Work, gpu: Gpu, o: Overheads) -> Live:
         return {"accumulators": shares.accumulators, "copy of the whole tile": whole}, 0
     if work.steps <= 2:
         return _without_loop(work, shares, o)
-    fragments = sum(shares.fragments)
+    fragments, registers = sum(shares.fragments), sum(shares.registers)
     image, gathered = _image(work, shares)
     options = work.config.options
     prefetches = work.config.ukernel or (options and options.prefetch_stages > 1)
-    loaded = sum(shares.registers) + gathered if prefetches and not work.dma else 0
-    masks = o.ragged_k * sum(shares.registers) if work.is_ragged(work.root.reduced) else 0
+    loaded = registers + gathered if prefetches and not work.dma else 0
+    masks = o.ragged_k * registers if work.is_ragged(work.root.reduced) else 0
     first = o.fragments_needed * fragments * min(2, shares.depth) / shares.depth
     uses = {
         "accumulators": shares.accumulators,
@@ -139,7 +137,7 @@ def _attention(work: Work, shares: _Shares, gpu: Gpu, o: Overheads) -> Live:
     uses = {
         "accumulators": shares.accumulators,
         "query": query * looping,
-        "scores": o.score * scores / work.config.threads,
+        "scores": o.score * scores / work.threads,
         "fragments": o.key_fragments * (keys + values) * looping,
         "next step's loads": sum(shares.registers[1:]) * looping,
         "softmax and addresses": o.softmax_state,

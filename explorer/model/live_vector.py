@@ -27,7 +27,7 @@ _SERIAL = frozenset({"scan", "sort", "topk", "scatter", "attention"})
 def live(work: Work, gpu: Gpu, o: Overheads) -> Live:
     root, pipeline = work.root, work.config.pipeline
     if not root.reduced:
-        tile = tuple(work.tile.values())
+        tile = work.extents
         return _elementwise(work.dispatch.group, work.config, tile, gpu.arch, o)
     if pipeline == "VectorDistribute":
         return _across_lanes(work, o)
@@ -97,7 +97,7 @@ def _across_lanes(work: Work, o: Overheads) -> Live:
     """A reduction that lanes share. In a loop, each element of a step has its own partial sum."""
     root, last, tile = work.root, work.dispatch.group.nests[-1], work.tile
     own = {loop: 1 if loop in root.reduced else extent for loop, extent in tile.items()}
-    own[root.reduced[-1]] = ceil(volume(root.reduced, tile) / work.config.threads)
+    own[root.reduced[-1]] = ceil(volume(root.reduced, tile) / work.threads)
     points = volume(root.loops, own) * _width(root.output)
     loads = sum([_packed(x, own) for x in root.inputs])
     uses = {"loads": loads, "addresses": o.vector_addresses}
@@ -124,7 +124,7 @@ def _revisits(nest: Nest, root: Nest) -> bool:
 def _in_each_thread(work: Work, o: Overheads) -> Live:
     """Each thread loops over the reductions of its own outputs."""
     root, sizes, own = work.root, work.dispatch.sizes, _own_extents(work)
-    outputs = ceil(volume(root.parallel, work.tile) / work.config.threads) * _width(root.output)
+    outputs = ceil(volume(root.parallel, work.tile) / work.threads) * _width(root.output)
     loads = sum([volume(x.axes, own) * _width(x) for x in _along_reduction(root, root)])
     instructions, steps = 2 + volume(root.loops, own) * (1 + len(root.inputs)), 1
     for loop in reversed(root.reduced):

@@ -20,15 +20,20 @@ class Occupancy(NamedTuple):
 
 
 def occupancy(gpu: Gpu, waves: int, vgprs: int, lds_bytes: int, workgroups: int) -> Occupancy:
-    most, limiter, resident = _room(gpu, waves, vgprs, lds_bytes)
+    most, limiter, resident = room(gpu, waves, vgprs, lds_bytes)
     filled = min(resident, workgroups / gpu.compute_units) * waves / SIMDS
     return Occupancy(most, limiter, resident, filled)
 
 
+def room(gpu: Gpu, waves: int, vgprs: int, lds_bytes: int) -> tuple[int, str, int]:
+    """The first three fields of `Occupancy`, which don't depend on the number of workgroups."""
+    granules = -(-vgprs // _REGISTER_GRANULE) or 1
+    return _room(gpu, waves, granules * _REGISTER_GRANULE, lds_bytes)
+
+
 @lru_cache(maxsize=4096)
 def _room(gpu: Gpu, waves: int, vgprs: int, lds_bytes: int) -> tuple[int, str, int]:
-    by_registers = REGISTERS_PER_LANE // round_up(max(vgprs, 1), _REGISTER_GRANULE)
-    by_registers = min(WAVES_PER_SIMD, by_registers)
+    by_registers = min(WAVES_PER_SIMD, REGISTERS_PER_LANE // vgprs)
     groups = by_slots = _groups_by_slots(waves)
     if lds_bytes:
         groups = max(1, min(by_slots, gpu.lds_bytes // round_up(lds_bytes, gpu.lds_granule)))

@@ -4,9 +4,9 @@ from copy import replace
 from math import prod
 
 from iree_explorer.model.assembly import MainLoop
-from iree_explorer.model.lanes import products
 from iree_explorer.model.latency import Timing
-from iree_explorer.model.load import NO_MFMA, Load
+from iree_explorer.model.load import Load
+from iree_explorer.model.step import NO_MFMA
 from iree_explorer.model.work import Work
 from iree_explorer.targets.hardware import VECTOR_POINTS_PER_CLOCK
 from iree_explorer.targets.known import LANES
@@ -38,10 +38,10 @@ def _trips(load: Load, work: Work, loop: MainLoop) -> float:
     if not loop.is_loop:
         return 1
     if not loop.mix.matrix:
-        each = work.config.threads * loop.loaded
+        each = work.threads * loop.loaded
         return max(1, load.traffic.loaded / each) if each else work.steps
     in_a_step = 0.0
-    for _, x, extents, _, _ in products(work):
+    for _, x, extents, _, _ in work.products:
         if x.virtual:  # it stands for several instructions
             return work.steps
         in_a_step += prod(extents) / (x.batch * x.m * x.n * x.k * work.waves)

@@ -4,11 +4,13 @@ LLVM first finds the occupancy that the values which must be live allow. It then
 for as long as that costs no occupancy. The live_*.py files count both sorts of value.
 """
 
+from functools import cache
+
 from iree_explorer.ir.arithmetic import ceil_div
 from iree_explorer.model import live_decode, live_mfma, live_vector
 from iree_explorer.model.fitted_registers import OVERHEADS, Overheads
 from iree_explorer.model.live_vector import Live
-from iree_explorer.model.occupancy import occupancy, registers_for
+from iree_explorer.model.occupancy import registers_for, room
 from iree_explorer.model.work import Work
 from iree_explorer.targets.hardware import WAVES_PER_SIMD, Gpu
 from iree_explorer.targets.known import SIMDS
@@ -17,6 +19,7 @@ _MARGIN = 2  # LLVM's scheduler stays about this far under its limit
 _ALWAYS_FREE = registers_for(WAVES_PER_SIMD) - _MARGIN  # so few limit no kernel's occupancy
 
 
+@cache
 def register_budget(waves: int, waves_per_simd: int = 1) -> int:
     """The most that a lane may have, if a whole workgroup and that many waves per SIMD must fit."""
     return registers_for(max(ceil_div(waves, SIMDS), waves_per_simd))
@@ -34,12 +37,12 @@ def allocated_registers(
     if (wanted := needed + round(ahead)) <= _ALWAYS_FREE:
         return wanted, wanted
     asked = work.config.waves_per_eu or waves_per_eu
-    if asked and asked > occupancy(gpu, waves, 1, lds_bytes, 1).waves_per_simd:
+    if asked and asked > room(gpu, waves, 1, lds_bytes)[0]:
         asked = 0
     budget = register_budget(waves, asked)
     if needed >= budget:
         return needed, budget
-    limit = registers_for(occupancy(gpu, waves, needed, lds_bytes, 1).waves_per_simd)
+    limit = registers_for(room(gpu, waves, needed, lds_bytes)[0])
     used = max(needed, min(wanted, min(limit, budget) - _MARGIN))
     return used, used
 
@@ -52,7 +55,7 @@ def registers_by_use(work: Work, gpu: Gpu, vgprs: int) -> dict[str, float]:
 
 
 def _live(work: Work, gpu: Gpu, overheads: Overheads) -> Live:
-    if work.config.intrinsic:
+    if work.products:
         return live_mfma.live(work, gpu, overheads)
     if work.root.kind == "attention" and work.config.pipeline == "VectorDistribute":
         return live_decode.live(work, overheads)

@@ -6,12 +6,11 @@ from functools import lru_cache
 from math import prod
 
 from iree_explorer.ir.arithmetic import ceil_div
-from iree_explorer.ir.config import Config, Sizes
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.model import layout
 from iree_explorer.model.banks import WORD
-from iree_explorer.model.lanes import product_of
-from iree_explorer.model.layout import OperandTile
+from iree_explorer.model.lanes import Product
+from iree_explorer.model.layout import OperandTile, Staging
 from iree_explorer.model.lds import Buffer
 from iree_explorer.model.work import Work, volume
 from iree_explorer.targets.hardware import Gpu, matrix_points_per_clock
@@ -48,35 +47,39 @@ type _Use = tuple[float, float, float, float, int, tuple[float, float]]
 
 
 def step_of(work: Work, buffers: Sequence[Buffer], gpu: Gpu) -> Step:
-    if not work.config.intrinsic:
+    if not work.products:
         return NO_MFMA
-    return _step(work.config, tuple(work.tile.values()), work.dma, buffers, gpu)
+    options, always = (
+        work.config.options,
+        work.root.kind == "attention" or bool(work.config.ukernel),
+    )
+    staged = options is not None and options.prefetch_stages > 1
+    return _step(layout.staging_of(work, buffers), work.products, always, staged, gpu)
 
 
-@lru_cache(maxsize=1024)
-def _step(config: Config, extents: Sizes, dma: bool, buffers: Sequence[Buffer], gpu: Gpu) -> Step:
-    root = config.lowering_configs[0].nest
-    tile = dict(zip(root.loops, extents))
+@lru_cache(maxsize=4096)
+def _step(
+    staging: Staging, products: tuple[Product, ...], prefetches: bool, staged: bool, gpu: Gpu
+) -> Step:
+    """A `staged` loop prefetches too, unless its copies have to wait."""
+    root, threads, ideal = staging.root, staging.threads, staging.own_layout
     side_by_side = len(root.inputs) - 1 if root.kind == "horizontal" else 1
-    threads, ideal = config.threads, layout.has_own_layout(config)
     mfma = flops = gathers = reading = writing = phases = 0.0
     waits, loads = 0, {}
-    for each in config.lowering_configs:
-        if intrinsic := each.intrinsic:
-            last, product = intrinsic, product_of(each, intrinsic, tile)
-            points = prod(product.extents) * side_by_side
-            mfma += points / matrix_points_per_clock(intrinsic, gpu)
-            flops += points * BITS[intrinsic.dtype] / 8
-            for operand in layout.tiles_of(config, product, dma, buffers):
-                a, b, c, d, e, loads[operand.name] = _use(operand, threads, ideal, gpu)
-                gathers, reading, writing = gathers + a, reading + b, writing + c
-                phases, waits = phases + d, waits + e
+    for product in products:
+        last, points = product.intrinsic, prod(product.extents) * side_by_side
+        mfma += points / matrix_points_per_clock(last, gpu)
+        flops += points * BITS[last.dtype] / 8
+        for operand in layout.tiles_of(staging, product):
+            a, b, c, d, e, loads[operand.name] = _use(operand, threads, ideal, gpu)
+            gathers, reading, writing = gathers + a, reading + b, writing + c
+            phases, waits = phases + d, waits + e
 
-    outputs, attention = points / volume(product.nest.reduced, tile), root.kind == "attention"
-    scores = volume(product.nest.inputs[0].axes, tile) / LANES if attention else 0
+    nest, tile = product.nest, dict(zip(product.nest.loops, product.extents))
+    outputs = points / volume(nest.reduced, tile)
+    scores = volume(nest.inputs[0].axes, tile) / LANES if root.kind == "attention" else 0
     eight_bit = BITS[last.dtype] == 8
     adjacent = 4 if product.column_major or root.layout else 1
-    staged = config.options is not None and config.options.prefetch_stages > 1
     return Step(
         mfma,
         flops,
@@ -87,7 +90,7 @@ def _step(config: Config, extents: Sizes, dma: bool, buffers: Sequence[Buffer], 
         writing,
         phases,
         min(waits, _MOST_COPY_WAITS),
-        attention or bool(config.ukernel) or (staged and not waits),
+        prefetches or (staged and not waits),
         outputs / LANES / adjacent,
         adjacent,
         LANES if root.layout else last.n,

@@ -53,7 +53,7 @@ def _accumulator(work: Work) -> Iterator[Stranded]:
     root, group = work.root, work.dispatch.group
     if root.kind == "softmax":
         covered = work.covered()
-        if work.config.threads > 1 and volume(root.parallel, covered) == 1:
+        if work.threads > 1 and volume(root.parallel, covered) == 1:
             yield Stranded("accumulator", root.output, covered)
     elif root.more_outputs and root.kind == "generic" and root.output not in group.stores:
         yield Stranded("accumulator", root.output, work.covered(), not work.has_cut_tile)

@@ -6,9 +6,10 @@ from itertools import repeat
 from math import prod
 
 from iree_explorer.ir.arithmetic import ceil_div, round_up
-from iree_explorer.ir.config import Config
+from iree_explorer.ir.config import Config, Sizes
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.nest import Dispatch, Loops, Nest, Operand
+from iree_explorer.model.lanes import Product, products_of
 from iree_explorer.targets.known import LANES, LOAD_BITS
 
 LOAD_BYTES = LOAD_BITS // 8
@@ -24,6 +25,9 @@ class Work:
     config: Config
     root: Nest  # as it was tiled: for a convolution, its implicit GEMM
     tile: Mapping[str, int]  # elements in one step, for each loop of the root
+    extents: Sizes  # the same, in the order of the loops
+    products: tuple[Product, ...]  # none if it uses no matrix intrinsic
+    threads: int
     workgroups: int
     waves: int  # per workgroup
     steps: int  # of the reduction loop
@@ -87,8 +91,11 @@ class Work:
         """
         group = self.dispatch.group
         whole = group.several_reductions or group.root.kind == "argmax"
-        known = self.dispatch.knows(group.root.reduced)
-        return whole and known and self.config.pipeline == "TileAndFuse"
+        return (
+            whole
+            and self.config.pipeline == "TileAndFuse"
+            and self.dispatch.knows(group.root.reduced)
+        )
 
     def covered(self) -> dict[str, int]:
         """The tile, less what lies outside a problem that is smaller than it."""
@@ -119,28 +126,37 @@ def volume(loops: Loops, extents: Mapping[str, int]) -> int:
 
 
 def work_of(dispatch: Dispatch, config: Config, cold: bool = False) -> Work:
-    sizes, lowering_configs = dispatch.sizes, config.lowering_configs
-    root = lowering_configs[0].nest if lowering_configs else dispatch.group.root
-    tile, ragged, workgroups, steps = {}, [], dispatch.splits, 1
-    for loop, extent in zip(
-        root.loops, lowering_configs[0].elements() if lowering_configs else repeat(0)
-    ):
+    sizes, configs, threads = dispatch.sizes, config.lowering_configs, config.threads
+    root = configs[0].nest if configs else dispatch.group.root
+    tile, ragged, workgroups, steps, reduced = {}, [], dispatch.splits, 1, root.reduced
+    for loop, extent in zip(root.loops, configs[0].elements() if configs else repeat(0)):
         size = sizes[loop]
         tile[loop] = extent = extent or size
-        count, rest = divmod(size, extent)
-        if rest:
+        if size % extent:
             ragged.append(loop)
-            count += 1
-        if loop in root.reduced:
-            steps *= count
+        if loop in reduced:
+            steps *= -(-size // extent)
         else:
-            workgroups *= count
-    waves = ceil_div(config.threads, LANES)
+            workgroups *= -(-size // extent)
+    extents, waves = tuple(tile.values()), -(-threads // LANES)
+    products = products_of(configs, extents) if config.intrinsic else ()
     work = Work(
-        dispatch, config, root, tile, workgroups, waves, steps, False, frozenset(ragged), cold
+        dispatch,
+        config,
+        root,
+        tile,
+        extents,
+        products,
+        threads,
+        workgroups,
+        waves,
+        steps,
+        False,
+        frozenset(ragged),
+        cold,
     )
-    if lowering_configs and lowering_configs[0].uses_dma:
-        work.dma = all(_dma_can_copy(work, x) for x in root.inputs)
+    if configs and configs[0].uses_dma:
+        work.dma = all([_dma_can_copy(work, x) for x in root.inputs])
     return work
 
 

@@ -9,7 +9,7 @@ from iree_explorer.inputs.commands import GivenFlags
 from iree_explorer.inputs.entries import Workload
 from iree_explorer.inputs.sources import GivenProblem
 from iree_explorer.ir.errors import InputError, shorten
-from iree_explorer.model.lanes import Matrix, Product, products
+from iree_explorer.model.lanes import Matrix, Product
 from iree_explorer.model.layout import OperandTile, operand_tiles
 from iree_explorer.predict.kernel import Kernel
 from iree_explorer.predict.prediction import Prediction, predict
@@ -48,7 +48,7 @@ class Layout(Result):
 
     @classmethod
     def of(cls, prediction: Prediction, kernel: Kernel, product: str = "", lds: str = "") -> Layout:
-        listed = products(kernel.work)
+        listed = kernel.work.products
         if not listed:
             raise InputError("This kernel has no MFMA, and so no layout of lanes to draw.")
         names = _ATTENTION if kernel.work.root.kind == "attention" else ("",)

@@ -115,9 +115,10 @@ def _transfers_us(transfers: Iterable[Transfer], setup: Setup) -> float:
 
 def _rank(kernel: Kernel) -> tuple[bool, int]:
     """By the points of its loop nests, so that the choice doesn't flicker with the estimates."""
-    group, sizes, _, splits, *_ = kernel.work.dispatch
-    points = sum([volume(nest.loops, sizes) for nest in group.nests])
-    return group.root.name != "pad", points * splits
+    dispatch, points = kernel.work.dispatch, 0
+    for nest in dispatch.group.nests:
+        points += volume(nest.loops, dispatch.sizes)
+    return dispatch.group.root.name != "pad", points * dispatch.splits
 
 
 def outcome_of(problem: Problem, setup: Setup, record: bool = False) -> Outcome:

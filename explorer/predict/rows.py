@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from iree_explorer.inputs.entries import Entry
+from iree_explorer.ir.config import Sizes
 from iree_explorer.ir.program import Problem
 from iree_explorer.predict.outcome import Outcome, outcomes_of
 from iree_explorer.predict.setup import Setup
@@ -81,35 +82,30 @@ SOURCES = dict.fromkeys(Row._fields[3:_FIRST_ESTIMATED], "ported") | dict.fromke
 
 
 @lru_cache(maxsize=4096)
-def _tile_text(*extents: int) -> str:
+def _tile_text(extents: Sizes) -> str:
     return sys.intern("x".join(map(str, extents)))
 
 
 def row_of(prediction: Outcome, tag: str = "", repeats: int = 1) -> Row:
     op, failure, kernels = prediction.op, prediction.failure, prediction.dispatches
-    cells: list[Any] = [op, tag, repeats]
-    cells += (failure.kind, sys.intern(str(failure))) if failure else ("ok", None)
     if prediction.not_ported:
-        return Row(
-            op, tag, repeats, "not ported", f"Not ported: {prediction.not_ported[0].reason}."
-        )
+        reason = prediction.not_ported[0].reason
+        return Row(op, tag, repeats, "not ported", f"Not ported: {reason}.")
+    status, cause = (failure.kind, sys.intern(str(failure))) if failure else ("ok", None)
     if not kernels:
-        row = Row(*cells)
+        row = Row(op, tag, repeats, status, cause)
         return row if failure else row._replace(kernels=0, latency_us=prediction.latency_us)
-    main = prediction.main
+    main, latency = prediction.main, prediction.latency_us
     work, estimate = main.work, main.estimate
     config, intrinsic = work.config, work.config.intrinsic
-    tile = _tile_text(*work.tile.values())
-    cells += len(kernels), main.strategy, config.pipeline, intrinsic and intrinsic.name, tile
-    cells += (
-        config.threads,
-        bool(intrinsic) and config.lowering_configs[0].uses_dma,
-        work.workgroups,
-    )
-    if latency := prediction.latency_us:
+    cells: list[Any] = [op, tag, repeats, status, cause, len(kernels), main.strategy]
+    cells += config.pipeline, intrinsic and intrinsic.name, _tile_text(work.extents), work.threads
+    cells += bool(intrinsic) and config.lowering_configs[0].uses_dma, work.workgroups
+    if latency:
         cells += estimate.lds_bytes, estimate.vgprs, *estimate.occupancy
         cells += estimate.terms.bound, latency, op.flops / latency / 1e6
-    elif not failure:  # its sizes are not known, so nothing that follows from them is
+        return Row._make(cells)
+    if not failure:  # its sizes are not known, so nothing that follows from them is
         cells[-1:] = None, estimate.lds_bytes, estimate.vgprs, *estimate.occupancy[:3]
     return Row(*cells)
 

@@ -117,7 +117,7 @@ def failure(work: Work, lds_bytes: int, arch: Arch) -> Failure | None:
 def cautions(work: Work, estimate: Estimate) -> list[Step]:
     found = Trace()
     if estimate.likely_spills:
-        held = operand_bytes(work.root.output, work.tile) // (4 * work.config.threads)
+        held = operand_bytes(work.root.output, work.tile) // (4 * work.threads)
         found(SPILLS, budget=estimate.vgprs, held=held)
     if work.config.lowering_configs[0].uses_dma and not work.dma:
         found(DMA_UNUSED)
@@ -165,4 +165,4 @@ def _attention(work: Work, broken: Trace) -> None:
         broken(PAIR, qk=qk.m, pv=pv.m)
     for operand in unshared_inputs(work):
         shape = [count for count in copy_loads(work, operand) if count > 1]
-        broken(UNSHARED, operand=operand.name, loads=shape, threads=work.config.threads)
+        broken(UNSHARED, operand=operand.name, loads=shape, threads=work.threads)

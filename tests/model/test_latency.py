@@ -10,6 +10,7 @@ from iree_explorer.model.estimate import estimates
 from iree_explorer.model.latency import latency
 from iree_explorer.model.profile import PUBLIC
 from iree_explorer.model.step import step_of
+from iree_explorer.model.work import work_of
 from iree_explorer.predict.roofline import place_of
 
 CUBE = "matmul m=4096 n=4096 k=4096 layout=nt"
@@ -101,7 +102,7 @@ def test_bank_conflicts_cost_time():
     assert all(copy.swizzle for copy in tiling.promotion_types)
     plain = tuple(copy._replace(swizzle=None) for copy in tiling.promotion_types)
     config = work.config._replace(lowering_configs=(tiling._replace(promotion_types=plain),))
-    step = step_of(replace(work, config=config), found.estimate.lds_buffers, load.gpu)
+    step = step_of(work_of(work.dispatch, config), found.estimate.lds_buffers, load.gpu)
     assert step.lds_read_clocks >= 2 * load.step.lds_read_clocks
     load.step = step
     assert latency(load, PUBLIC.timing)[1] > found.latency_us

@@ -66,7 +66,7 @@ def test_scaled_fragments_are_those_of_the_plain_intrinsic(scaled):
 )
 def test_each_element_has_a_place_of_its_own(problem):
     work = ix.predict(problem, "mi300x").main.work
-    for each in lanes.products(work):
+    for each in work.products:
         assert prod(each.waves) == work.waves
         for matrix in "ABC":
             held = [each.holder(matrix, *x) for x in np.ndindex(each.shape(matrix))]
@@ -108,7 +108,7 @@ def test_phases_of_the_widest_read():
 def tiles_of(problem, target):
     kernel = ix.predict(problem, target).main
     work, buffers = kernel.work, kernel.estimate.lds_buffers
-    return kernel, [x for y in lanes.products(work) for x in layout.operand_tiles(work, buffers, y)]
+    return kernel, [x for y in work.products for x in layout.operand_tiles(work, buffers, y)]
 
 
 @pytest.mark.parametrize("target", ["mi300x", "mi355x"])
