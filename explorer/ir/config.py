@@ -1,5 +1,6 @@
 """The choice for one kernel, in IREE's own vocabulary."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from iree_explorer.ir.intrinsic import Intrinsic
@@ -51,6 +52,7 @@ class LoweringConfig(NamedTuple):
     def uses_dma(self) -> bool:
         return self.promotion_types is not None and self.promotion_types[0].dma
 
+    @lru_cache(maxsize=4096)
     def elements(self) -> Sizes:
         """What a workgroup covers of each loop in one step, in elements."""
         count = len(self.nest.loops)

@@ -14,6 +14,8 @@ BITS |= dict.fromkeys((*F8, MX_SCALE), 8) | {"i4": 4, "i16": 16, "i64": 64, "i2"
 NOT_SCALARS = {"index": 64, "complex<f16>": 32, "complex<f32>": 64, "complex<f64>": 128}
 BITS |= NOT_SCALARS
 
+_ACCUMULATORS = {"i8": "i32", "i32": "i32", "f64": "f64"}  # f32 for all others
+
 _SPELLINGS = {name.lower(): name for name in BITS} | {
     "fp16": "f16",
     "half": "f16",
@@ -49,4 +51,4 @@ def is_integer(dtype: str) -> bool:
 
 def accumulator(dtype: str) -> str:
     """The type in which products and sums of `dtype` are accumulated."""
-    return {"i8": "i32", "i32": "i32", "f64": "f64"}.get(dtype, "f32")
+    return _ACCUMULATORS.get(dtype, "f32")

@@ -6,9 +6,9 @@ from math import prod
 from typing import NamedTuple
 
 from iree_explorer.ir.arithmetic import power_of_two_above, round_up
-from iree_explorer.ir.config import LoweringConfig
+from iree_explorer.ir.config import LoweringConfig, Sizes
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.nest import Operand
+from iree_explorer.ir.nest import Nest, Operand
 from iree_explorer.model.stranded import assembled, stranded
 from iree_explorer.model.work import LOAD_BYTES, ONE_VECTOR_A_LANE, Work, operand_bytes, volume
 
@@ -61,10 +61,8 @@ def _buffer(
     last = 1
     for axis in operand.axes:
         total *= (last := extents[axis])
-    return _wanting(name, copies * (total // 8), (last * bits // 8 or 1) * padded, bits // 8 or 1)
-
-
-_wanting = lru_cache(maxsize=1024)(_Wanted)
+    row = (last * bits // 8 or 1) if padded else 0
+    return _Wanted(name, copies * (total // 8), row, bits // 8 or 1)
 
 
 def _wanted(work: Work) -> list[_Wanted]:
@@ -121,7 +119,12 @@ def _promoted(work: Work, tiling: LoweringConfig) -> list[_Wanted]:
         promoted = promoted[:2]
     elif layout and ukernel and "multi_mma" in ukernel:  # only an operand that waves share
         promoted = tuple([i for i in (0, 1) if layout.subgroups[1 - i] > 1])
-    operands, tile = work.root.operands, work.tile
+    return list(_operand_buffers(work.root, promoted, work.extents, copies))
+
+
+@lru_cache(maxsize=4096)
+def _operand_buffers(root: Nest, promoted: Sizes, extents: Sizes, copies: int) -> list[_Wanted]:
+    tile, operands = dict(zip(root.loops, extents)), root.operands
     return [_buffer(operands[i].name, operands[i], tile, copies=copies) for i in promoted]
 
 

@@ -93,7 +93,8 @@ def configure(
     schedule = None
     if not broken.steps:
         shape = (tile.m, tile.n, tile.k), tile.subgroups, offered[tile.mfma]
-        schedule = _schedule(SILENT, *shape, problem := tuple(map(dispatch.known_sizes, sides)))
+        problem = tuple([dispatch.known_sizes(side) for side in sides])
+        schedule = _schedule(SILENT, *shape, problem)
         if schedule is None:
             _schedule(broken, *shape, problem)
             nearest = {str(x["side"]): x["nearest"] for _, x in broken.steps}
@@ -117,11 +118,9 @@ def configure(
 def _contraction(
     tile: Tile, schedule: Schedule, nest: Nest, dispatch: Dispatch, policy: Policy
 ) -> Config:
-    intrinsic = schedule.intrinsic
-    batch, sizes = tile.batch or intrinsic.batch, tuple([dispatch.sizes[x] for x in nest.loops])
-    tiling = _tiling(nest, sizes, dispatch.unknown, schedule, batch)
-    if tile.dma:
-        tiling = tiling._replace(promotion_types=_dma_copies(nest, intrinsic))
+    batch = tile.batch or schedule.intrinsic.batch
+    sizes = tuple([dispatch.sizes[x] for x in nest.loops])
+    tiling = _tiling(nest, sizes, dispatch.unknown, schedule, batch, tile.dma)
     convolution = nest is not dispatch.group.root
     stages = policy.stages(mma.STAGES) if tile.prefetch is None else tile.prefetch
     options = PipelineOptions(stages, not tile.dma, convolution)
@@ -129,7 +128,6 @@ def _contraction(
     return igemm.with_image_padding(config, dispatch, policy) if convolution else config
 
 
-@lru_cache(maxsize=64)
 def _dma_copies(nest: Nest, intrinsic: Intrinsic) -> tuple[Copy, ...]:
     if intrinsic.dtype in ("f16", "bf16") and not intrinsic.sparse:
         return dma.copies(*mma.transposed(nest), intrinsic, SILENT)
@@ -138,8 +136,11 @@ def _dma_copies(nest: Nest, intrinsic: Intrinsic) -> tuple[Copy, ...]:
 
 @lru_cache(maxsize=16)  # a search tries each schedule with several ways of loading
 def _tiling(
-    nest: Nest, sizes: Sizes, unknown: Loops, schedule: Schedule, batch: int
+    nest: Nest, sizes: Sizes, unknown: Loops, schedule: Schedule, batch: int, dma: bool
 ) -> LoweringConfig:
+    if dma:
+        plain = _tiling(nest, sizes, unknown, schedule, batch, False)
+        return plain._replace(promotion_types=_dma_copies(nest, schedule.intrinsic))
     tiling = lowering_config_of(nest, schedule, batch, False, unknown)
     if any(size % (extent or 1) for size, extent in zip(sizes, tiling.elements())):
         return lowering_config_of(nest, schedule, batch, True, unknown)

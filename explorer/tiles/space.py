@@ -48,9 +48,7 @@ class Space(NamedTuple):
     def tiles(self) -> Iterator[Tile]:
         """It leaves out those whose operands alone overflow LDS, or accumulators the registers."""
         arch, attention = self.target.arch, self.nest.kind == "attention"
-        loads: list[dict[str, int]] = [{}]
-        if arch.has_dma and not attention:
-            loads += [{"dma": True, "prefetch": stages} for stages in (2, 3)]
+        dma_stages = (2, 3) if arch.has_dma and not attention else ()
         for (name, x), m_waves, n_waves in product(self.instructions.items(), WAVES, WAVES):
             if m_waves * n_waves * LANES > MAX_THREADS or not self._suits(x):
                 continue
@@ -60,5 +58,6 @@ class Space(NamedTuple):
                 held = rows * columns * x.m * x.n * x.batch * BITS[x.accumulator] // (32 * LANES)
                 operands = (n if attention else m + n) * k * BITS[x.dtype] // 8
                 if held < register_budget(m_waves * n_waves) and operands <= arch.lds_bytes:
-                    for load in loads:
-                        yield Tile(m=m, n=n, k=k, mfma=name, subgroups=(m_waves, n_waves), **load)
+                    tile = Tile(m=m, n=n, k=k, mfma=name, subgroups=(m_waves, n_waves))
+                    yield tile
+                    yield from map(tile.with_dma, dma_stages)

@@ -102,6 +102,12 @@ class Tile:
     def changed(self, **given: Any) -> Self:
         return replace(self, **given)
 
+    def with_dma(self, stages: int) -> Self:
+        """As `changed`, but nothing is checked again, which is most of its time."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), dma=True, prefetch=stages)
+        return other
+
     def words(self) -> dict[str, str]:
         """The fields that were given, as text."""
         values = ((field.name, getattr(self, field.name)) for field in fields(self))
