@@ -105,14 +105,15 @@ class Plot(Scripted):
             if figure is not self.figure:
                 self.figure, self._shown = figure, self._shown + 1
                 more = {"name": self._name, "shown": self._shown, "slide": figure.slide_layout()}
-                more["asks"] = figure.hover_text is not None
-                self.spec = figure.to_json(**more).encode()
+                more["asks"] = list(figure.hovers)
+                self.spec = figure.without_hovers().to_json(**more).encode()
             self.marks = figure.marks(mark) if mark else []
 
     def _receive(self, _: object, message: dict[str, Any], buffers: object) -> None:
         current = self.figure if message.get("shown") == self._shown else None
-        if current and current.hover_text and "hover" in message:
-            self.send({"hover": message["hover"], "text": current.hover_text(message["hover"])})
+        if current and "hover" in message:
+            texts = [current.hovers[trace](point) for trace, point in message["hover"]]
+            self.send(message | {"texts": texts})
         elif current:
             for trace, point in message["points"]:
                 listed = current.subjects.get(trace) or current.data[trace].get("customdata")

@@ -3,21 +3,27 @@ const DOUBLE_CLICK_MS = 300; // as plotly has it
 
 const indexOf = ({ pointNumber: at, data }) => (Array.isArray(at) ? at[0] * data.z[0].length + at[1] : at);
 
-// A large map's hover texts would be megabytes, so the kernel is asked for each.
+// The hover texts of a sweep or a map would be most of its bytes, so the kernel is asked for each.
 function askOnHover(model, el, chart, currentSpec) {
   const tip = Object.assign(el.appendChild(document.createElement("div")), { className: "ix-tip", hidden: true });
-  let wanted;
-  chart.on("plotly_hover", ({ points: [point], event }) => {
+  let wanted, mouse;
+  const hide = () => ([wanted, tip.hidden] = [undefined, true]);
+  chart.on("plotly_hover", ({ points, event }) => {
     const { asks, shown } = currentSpec();
-    if (!asks) return;
-    const { left, top, width } = el.getBoundingClientRect();
-    tip.style.left = `${Math.max(0, Math.min(event.clientX - left + 14, width - 400))}px`;
-    tip.style.top = `${event.clientY - top + 14}px`;
-    model.send({ shown, hover: (wanted = indexOf(point)) });
+    const hover = points.filter((x) => asks.includes(x.curveNumber)).map((x) => [x.curveNumber, indexOf(x)]);
+    if (!hover.length) return;
+    hover.sort(([a], [b]) => a - b);
+    [wanted, mouse] = [`${shown} ${hover}`, event];
+    model.send({ shown, hover });
   });
-  chart.on("plotly_unhover", () => ([wanted, tip.hidden] = [undefined, true]));
-  model.on("msg:custom", ({ hover, text }) => {
-    if (text && hover === wanted) [tip.innerHTML, tip.hidden] = [text, false];
+  chart.on("plotly_unhover", hide);
+  model.on("change:spec", hide);
+  model.on("msg:custom", ({ shown, hover, texts }) => {
+    if (`${shown} ${hover}` !== wanted) return;
+    [tip.innerHTML, tip.hidden] = [texts.map((text) => `<div>${text}</div>`).join(""), false];
+    const { left, top, width } = el.getBoundingClientRect();
+    tip.style.left = `${Math.max(0, Math.min(mouse.clientX - left + 14, width - tip.offsetWidth))}px`;
+    tip.style.top = `${mouse.clientY - top + 14}px`;
   });
 }
 

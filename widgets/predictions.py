@@ -82,8 +82,8 @@ class DrawnMap(NamedTuple):
     findings: list[Block]  # none until the map is whole
 
 
-def drawn_map(results: Results, colouring: str, hovers: bool = True) -> DrawnMap:
-    return DrawnMap(draw_map(results, colouring, hovers=hovers), list(describe(results)))
+def drawn_map(results: Results, colouring: str) -> DrawnMap:
+    return DrawnMap(draw_map(results, colouring), list(describe(results)))
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ class DrawMap(Question[DrawnMap]):
                     yield series
                 else:
                     rough = Results([series], plan, self.title or plan.line)
-                    job.show(DrawnMap(draw_map(rough, self.colouring, hovers=False), []))
+                    job.show(DrawnMap(draw_map(rough, self.colouring), []))
 
         results = Results(self.known.of(plan, fill), plan, self.title)
-        return drawn_map(results, self.colouring, hovers=False)
+        return drawn_map(results, self.colouring)

@@ -140,7 +140,7 @@ def point_at(page, x, y=None):
               top + yaxis._offset + (y === null ? yaxis._length / 2 : yaxis.c2p(y))];
     }"""
     page.mouse.move(*chart.evaluate(script, [x, y]), steps=2)
-    return shown(page, ".hoverlayer")
+    return shown(page, ".ix-tip")
 
 
 def click_here(page):

@@ -81,3 +81,10 @@ def test_a_list_without_counts_prints_every_problem_by_its_share():
     text = str(ix.sweep(lines, "mi300x"))
     assert "Share*" in text and "regime" not in text
     assert text.count("matmul m=200") == 2
+
+
+def test_a_figure_that_stands_alone_has_a_hover_text_for_every_point():
+    [line, *_] = ix.plot(ix.sweep("matmul m=1..9 n=64 k=64")).to_dict()["data"]
+    assert [text.split()[1] for text in line["text"]] == [f"m={m}" for m in range(1, 10)]
+    [cells, *_] = ix.plot(ix.sweep("matmul m=1..3 n=64,128 k=64")).to_dict()["data"]
+    assert "matmul m=3 n=128 " in cells["text"][1][2] and cells["hoverinfo"] == "text"

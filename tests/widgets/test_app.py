@@ -115,7 +115,7 @@ def test_in_firefox(firefox, server):
         wait_for(".ix-decision", "VectorDistribute")
         plot = wait_for(".ix-plot .draglayer .xy .nsewdrag")
         ActionChains(browser).move_to_element_with_offset(plot, 90, 0).pause(0.5).perform()
-        wait_for(".hoverlayer", "n=4096")
+        wait_for(".ix-tip", "n=4096")
         ActionChains(browser).click().perform()
         wait_for(".ix-decision", "TileAndFuse")
         wait_for(".lm-TabBar-tab", "Map").click()

@@ -73,6 +73,7 @@ def look(page):
     for x in visible(page, without=["ix-jobs", "ix-notices"]):
         if isinstance(x, Plot):
             yield json.loads(x.spec) | {"shown": 0, "marks": x.marks}
+            yield [text(0) for text in x.figure.hovers.values()]
         elif isinstance(x, Panel):
             yield x.html
         elif not isinstance(x, ipywidgets.Textarea):  # a draft, until it is loaded

@@ -75,8 +75,9 @@ def _maps(results: Results) -> Iterator[Part]:
             continue
         for colour in _MAPS:
             yield Heading(colour.title())
+            figure = draw_map(results, colour, index)
             hovers = colour == "tile" or len(series.table) <= _MOST_HOVERS
-            yield draw_map(results, colour, index=index, hovers=hovers)
+            yield figure if hovers else figure.without_hovers()
 
 
 def _observed(results: Results, series: Series) -> Iterator[Block]:

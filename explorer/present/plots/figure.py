@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import batched
 from math import ceil
-from typing import Any
+from typing import Any, Self
 
 from iree_explorer.ir.program import Problem
 from iree_explorer.predict.setup import Setup
@@ -53,15 +54,27 @@ class Figure:
     # By a trace's index, what each of its points stands for. A heatmap's go row by row.
     subjects: Mapping[int, Sequence[Any]] = field(default_factory=dict)
     marks: Callable[[Problem], list[Shape]] = lambda _: []  # what points a problem out
-    # For a first trace that leaves its hover texts out: that of a point, by its index.
-    hover_text: Callable[[int], str] | None = None
+    # By a trace's index, the hover text of each of its `subjects`, made when it is wanted.
+    hovers: Mapping[int, Callable[[int], str]] = frozendict()
     setups: Mapping[int, Setup] = frozendict()  # by a trace's index, where several are compared
     on_slide: Mapping[str, Any] = frozendict()  # what its layout has otherwise in an image
     least_width: int = 0  # in pixels; on a narrower screen the figure scrolls
 
     def to_dict(self) -> dict[str, Any]:
         """What `plotly.graph_objects.Figure` takes."""
-        return {"data": self.data, "layout": self.layout}
+        data = [self._with_hovers(index, trace) for index, trace in enumerate(self.data)]
+        return {"data": data, "layout": self.layout}
+
+    def _with_hovers(self, index: int, trace: Trace) -> Trace:
+        if index not in self.hovers:
+            return trace
+        texts: list[Any] = list(map(self.hovers[index], range(len(self.subjects[index]))))
+        if "z" in trace:
+            texts = list(map(list, batched(texts, len(trace["z"][0]), strict=True)))
+        return trace | {"text": texts, "hoverinfo": "text"}
+
+    def without_hovers(self) -> Self:
+        return replace(self, hovers={})
 
     def to_json(self, **more: object) -> str:
         """What `Plotly.react` takes. It is safe inside a script element."""
@@ -96,5 +109,5 @@ class Figure:
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, object]:
         on_white = self.layout | {"paper_bgcolor": "white"}
-        spec = {"data": self.data, "layout": on_white, "config": CONFIG | {"responsive": True}}
+        spec = self.to_dict() | {"layout": on_white, "config": CONFIG | {"responsive": True}}
         return {"application/vnd.plotly.v1+json": spec}

@@ -33,11 +33,12 @@ def draw_sweep(results: Results) -> Figure:
     domains, total = _domains(heights)
 
     data: list[Trace] = []
-    subjects, setups, kinds = {}, {}, set[str]()
+    subjects, setups, hovers, kinds = {}, {}, {}, set[str]()
     for lane, series in enumerate(results.series):
         points = line_traces.thinned(series)
         subjects[len(data)], setups[len(data)] = [row.op for _, row in points], series.setup
-        data.append(line_traces.hover_line(results, series, points))
+        hovers[len(data)] = line_traces.hover_text(results, series, points)
+        data.append(line_traces.hover_line(series, points))
         data += line_traces.lines(series, points, scale, lane, len(results.series))
         data += line_traces.band(series, lane) if len(results.series) <= _MOST_BANDED else ()
         data += line_traces.cliff_marks(series, scale, lane, labelled=alone)
@@ -83,7 +84,7 @@ def draw_sweep(results: Results) -> Figure:
     # A slide has no hover, so its lanes are tall enough for each regime's name to stand upright.
     slide = panels(_TALL_LANE) | {"height": layout["height"] + (_TALL_LANE - _LANE) * len(lanes)}
     layout |= panels(_LANE)
-    return Figure(data, layout, title_of(results), subjects, marks, setups=setups, on_slide=slide)
+    return Figure(data, layout, title_of(results), subjects, marks, hovers, setups, slide)
 
 
 def _domains(heights: dict[str, int]) -> tuple[dict[str, list[float]], int]:

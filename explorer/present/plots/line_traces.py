@@ -1,6 +1,7 @@
 """What is drawn for one series of a sweep."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 
@@ -80,31 +81,35 @@ def lines(
             yield quiet | dots | marker | {"yaxis": name}
 
 
-def hover_line(results: Results, series: Series, points: Sequence[Point]) -> Trace:
-    """An unseen line that has a point for every row, failures too, and carries their text."""
-    texts = [hover(row) for _, row in points]
-    if len(results.series) > _MOST_FULL_HOVERS:
-        texts = [brief_hover(row) for _, row in points]
-    places, name = {size: i for i, (size, _) in enumerate(points)}, series.sizes[0]
-    remarks = [(x.op, observed_text(x)) for x in results.seen(series)]
-    cliffs = (x for x in series.cliffs if x.after.latency_us)
-    remarks += [(x.after.op, f"<b>cliff:</b> {wrapped(x.cause)}") for x in cliffs]
-    for op, remark in remarks:
-        if op.sizes[name] in places:
-            texts[places[op.sizes[name]]] += f"<br>{remark}"
-    line = series.line(dict.fromkeys(series.axes[0].split("="), "\0"))
-    heading = plain(f"{line} on {series.table.target}").replace("\0", "%{x:d}")
+def hover_line(series: Series, points: Sequence[Point]) -> Trace:
+    """An unseen line that has a point for every row, failures too, and takes hovers and clicks."""
     floor = min((row.latency_us for _, row in points if row.latency_us), default=1)
     return {
-        "x": list(places),
+        "x": [size for size, _ in points],
+        "y": [row.latency_us or floor for _, row in points],
         "showlegend": False,
         "legendgroup": series.label,
-        "y": [row.latency_us or floor for _, row in points],
-        "text": texts,
         "mode": "none",
-        "hoverinfo": "text",
-        "hovertemplate": f"<b>{heading}</b><br>%{{text}}<extra></extra>",
+        "hoverinfo": "none",
     }
+
+
+def hover_text(results: Results, series: Series, points: Sequence[Point]) -> Callable[[int], str]:
+    """Of a point, by its index."""
+    about = brief_hover if len(results.series) > _MOST_FULL_HOVERS else hover
+    remarks = defaultdict[int, str](str)
+    for seen in results.seen(series):
+        remarks[seen.op.sizes[series.sizes[0]]] += f"<br>{observed_text(seen)}"
+    causes = {x.after.op: x.cause for x in series.cliffs if x.after.latency_us}
+    line = series.line(dict.fromkeys(series.axes[0].split("="), "\0"))
+    heading = plain(f"{line} on {series.table.target}")
+
+    def text(index: int) -> str:
+        size, row = points[index]
+        cliff = f"<br><b>cliff:</b> {wrapped(causes[row.op])}" if row.op in causes else ""
+        return f"<b>{heading.replace('\0', str(size))}</b><br>{about(row)}{remarks[size]}{cliff}"
+
+    return text
 
 
 def band(series: Series, lane: int) -> Iterator[Trace]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from copy import replace
+from itertools import batched, count, product
 from typing import Any
 
 from iree_explorer.ir.errors import InputError, unknown
@@ -52,35 +53,31 @@ _AMOUNTS: Mapping[str, tuple[str, int, Callable[[Row, Series], float | None]]] =
 COLOURINGS = (*_CLASSES, *_AMOUNTS)
 
 
-def check_cells(count: int) -> None:
-    if count > MOST_CELLS:
-        raise InputError(f"A map has up to {MOST_CELLS:,} cells, not {count:,}. Add a step.")
+def check_cells(cells: int) -> None:
+    if cells > MOST_CELLS:
+        raise InputError(f"A map has up to {MOST_CELLS:,} cells, not {cells:,}. Add a step.")
 
 
 class Cells:
     """Problems on a grid of two sizes. Each value gets an equal share of its axis."""
 
-    def __init__(self, ops: Sequence[Problem], axes: Sequence[str]) -> None:
-        self.ops, self._axes = ops, axes
-        self._sizes = [axis.partition("=")[0] for axis in axes]
-        self.points = points = [self._point(op) for op in ops]
-        self._across, self._down = (sorted(set(values)) for values in zip(*points))
+    def __init__(self, series: Series) -> None:
+        self._axes, self._sizes, self._rows = series.axes, series.sizes, series.table.rows
+        xs, ys = (series.table[size] for size in self._sizes)
+        self._across, self._down = sorted(set(xs)), sorted(set(ys))
         check_cells(len(self._across) * len(self._down))
-        self._index = index = {point: i for i, point in enumerate(points)}
-        self._places = [[index.get((x, y)) for x in self._across] for y in self._down]
+        index = dict(zip(zip(ys, xs), count()))
+        self._places = list(map(index.get, product(self._down, self._across)))  # row by row
 
-    def _point(self, op: Problem) -> tuple[int, int]:
-        sizes = op.sizes
-        return sizes[self._sizes[0]], sizes[self._sizes[1]]
-
-    def grid(self, values: Sequence[Any]) -> list[list[Any]]:
-        """From one value for each problem."""
-        return [[None if i is None else values[i] for i in row] for row in self._places]
+    def _placed(self, values: Sequence[Any]) -> list[Any]:
+        """From one value for each problem, one for each cell."""
+        return [None if i is None else values[i] for i in self._places]
 
     def heatmap(self, values: Sequence[Any], **settings: Any) -> Trace:
         gap = int(max(len(self._across), len(self._down)) <= 48)
         plain = {"type": "heatmap", "xgap": gap, "ygap": gap, "hoverongaps": False}
-        return plain | {"z": self.grid(values), "showscale": False, "hoverinfo": "skip", **settings}
+        grid = list(map(list, batched(self._placed(values), len(self._across), strict=True)))
+        return plain | {"z": grid, "showscale": False, "hoverinfo": "skip", **settings}
 
     def classes(self, labels: Sequence[str], colours: Mapping[str, str]) -> list[Trace]:
         """A heatmap of labels and its legend. Those without a colour are lumped together."""
@@ -91,17 +88,9 @@ class Cells:
         scale = {"colorscale": steps, "zmin": -0.5, "zmax": len(index) - 0.5}
         return [self.heatmap(values, **scale), *(legend_entry(*x) for x in colours.items())]
 
-    def figure(
-        self, data: list[Trace], text: Callable[[int], str], title: str, hovers: bool
-    ) -> Figure:
+    def figure(self, data: list[Trace], text: Callable[[int], str], title: str) -> Figure:
         """The first trace gets the clicks, and the text of each problem, by its index."""
-        if hovers:
-            data[0] |= {
-                "text": self.grid(list(map(text, range(len(self.ops))))),
-                "hoverinfo": "text",
-            }
-        else:
-            data[0] |= {"hoverinfo": "none"}
+        data[0] |= {"hoverinfo": "none"}
         layout = frame(500, f"{self._axes} {self._across} {self._down}")
         for name, label, values in zip(("xaxis", "yaxis"), self._axes, (self._across, self._down)):
             powers = [i for i, x in enumerate(values) if x.bit_count() == 1]
@@ -111,35 +100,31 @@ class Cells:
             layout[name] |= {"tickvals": ticks, "ticktext": [f"{values[i]:,}" for i in ticks]}
         layout["margin"] |= {"l": 84, "b": 46}
         layout["legend"] = {"itemclick": False, "itemdoubleclick": False, "tracegroupgap": 0}
-        subjects = {0: [op for row in self.grid(self.ops) for op in row]}
+        subjects = {0: self._placed([row.op for row in self._rows])}
 
         def cell_text(cell: int) -> str:
-            up, across = divmod(cell, len(self._across))
-            return text(self._places[up][across] or 0)
+            return "" if (index := self._places[cell]) is None else text(index)
 
-        return Figure(data, layout, title, subjects, self._marks, None if hovers else cell_text)
+        return Figure(data, layout, title, subjects, self._marks, {0: cell_text})
 
     def _marks(self, op: Problem) -> list[Shape]:
-        if (point := self._point(op)) not in self._index or self.ops[self._index[point]] != op:
+        across, up = (op.sizes[size] for size in self._sizes)
+        if across not in self._across or up not in self._down:
             return []
-        x, y = self._across.index(point[0]), self._down.index(point[1])
+        x, y = self._across.index(across), self._down.index(up)
+        if (index := self._places[y * len(self._across) + x]) is None or self._rows[index].op != op:
+            return []
         box = {"x0": x - 0.5, "x1": x + 0.5, "y0": y - 0.5, "y1": y + 0.5, "type": "rect"}
         rims = ({"color": "white", "width": 4}, {"color": "black", "width": 2})
         return [box | {"line": rim} for rim in rims]
 
 
-def draw_map(
-    results: Results,
-    colour: str = "tile",
-    index: int = 0,
-    hovers: bool = True,
-) -> Figure:
-    """Of one of the series. Hover texts are most of a large map's bytes."""
+def draw_map(results: Results, colour: str = "tile", index: int = 0) -> Figure:
+    """Of one of the series."""
     if colour not in COLOURINGS:
         raise unknown("colour", colour, COLOURINGS)
     series = results.series[index]
-    rows = list(series.table)
-    cells = Cells([row.op for row in rows], series.axes)
+    rows, cells = series.table.rows, Cells(series)
     labels: list[str] = []
     if colour in _CLASSES:
         labels = [_CLASSES[colour](x, series) if x.status == "ok" else FAILS for x in rows]
@@ -158,9 +143,10 @@ def draw_map(
 
     def text(index: int) -> str:
         rule = f"<br>rule: {labels[index]}" if colour == "rule" else ""
-        return heading.format(*cells.points[index]) + hover(rows[index]) + rule
+        sizes = rows[index].op.sizes
+        return heading.format(*(sizes[x] for x in series.sizes)) + hover(rows[index]) + rule
 
-    return cells.figure(data, text, title_of(replace(results, series=[series]), colour), hovers)
+    return cells.figure(data, text, title_of(replace(results, series=[series]), colour))
 
 
 def _colours(colouring: str, labels: Sequence[str]) -> dict[str, str]:
