@@ -149,7 +149,7 @@ def _inner(
 
 @lru_cache(maxsize=1024)
 def _arrangement(nest: Nest, product: Nest, own: Loops, vector: int) -> tuple[Sizes, Sizes, Sizes]:
-    """A thread's tile, and each loop's place among lanes and waves, of which the last is fastest."""
+    """A thread's tile, and each loop's place among lanes and waves, the last being fastest."""
     batch, m, n, k1, k2 = nest.attention_roles
     lanes, waves = m + batch + (k1 if own == n else n) + own + k2, batch + m + k1 + n + k2
     return (

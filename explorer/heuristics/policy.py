@@ -33,13 +33,13 @@ def for_kinds(*kinds: Kind) -> Callable[[Strategy], Strategy]:
             suits = dispatch.group.root.kind in kinds
             return strategy(dispatch, target, policy, trace) if suits else None
 
-        _RESTRICTED[checking] = kinds, strategy
+        _restricted[checking] = kinds, strategy
         return checking
 
     return restricted
 
 
-_RESTRICTED: dict[Strategy, tuple[tuple[Kind, ...], Strategy]] = {}
+_restricted: dict[Strategy, tuple[tuple[Kind, ...], Strategy]] = {}
 
 
 class AttentionSeeds(NamedTuple):
@@ -108,7 +108,7 @@ class Policy(HoldsFunctions):
         """For each kind of root, the strategies that are on and may take it."""
         found: dict[Kind, list[tuple[str, Strategy]]] = {kind: [] for kind in get_args(Kind)}
         for name, strategy in self.strategies.items():
-            kinds, unchecked = _RESTRICTED.get(strategy, (found, strategy))
+            kinds, unchecked = _restricted.get(strategy, (found, strategy))
             for kind in () if name in self.disabled else kinds:
                 found[kind].append((name, unchecked))
         return found

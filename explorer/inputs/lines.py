@@ -44,7 +44,16 @@ def problems_of(op: type[Op], texts: Mapping[str, str]) -> Iterator[Op]:
     """The same, from each field's text."""
     values = _field_values(op, texts)
     check_count(prod(map(len, values.values())))
-    return (op(**dict(zip(values, chosen))) for chosen in itertools.product(*values.values()))
+    ranges = {name: options for name, options in values.items() if len(options) > 1}
+    if not all(isinstance(op.fields()[name].kind, Size) for name in ranges):
+        return (op(**dict(zip(values, chosen))) for chosen in itertools.product(*values.values()))
+    return _resized(op(**{name: options[0] for name, options in values.items()}), ranges)
+
+
+def _resized(first: Op, ranges: Mapping[str, Sequence[int]]) -> Iterator[Op]:
+    yield first
+    for chosen in itertools.islice(itertools.product(*ranges.values()), 1, None):
+        yield first.with_sizes(dict(zip(ranges, chosen)))
 
 
 def check_count(count: int) -> None:

@@ -156,7 +156,7 @@ def work_of(dispatch: Dispatch, config: Config, cold: bool = False) -> Work:
         cold,
     )
     if configs and configs[0].uses_dma:
-        work.dma = all([_dma_can_copy(work, x) for x in root.inputs])
+        work.dma = all(_dma_can_copy(work, x) for x in root.inputs)
     return work
 
 

@@ -124,7 +124,11 @@ def changed_steps(before: Sequence[Step], after: Sequence[Step]) -> Iterator[tup
                 renumbered.insert(0, new)
         elif old and old.rule.outcome != "chosen" and all(x.rule != old.rule for x in after):
             newly_rejected = new and new.rule.outcome == "rejected" != old.rule.outcome
-            yield (new, "") if newly_rejected else (old, "This was so only before: ")
+            yield (
+                (new, "")
+                if newly_rejected
+                else (old, "This held at the smaller size, and no longer does: ")
+            )
         elif new:
             yield new, ""
     for step in sorted(renumbered, key=lambda step: step.rule.outcome == "chosen"):
