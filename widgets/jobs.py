@@ -15,7 +15,7 @@ import iree_explorer as ix
 from iree_explorer.widgets.settings import Settings
 
 _KEPT = 6  # finished jobs of each kind
-_FEW, _REPORT_EVERY_S = 200, 0.1  # progress over more steps than a few is reported by the clock
+_FEW, _REPORT_EVERY_S = 200, 0.25  # progress over more steps than a few is reported by the clock
 
 type Status = Literal["running", "done", "failed", "cancelled"]
 type Asker[R] = Callable[[Settings], Question[R]]

@@ -22,13 +22,14 @@ function keepInApp(model) {
   }
 }
 
-// The work is kept at once. Its picture takes a while, and so waits until the user pauses.
+// The work is kept at once. Its picture takes a while, and so waits until the user and jobs pause.
 function keepInNotebook(model, el) {
   const pageOf = () => el.closest(".jp-Notebook .ix-explorer");
   afterEachChange(model, 250, () => pageOf() && model.send({ picture: "", width: 0 }));
   const save = afterEachChange(model, 1000, async () => {
     const [page, revision] = [pageOf(), model.get("revision")];
-    if (page?.clientWidth) model.send({ revision, width: page.clientWidth, picture: await pictureOf(page) });
+    if (!page?.clientWidth || page.querySelector(".ix-job")) return;
+    model.send({ revision, width: page.clientWidth, picture: await pictureOf(page) });
   });
   // The first figure is drawn well after the first change.
   globalThis.addEventListener("ix-drawn", ({ target }) => target.closest(".ix-explorer")?.contains(el) && save());

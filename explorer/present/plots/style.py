@@ -116,7 +116,7 @@ def hover(row: Row) -> str:
     kernels = f", the main one of {row.kernels} kernels" if row.kernels != 1 else ""
     how = (row.intrinsic or "no MFMA") + ", DMA" * bool(row.dma)
     return (
-        f"ported: {row.pipeline} {row.tile}, {how}<br>"
+        f"ported: {plain(f'{row.pipeline} {row.tile}, {how}')}<br>"
         f"{row.workgroups:,} workgroups of {row.threads} threads{kernels}<br>"
         f"estimated: <b>{duration(row.latency_us)}</b>, {significant(row.tflops)} TFLOP/s,"
         f" bound: {TERM_NAMES[row.bound or '']}<br>"
