@@ -2,6 +2,7 @@
 
 import re
 from copy import replace
+from functools import lru_cache
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -28,6 +29,7 @@ def is_mlir(text: str) -> bool:
     return ("func" in text or "hal.executable" in text) and bool(_MLIR.search(text))
 
 
+@lru_cache(maxsize=1)  # each call in a sweep of a model asks
 def embedded_target(source: str) -> str | None:
     """The target that dumped executables were made for."""
     if "hal.executable.variant" not in source:

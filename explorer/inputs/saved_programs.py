@@ -87,14 +87,14 @@ def to_data(entries: Sequence[Entry]) -> dict[str, Any]:
         model, sizes = places.setdefault(op.imported, len(places)), tuple(op.sizes.items())
         call = _Call(op.label, model, op.function, op.inputs, sizes, op.dims, op.assumed, op.only)
         calls.append(replace(call, launch=op.launch, tag=tag, count=repeats))
-    data: dict[str, Any] = json.loads(_as_json(_Saved(calls, list(map(_packed, places)))))
+    data: dict[str, Any] = json.loads(_as_json(_Saved(calls, list(map(packed, places)))))
     return data
 
 
 def from_data(data: object) -> list[Entry]:
     try:
         saved = _CONVERTER.structure(data, _Saved)
-        return [_entry(call, _unpacked(saved.models[call.model])) for call in saved.calls]
+        return [_entry(call, unpacked(saved.models[call.model])) for call in saved.calls]
     except InputError:
         raise
     except (
@@ -127,12 +127,12 @@ def _as_json(value: object) -> bytes:
 
 
 @lru_cache(maxsize=8)
-def _packed(imported: Imported) -> str:
+def packed(imported: Imported) -> str:
     return base64.b64encode(gzip.compress(_as_json(imported), mtime=0)).decode()
 
 
 @lru_cache(maxsize=8)
-def _unpacked(text: str) -> Imported:
+def unpacked(text: str) -> Imported:
     """Its flags are only data, like all flags from a file."""
     data = json.loads(unzipped(base64.b64decode(text, validate=True), "The model in this study"))
     imported = _CONVERTER.structure(data, Imported)

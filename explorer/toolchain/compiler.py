@@ -59,8 +59,13 @@ def compiler_version() -> str:
 
 @memoize
 def compiler_path() -> str:
-    """The native program: the `iree-compile` on PATH is a Python wrapper, four times slower."""
-    return str(find_tool("iree-compile"))
+    """The native program: the `iree-compile` on PATH is a Python wrapper, four times slower.
+
+    IREE's own search loads all of its Python bindings, so the usual place is tried first.
+    """
+    folder = metadata.distribution("iree-base-compiler").locate_file("iree/compiler/_mlir_libs")
+    usual = "IREE_TOOL_PATH" not in os.environ and shutil.which(f"{folder}/iree-compile")
+    return usual or str(find_tool("iree-compile"))
 
 
 def version_warning() -> str | None:

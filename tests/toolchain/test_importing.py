@@ -173,3 +173,14 @@ def test_a_pasted_list_opens_no_file(tmp_path):
     (path := tmp_path / "secret.mlir").write_text(LOOP)
     with pytest.raises(ix.InputError, match="can't name files"):
         ix.parse_workload(str(path))
+
+
+def test_a_second_process_takes_the_import_from_the_cache_without_irees_reader(tmp_path):
+    (path := tmp_path / "model.mlir").write_text(ix.to_mlir(LLAMA))
+    program = (
+        "import sys, iree_explorer as ix;"
+        " print(ix.predict(sys.argv[1])); print('iree.compiler.ir' in sys.modules)"
+    )
+    command = [sys.executable, "-c", program, path]
+    first, second = (subprocess.check_output(command, text=True).splitlines() for _ in range(2))
+    assert (first.pop(), second.pop()) == ("True", "False") and first == second

@@ -17,7 +17,7 @@ from iree_explorer.toolchain.dumps import CompiledKernel
 from iree_explorer.toolchain.emit import emit
 from iree_explorer.toolchain.importing.bytecode import bytecode_as_mlir
 from iree_explorer.toolchain.process import Limits
-lazy from iree_explorer.toolchain.importing.kernels import read_module
+lazy from iree_explorer.toolchain.importing.kept import kept_module
 lazy from iree_explorer.toolchain.importing.onnx_files import onnx_as_mlir
 
 IMPORT_TIMEOUT_S = 900.0
@@ -100,7 +100,7 @@ def _import(program: Program, target: str, flags: Flags, limits: Limits) -> tupl
     if kernel_level:
         parsed = compiler.invoke(source, all_flags, "parse", limits)
         modules = parsed.binary.decode(errors="replace").split(sources.SEPARATOR)
-    imported = read_module(configured, modules, answers, source)
+    imported = kept_module(configured, modules, answers, source)
     any_target = bool(embedded_target(source)) or not (
         any(map(_FORMS_BY_TARGET.search, with_roles(flags, "forms")))
         or "iree_encoding" in source
