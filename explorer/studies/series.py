@@ -1,6 +1,6 @@
 """One table of a study, with the sizes that place its rows on a plot."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -8,10 +8,11 @@ from itertools import groupby
 from iree_explorer.ir.program import Problem
 from iree_explorer.model.profile import Band
 from iree_explorer.predict.cliffs import Cliff, find_cliffs
-from iree_explorer.predict.outcome import outcome_of
+from iree_explorer.predict.outcome import Outcome, outcomes_of
 from iree_explorer.predict.rows import FAILS, Row, kind_of
 from iree_explorer.predict.setup import Setup
 from iree_explorer.predict.table import Table
+from iree_explorer.support.bulk import batches
 from iree_explorer.support.words import counted
 
 _MOST_CLIFFS = 24
@@ -37,6 +38,11 @@ class Series:
         """Its problem line, with other text in place of some sizes."""
         return self.table.rows[0].op.line_with(sizes)
 
+    def outcomes(self, rows: Iterable[Row], record: bool = False) -> Iterator[Outcome]:
+        """Some of its rows predicted again, for what a row doesn't keep."""
+        for batch in batches(rows):
+            yield from outcomes_of([row.op for row in batch], self.setup, record)
+
     @cached_property
     def points(self) -> list[tuple[int, Row]]:
         """In order along the first axis."""
@@ -54,13 +60,9 @@ class Series:
         """Each point's or row's validated error. It is known only for problems of one kernel."""
         rows = [row for _, row in self.points] if self.axes else self.table.rows
         keys = [(row.op.name, row.choice, row.strategy, row.vgprs) for row in rows]
-        found = {
-            key: outcome_of(row.op, self.setup).main.band
-            if row.latency_us and row.kernels == 1
-            else None
-            for key, row in dict(zip(keys, rows)).items()
-        }
-        return [found[key] for key in keys]
+        kinds = {k: x for k, x in dict(zip(keys, rows)).items() if x.latency_us and x.kernels == 1}
+        found = {key: x.main.band for key, x in zip(kinds, self.outcomes(kinds.values()))}
+        return list(map(found.get, keys))
 
     def sample(self, most: int, failing: bool = False) -> list[Problem]:
         """The problems most worth a compile or a run: the ends of regimes and then an even spread,
@@ -85,9 +87,8 @@ def axes_of(table: Table) -> tuple[str, ...]:
     """None unless the rows are of one problem, and one or two of its sizes tell them apart."""
     if table.schema.labelled or not 0 < len(table.axes) <= 2:
         return ()
-    columns = [table[name] for name in table.axes]
+    values = {name: table[name] for name in table.varied}
+    columns = [values[name] for name in table.axes]
     if len(set(zip(*columns))) < len(table) or table.title == counted(len(table), "problem"):
         return ()
-    return tuple(
-        "=".join(name for name in table.varied if table[name] == column) for column in columns
-    )
+    return tuple("=".join(name for name in values if values[name] == x) for x in columns)

@@ -1,7 +1,7 @@
 """One property of the choice or the estimate over two sizes."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import replace
 from itertools import batched, count, product
 from typing import Any
@@ -10,14 +10,14 @@ from iree_explorer.ir.errors import InputError, unknown
 from iree_explorer.ir.program import Problem
 from iree_explorer.model.latency import TERM_NAMES
 from iree_explorer.predict.cliffs import deciding_step
-from iree_explorer.predict.outcome import outcome_of
 from iree_explorer.predict.roofline import place_of
-from iree_explorer.predict.rows import FAILS, Row, kind_of
+from iree_explorer.predict.rows import FAILS, kind_of
 from iree_explorer.present.markup.palette import GREY, colour_of, nth_colour
 from iree_explorer.present.plots.figure import Figure, Shape, Trace
 from iree_explorer.present.plots.style import axis, frame, hover, legend_entry, plain, title_of
 from iree_explorer.studies.results import Results
 from iree_explorer.studies.series import Series
+from iree_explorer.support.bulk import in_bulk
 from iree_explorer.targets.hardware import WAVES_PER_SIMD
 
 MOST_CELLS = 100_000
@@ -25,30 +25,27 @@ _MOST_CLASSES = 20
 _LIMITERS = ("LDS", "registers", "workgroup size")
 
 
-def _rule(row: Row, series: Series) -> str:
-    step = deciding_step(outcome_of(row.op, series.setup, True))
-    return step.rule.id if step else "none"
+def _rules(series: Series) -> Iterator[str]:
+    steps = map(deciding_step, series.outcomes(series.table, record=True))
+    return (step.rule.id if step else "none" for step in steps)
 
 
-def _efficiency(row: Row, series: Series) -> float:
-    place = place_of(outcome_of(row.op, series.setup))
-    return 100 * place.efficiency if place else 0
+def _efficiencies(series: Series) -> Iterator[float]:
+    places = map(place_of, series.outcomes(series.table))
+    return (round(100 * place.efficiency, 1) if place else 0 for place in places)
 
 
-_CLASSES: Mapping[str, Callable[[Row, Series], str]] = {
-    "pipeline": lambda row, _: kind_of(row),
-    "tile": lambda row, _: row.tile or "none",
-    "rule": _rule,
-    "limiter": lambda row, _: row.limiter or "none",
-    "bound": lambda row, _: TERM_NAMES.get(row.bound or "", "none"),
+# Each gives a value for every row.
+_CLASSES: Mapping[str, Callable[[Series], Iterable[str | None]]] = {
+    "pipeline": lambda series: map(kind_of, series.table),
+    "tile": lambda series: series.table["tile"],
+    "rule": _rules,
+    "limiter": lambda series: series.table["limiter"],
+    "bound": lambda series: map(TERM_NAMES.get, series.table["bound"]),
 }
-_AMOUNTS: Mapping[str, tuple[str, int, Callable[[Row, Series], float | None]]] = {
-    "occupancy": ("estimated waves per SIMD", WAVES_PER_SIMD, lambda row, _: row.waves_per_simd),
-    "efficiency": (
-        "estimated % of the roofline",
-        100,
-        _efficiency,
-    ),
+_AMOUNTS: Mapping[str, tuple[str, int, Callable[[Series], Iterable[float | None]]]] = {
+    "occupancy": ("estimated waves per SIMD", WAVES_PER_SIMD, lambda x: x.table["waves_per_simd"]),
+    "efficiency": ("estimated % of the roofline", 100, _efficiencies),
 }
 COLOURINGS = (*_CLASSES, *_AMOUNTS)
 
@@ -119,6 +116,7 @@ class Cells:
         return [box | {"line": rim} for rim in rims]
 
 
+@in_bulk()
 def draw_map(results: Results, colour: str = "tile", index: int = 0) -> Figure:
     """Of one of the series."""
     if colour not in COLOURINGS:
@@ -127,12 +125,13 @@ def draw_map(results: Results, colour: str = "tile", index: int = 0) -> Figure:
     rows, cells = series.table.rows, Cells(series)
     labels: list[str] = []
     if colour in _CLASSES:
-        labels = [_CLASSES[colour](x, series) if x.status == "ok" else FAILS for x in rows]
+        classes = zip(rows, _CLASSES[colour](series))
+        labels = [x or "none" if row.status == "ok" else FAILS for row, x in classes]
         data = cells.classes(labels, _colours(colour, labels))
     else:
-        name, most, amount = _AMOUNTS[colour]
+        name, most, amounts = _AMOUNTS[colour]
         bar = {"title": {"text": name, "side": "right"}, "thickness": 12, "outlinewidth": 0}
-        values = [amount(row, series) if row.latency_us else 0 for row in rows]
+        values = [x if row.latency_us else 0 for row, x in zip(rows, amounts(series))]
         scale = {"colorscale": "Viridis", "zmin": 0, "zmax": most, "showscale": True}
         data = [cells.heatmap(values, **scale, colorbar=bar | {"len": 0.85, "y": 0.42})]
         if any(failed := [1 if row.status != "ok" else None for row in rows]):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from math import log10
 
-from iree_explorer.predict.outcome import Outcome, outcome_of
+from iree_explorer.predict.outcome import Outcome
 from iree_explorer.predict.roofline import Place, Roof, place_of
 from iree_explorer.predict.rows import Row, kind_of, row_of
 from iree_explorer.present.markup.palette import GREY, colour_of, nth_colour
@@ -19,7 +19,7 @@ from iree_explorer.present.plots.style import (
 from iree_explorer.studies.results import Results
 from iree_explorer.support.words import significant
 
-_MOST_POINTS = 600  # of a series
+_MOST_POINTS, _MOST_KERNELS = 600, 3000  # of a series; a model's call has many kernels
 
 Placed = tuple[Row, Place]
 
@@ -29,8 +29,10 @@ def draw_roofline(results: Results, mark: Outcome | None = None) -> Figure:
     groups: dict[tuple[str, str], list[Placed]] = {}
     for index, series in enumerate(results.series):
         rows = series.table.rows
-        for row in rows[:: 1 + len(rows) // _MOST_POINTS]:
-            if place := place_of(outcome_of(row.op, series.setup)):
+        kernels = sum(row.kernels or 0 for row in rows)
+        rows = rows[:: 1 + max(len(rows) // _MOST_POINTS, kernels // _MOST_KERNELS)]
+        for row, outcome in zip(rows, series.outcomes(rows)):
+            if place := place_of(outcome):
                 style = kind_of(row), colour_of(kind_of(row))
                 style = style if len(results.series) == 1 else (series.label, nth_colour(index))
                 groups.setdefault(style, []).append((row, place))
