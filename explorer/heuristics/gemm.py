@@ -41,7 +41,7 @@ class Schedule(NamedTuple):
 
     @property
     def waves(self) -> int:
-        return prod(self.m_waves) * prod(self.n_waves)
+        return prod(self.m_waves + self.n_waves)
 
     @lru_cache(maxsize=4096)
     def extents(self) -> tuple[Sizes, Sizes, Sizes]:

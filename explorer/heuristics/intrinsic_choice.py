@@ -75,13 +75,14 @@ def best_intrinsic(
 
 @lru_cache(maxsize=4096)
 def _sorted(field: Intrinsics, shape: Shape, very_large: bool) -> Intrinsics:
-    verdicts: dict[tuple[str, str], bool] = {}  # a field has few distinct sizes
+    verdicts = {x.size: {x.size: False} for x in field}  # a field has few distinct sizes
 
     def before(a: Intrinsic, b: Intrinsic) -> bool:
-        if (pair := (a.size, b.size)) not in verdicts:
+        if (verdict := verdicts[a.size].get(b.size)) is None:
             margin, _ = compare(a, b, shape, very_large)
-            verdicts[pair], verdicts[b.size, a.size] = margin > 0, margin < 0
-        return verdicts[pair]
+            verdicts[a.size][b.size] = verdict = margin > 0
+            verdicts[b.size][a.size] = margin < 0
+        return verdict
 
     return tuple(stable_sort(field, before))
 

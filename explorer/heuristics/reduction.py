@@ -1,7 +1,7 @@
 """Reductions across the lanes of a workgroup, in the VectorDistribute pipeline."""
 
 from collections.abc import Mapping
-from functools import cache
+from functools import lru_cache
 from math import gcd, prod
 from typing import Literal
 
@@ -9,7 +9,7 @@ from iree_explorer.heuristics.policy import Policy, ReductionSeeds, for_kinds
 from iree_explorer.heuristics.reduction_tiling import lane_tiling, needs_config
 from iree_explorer.ir.config import Config, PipelineOptions
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.nest import Dispatch, Group, Operand
+from iree_explorer.ir.nest import Dispatch, Group, Nest, Operand
 from iree_explorer.ir.trace import SILENT, Rule, Trace
 from iree_explorer.targets.known import LANES, LOAD_BITS, MAX_THREADS, SIMDS, Target
 
@@ -137,9 +137,7 @@ def _configure(
     if root.kind == "contraction" and dispatch.knows(root.loops):
         _share_rows(shared, sizes, threads, trace)
     lowering_configs = [
-        lane_tiling(nest, shared, sizes, threads, vector, trace)
-        for nest in (root, *(other for other in group.nests if other is not root))
-        if needs_config(nest, group)
+        lane_tiling(x, shared, sizes, threads, vector, trace) for x in _tiled(group)
     ]
     lowering_configs[0] = lowering_configs[0]._replace(workgroup=root.per_loop(shared))
     if trace is not SILENT:
@@ -149,7 +147,14 @@ def _configure(
     )
 
 
-@cache
+@lru_cache(maxsize=4096)
+def _tiled(group: Group) -> list[Nest]:
+    """The nests that get a config, the root first."""
+    others = [nest for nest in group.nests if nest is not group.root]
+    return [nest for nest in (group.root, *others) if needs_config(nest, group)]
+
+
+@lru_cache(maxsize=4096)
 def _obstacle(group: Group) -> str | None:
     """Upstream: checkDispatchForVectorDistribution."""
     if group.returns:

@@ -144,8 +144,9 @@ def _over_loops(
 
 
 def k_step(gemm: Gemm, intrinsic: Intrinsic, wanted: int, trace: Trace) -> Sizes:
-    shape = intrinsic.k_shape
-    counts = gemm.k[: -len(shape)] + tuple(map(ceil_div, gemm.k[-len(shape) :], shape))
+    counts, shape = [*gemm.k], intrinsic.k_shape
+    for place in range(-len(shape), 0):
+        counts[place] = ceil_div(counts[place], shape[place])
     _, tiles = over_loops(tuple([gcd(x, wanted) for x in counts]), 1, wanted)
-    trace(K_STEP, count=counts, wanted=wanted, chosen=tiles)
+    trace(K_STEP, count=tuple(counts), wanted=wanted, chosen=tiles)
     return tiles

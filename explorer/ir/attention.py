@@ -97,7 +97,8 @@ class Attention(Op):
 
     @property
     def sizes(self) -> dict[str, int]:
-        sizes = super().sizes | {"kv_heads": self.key_heads, "v_dim": self.value_dim}
+        sizes = super().sizes
+        sizes["kv_heads"], sizes["v_dim"] = self.key_heads, self.value_dim
         if self.page_size is None:
             del sizes["page_size"]
         return sizes

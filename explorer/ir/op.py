@@ -110,7 +110,8 @@ class Op:
     @property
     def sizes(self) -> dict[str, int]:
         """The sizes that a sweep can vary, by name."""
-        return {name: getattr(self, name) for name in self._size_names()}
+        values = vars(self)
+        return {name: values[name] for name in self._size_names()}
 
     @classmethod
     @cache

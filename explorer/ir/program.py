@@ -18,6 +18,9 @@ from iree_explorer.ir.signature import OPEN, Signature, read_input, size_names
 
 TRANSFERS = "fills-and-copies"  # as a kernel's name, it stands for all of those that a call makes
 
+_PICK = "Pick one with --function, or function= in Python."
+_GIVE = "Give them with --input, or inputs= in Python."
+
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Program:
@@ -143,7 +146,7 @@ class Program:
         """Why the call has no total time whatever its kernels take; empty if it has one."""
         if len(self.signatures) > 1:
             names = _listed(x.name for x in self.signatures)
-            return f"{self.label} has several functions, each with its own time: {names}."
+            return f"{self.label} has several functions, each with its own time: {names}. {_PICK}"
         if (undecided := self.call.undecided) is TooLong:
             return f"The loops of {self.signatures[0].name} run too long to be followed."
         if undecided:
@@ -168,7 +171,8 @@ class Program:
             if parameter.dtype and (None in value if isinstance(value, tuple) else value is None)
         ]
         if left_open:
-            return f"{what} is not known without the inputs of {_listed(map(str, left_open))}."
+            functions = _listed(map(str, left_open))
+            return f"{what} is not known without the inputs of {functions}. {_GIVE}"
         cause = "depends on what a tensor or a global holds" if self.signatures else "is not known"
         return f"{what} {cause}." + " dynamic=N sets each unknown size." * ("size" in what)
 

@@ -20,16 +20,16 @@ STALLING_UNROLL = 4000
 
 
 def foresee(work: Work, lds_bytes: int, arch: Arch, emulates_f8: bool) -> Failure | None:
-    kind, intrinsic = work.dispatch.group.root.kind, work.config.intrinsic
+    kind, products = work.dispatch.group.root.kind, work.products
     return (
         (None if emulates_f8 and kind != "scaled" else _foreign_type(work.dispatch.group, arch))
         or (_attention(work) or _unwritten_state(work) if kind == "attention" else None)
         or (_negative_padding(work) or _scattered_filter(work) if kind == "convolution" else None)
         or (_argmax_across_waves(work) if kind == "argmax" else None)
         or (_across_lanes(work) if work.config.pipeline == "VectorDistribute" else None)
-        or (_on_mfma(work, intrinsic) if intrinsic and kind != "attention" else None)
+        or (_on_mfma(work, products[0].intrinsic) if products and kind != "attention" else None)
         or _unrolling(work)
-        or _overflow(lds_bytes, arch)
+        or (_overflow(lds_bytes, arch) if lds_bytes > arch.lds_bytes else None)
     )
 
 
@@ -199,8 +199,6 @@ def _unrolling(work: Work) -> Failure | None:
     )
 
 
-def _overflow(lds_bytes: int, arch: Arch) -> Failure | None:
-    if lds_bytes <= arch.lds_bytes:
-        return None
+def _overflow(lds_bytes: int, arch: Arch) -> Failure:
     cause = f"the kernel needs {lds_bytes:,} B of LDS, and {arch.name} has {arch.lds_bytes:,}."
     return Failure("error", cause, "Use a smaller tile.")

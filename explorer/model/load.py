@@ -40,6 +40,7 @@ def load_of(work: Work, step: Step, wanted: int, vgprs: int, resident: int, gpu:
     for loop in work.root.parallel:
         if tile[loop] < covered[loop]:
             covered[loop] = tile[loop]
+    uses_mfma = step is not NO_MFMA
     return Load(
         gpu,
         work.workgroups,
@@ -47,10 +48,10 @@ def load_of(work: Work, step: Step, wanted: int, vgprs: int, resident: int, gpu:
         work.waves,
         _serial_steps(work) if work.root.kind in _SERIAL and work.root.reduced else work.steps,
         step,
-        _vector_points(work, covered, step is not NO_MFMA) / VECTOR_POINTS_PER_CLOCK,
+        _vector_points(work, covered, uses_mfma) / VECTOR_POINTS_PER_CLOCK,
         (wanted - vgprs) / work.steps if wanted > vgprs and work.is_unrolled else wanted - vgprs,
         vgprs - ADDRESSABLE_REGISTERS if vgprs > ADDRESSABLE_REGISTERS else 0,
-        step is not NO_MFMA and work.is_ragged(work.root.parallel),
+        uses_mfma and work.is_ragged(work.root.parallel),
         work.dma,
         bool(config.ukernel and config.ukernel.startswith("pingpong")),
         traffic(work, step, covered, resident, gpu),

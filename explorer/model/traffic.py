@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from math import gcd, sqrt
-from typing import NamedTuple
 
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.nest import Group, Loops, Nest, Operand
+from iree_explorer.ir.nest import Group, Loops, Nest, Operand, Window
 from iree_explorer.model.step import Step
 from iree_explorer.model.work import Work
 from iree_explorer.targets.hardware import L1_SETS, L2_BYTES, LINE_BYTES, Gpu
@@ -37,14 +36,10 @@ class Traffic:
     unique: int  # each tensor once
 
 
-class _Shape(NamedTuple):
-    """What doesn't depend on sizes of how a kernel goes through an operand."""
-
-    operand: Operand
-    bits: int
-    axes: _Axes
-    in_loop: bool  # each step reads another part of it
-    gathered: bool  # its innermost axis is a convolution's window, read an element at a time
+# What doesn't depend on sizes of how a kernel goes through an operand: its name, loops, windows,
+# bits and axes; whether each step reads another part of it; and whether its innermost axis is a
+# convolution's window, which is gathered an element at a time.
+type _Shape = tuple[str, Loops, tuple[Window, ...], int, _Axes, bool, bool]
 
 
 @lru_cache(maxsize=4096)
@@ -64,30 +59,40 @@ def _shape(operand: Operand, reduced: Loops, once: bool) -> _Shape:
     own = [axis for axis in reversed(operand.axes) if axis not in within]
     axes = tuple([(axis, stepping.get(axis.split("*")[-1]), axis in gaps) for axis in own])
     in_loop = not once and any(loop for _, loop, _ in axes)
-    gathered = bool(operand.axes) and operand.axes[-1] in operand.windowed
-    return _Shape(operand, BITS[operand.dtype], axes, in_loop, gathered)
+    gathered = bool(within) and operand.axes[-1] in operand.windowed
+    return (
+        operand.name,
+        operand.axes,
+        operand.windows,
+        BITS[operand.dtype],
+        axes,
+        in_loop,
+        gathered,
+    )
 
 
 def traffic(work: Work, step: Step, covered: Mapping[str, int], resident: int, gpu: Gpu) -> Traffic:
     """`covered` is what a workgroup spans of each loop, over all its steps."""
     dispatch, tile, root, steps = work.dispatch, work.tile, work.root, work.steps
     sizes, splits, workgroups = dispatch.sizes, dispatch.splits, work.workgroups
-    grid = [(x, -(-sizes[x] // tile[x])) for x in root.parallel[::-1] if sizes[x] > tile[x]]
     tiles, xcds, running = step.loads, gpu.xcds, resident * gpu.compute_units
     together = (workgroups if workgroups < running else running) / xcds  # on one XCD
+    cut = root.parallel[::-1] if together > 1 else ()
+    grid = [(x, -(-sizes[x] // tile[x])) for x in cut if sizes[x] > tile[x]]
     reordered = bool(tiles and work.config.lowering_configs[0].reordering)
-    read, written_to = _shapes(dispatch.group, root)
+    (read, written_to), packed = _shapes(dispatch.group, root), root.layout
 
     loads = loaded = lines = again = room = fetched = 0.0
     unique = 0
-    for operand, bits, axes, in_loop, gathered in read:
+    for name, loops, windows, bits, axes, in_loop, gathered in read:
         own, whole, run, pitch, step_run, step_pitch = _walk(bits, axes, sizes, covered, tile)
-        if root.layout:  # packed, so that each tile is one run
+        if packed:  # so that each tile is one run
             run = pitch = step_run = step_pitch = own
         elif step_run < _LOAD_BYTES and not tiles and axes[0][1]:
             step_run = min(step_pitch, _LOAD_BYTES)  # LLVM merges the loads of unrolled steps
-        size, needed, overlap = own, float(own), 1.0
-        for position, within, dense, *_ in operand.windows:
+        size, overlap = own, 1.0
+        needed: float = own
+        for position, within, dense, _, _ in windows:
             places, span = covered[position], covered[within]
             reach = (places - 1) * (1 if dense else 2) + span
             size, overlap = size * span, overlap * max(1, places * span / reach)
@@ -96,9 +101,9 @@ def traffic(work: Work, step: Step, covered: Mapping[str, int], resident: int, g
             if gathered and position == axes[0][0]:
                 pitch = step_pitch = bits // 8 or 1
                 run = step_run = reach * pitch
-        if found := tiles.get(operand.name):
+        if found := tiles.get(name):
             copied, width = found[0] * steps if in_loop else found[0], found[1]
-            if operand.windows:
+            if windows:
                 width = min(width, gcd(step_run, step_pitch))
         else:
             copied, width = size, gcd(step_run, step_pitch, _LOAD_BYTES)
@@ -113,7 +118,7 @@ def traffic(work: Work, step: Step, covered: Mapping[str, int], resident: int, g
             crowded = step_run < step_pitch and not step_pitch % (2 * LINE_BYTES)
             room += touched * gcd(step_pitch // LINE_BYTES, L1_SETS) if crowded else touched
 
-        sharers = _sharers(operand.axes, grid, together, xcds, reordered)
+        sharers = _sharers(loops, grid, together, xcds, reordered) if grid else 1
         if overlap > 1 and not gathered:  # later windows find the same pixels, if L2 kept them
             first -= first * (1 - 1 / overlap) * kept(own * max(1, together) / sharers, L2_BYTES)
         whole *= splits
@@ -124,7 +129,7 @@ def traffic(work: Work, step: Step, covered: Mapping[str, int], resident: int, g
         unique += whole
 
     stores = runs = written = 0.0
-    for _, bits, axes, _, _ in written_to:
+    for _, _, _, bits, axes, _, _ in written_to:
         own, whole, run, pitch, _, _ = _walk(bits, axes, sizes, covered, tile)
         whole *= splits
         per_byte = _lines_per_byte(run, pitch)
@@ -136,7 +141,7 @@ def traffic(work: Work, step: Step, covered: Mapping[str, int], resident: int, g
             runs += whole / workgroups * per_byte
         written += whole * per_byte * LINE_BYTES
         unique += whole
-    masked = step.stores > 0 and not root.layout and work.overhangs(root.parallel[-1])
+    masked = step.stores > 0 and not packed and work.overhangs(root.parallel[-1])
     return Traffic(
         loads / LANES,
         loaded,
@@ -206,7 +211,7 @@ def _sharers(
             tiles *= count
         else:
             break
-    if readers == 1 or together <= 1:
+    if readers == 1:
         return 1
     if reordered:
         return min(readers, sqrt(together))

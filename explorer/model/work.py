@@ -139,7 +139,7 @@ def work_of(dispatch: Dispatch, config: Config, cold: bool = False) -> Work:
         else:
             workgroups *= -(-size // extent)
     extents, waves = tuple(tile.values()), -(-threads // LANES)
-    products = products_of(configs, extents) if config.intrinsic else ()
+    products = products_of(configs, extents) if configs and configs[-1].intrinsic else ()
     work = Work(
         dispatch,
         config,

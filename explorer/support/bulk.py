@@ -3,14 +3,17 @@
 import gc
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import batched
+from itertools import islice
 
-_BATCH = 1024
+_FIRST_BATCH, _LARGEST_BATCH = 16, 1024
 
 
-def batches[T](items: Iterable[T]) -> Iterator[tuple[T, ...]]:
-    """Large enough for one stage's code to stay in the CPU's caches, and small enough to cancel."""
-    return batched(items, _BATCH, strict=False)
+def batches[T](items: Iterable[T]) -> Iterator[list[T]]:
+    """They start small, for a caller who wants only the first few items, and then grow."""
+    left, size = iter(items), _FIRST_BATCH
+    while batch := list(islice(left, size)):
+        yield batch
+        size = min(4 * size, _LARGEST_BATCH)
 
 
 @contextmanager

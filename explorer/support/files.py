@@ -56,9 +56,8 @@ def as_text(data: str | bytes, name: object) -> str:
 def _sheet_as_csv(data: bytes, name: object) -> str:
     try:
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = {
-            x: rows for x in book.sheet_names if (rows := book.get_sheet_by_name(x).to_python())
-        }
+        found = (book.get_sheet_by_name(x, load_merged_cells=False) for x in book.sheet_names)
+        sheets = {sheet.name: rows for sheet in found if (rows := sheet.to_python())}
     except python_calamine.CalamineError:
         raise InputError(f"{name} is neither text nor a workbook.") from None
     if len(sheets) > 1:
