@@ -1,39 +1,11 @@
 """What IREE's AMD GPU code generation does with an op, and why.
 
-Predictions need only the standard library. The names that need IREE or plotly load on first use.
+Predictions need only the standard library. Each name loads on first use.
 """
 
-from iree_explorer.support.bulk import in_bulk
-
-with in_bulk():
-    from iree_explorer.heuristics.knobs import KNOBS
-    from iree_explorer.heuristics.patches import PATCHES
-    from iree_explorer.heuristics.policy import Policy
-    from iree_explorer.inputs.entries import Entry, Workload
-    from iree_explorer.inputs.flags import PRESETS
-    from iree_explorer.inputs.sources import parse, read_workload
-    from iree_explorer.ir.attention import Attention
-    from iree_explorer.ir.conv import Conv2d
-    from iree_explorer.ir.errors import InputError
-    from iree_explorer.ir.matmul import Matmul, ScaledMatmul, Swiglu
-    from iree_explorer.ir.op import Op
-    from iree_explorer.ir.program import Program
-    from iree_explorer.ir.shaped import (
-        Elementwise,
-        Layernorm,
-        Reduce,
-        Rmsnorm,
-        Scan,
-        Softmax,
-        Transpose,
-    )
-    from iree_explorer.model.profile import Profile
-    from iree_explorer.predict.kernel import Kernel
-    from iree_explorer.predict.prediction import Prediction, predict
-    from iree_explorer.predict.setup import Setup
-    from iree_explorer.support.result import Result
-    from iree_explorer.targets.known import IREE_VERSION, TARGETS
-    from iree_explorer.tiles.tile import Tile
+# If the package `predict` were loaded after the function of that name, it would take its place.
+import iree_explorer.predict  # noqa: F401
+from iree_explorer.support.result import Result
 lazy from iree_explorer.compare.batches import verify_all
 lazy from iree_explorer.compare.compiling import compile, compile_all, to_mlir
 lazy from iree_explorer.compare.diff import diff
@@ -43,9 +15,34 @@ lazy from iree_explorer.compare.running import run
 lazy from iree_explorer.compare.sides import Side
 lazy from iree_explorer.compare.spec import tuning_spec
 lazy from iree_explorer.compare.verification import verify
+lazy from iree_explorer.heuristics.knobs import KNOBS
+lazy from iree_explorer.heuristics.patches import PATCHES
+lazy from iree_explorer.heuristics.policy import Policy
+lazy from iree_explorer.inputs.entries import Entry, Workload
+lazy from iree_explorer.inputs.flags import PRESETS
 lazy from iree_explorer.inputs.shape_list import parse_workload
+lazy from iree_explorer.inputs.sources import parse, read_workload
+lazy from iree_explorer.ir.attention import Attention
+lazy from iree_explorer.ir.conv import Conv2d
+lazy from iree_explorer.ir.errors import InputError
+lazy from iree_explorer.ir.matmul import Matmul, ScaledMatmul, Swiglu
+lazy from iree_explorer.ir.op import Op
+lazy from iree_explorer.ir.program import Program
+lazy from iree_explorer.ir.shaped import (
+    Elementwise,
+    Layernorm,
+    Reduce,
+    Rmsnorm,
+    Scan,
+    Softmax,
+    Transpose,
+)
+lazy from iree_explorer.model.profile import Profile
+lazy from iree_explorer.predict.kernel import Kernel
 lazy from iree_explorer.predict.layout import layout
+lazy from iree_explorer.predict.prediction import Prediction, predict
 lazy from iree_explorer.predict.programs import from_mlir
+lazy from iree_explorer.predict.setup import Setup
 lazy from iree_explorer.predict.table import Table, sweep
 lazy from iree_explorer.present import presenter
 lazy from iree_explorer.present.files.saving import save
@@ -56,6 +53,8 @@ lazy from iree_explorer.runtime.timings import Timings
 lazy from iree_explorer.studies.bundle import bundle
 lazy from iree_explorer.studies.measuring import measure
 lazy from iree_explorer.studies.study import Study
+lazy from iree_explorer.targets.known import IREE_VERSION, TARGETS
+lazy from iree_explorer.tiles.tile import Tile
 lazy from iree_explorer.tuning.calibration import calibrate
 lazy from iree_explorer.tuning.editor import check_tile
 lazy from iree_explorer.tuning.knob_search import search

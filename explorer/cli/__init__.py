@@ -18,7 +18,9 @@ from iree_explorer.ir.errors import InputError, unknown
 
 _ENDING_SIGNALS = [x for x in signal.Signals if x.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
 
-atexit.register(gc.freeze)  # a last search for cycles would take a tenth of a short command
+# Searches for cycles, while modules load and at the end, would take a sixth of a short command.
+gc.set_threshold(100_000)
+atexit.register(gc.freeze)
 
 
 def _exit(number: int, _: object) -> NoReturn:

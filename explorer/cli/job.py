@@ -16,9 +16,9 @@ from iree_explorer.inputs.flags import value_of
 from iree_explorer.inputs.programs import FILE_LINE
 from iree_explorer.inputs.sources import as_workload
 from iree_explorer.predict.setup import Settings
-from iree_explorer.present.describe.any_result import describe
-from iree_explorer.present.markup.text import to_text
 from iree_explorer.support.files import MAX_BYTES, check_not_output, writing_to
+lazy from iree_explorer.present.describe.any_result import describe
+lazy from iree_explorer.present.markup.text import to_text
 
 _MOST_REMARKS = 1000
 

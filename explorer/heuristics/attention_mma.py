@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cache, lru_cache
 from math import prod
 
-from iree_explorer.heuristics.attention_pairs import Pair, best_pair
 from iree_explorer.heuristics.fit import fit, flaw
 from iree_explorer.heuristics.gemm import Gemm, Schedule
 from iree_explorer.heuristics.intrinsic_choice import dividing
@@ -18,6 +17,7 @@ from iree_explorer.ir.intrinsic import Intrinsic
 from iree_explorer.ir.nest import Dispatch, Loops, Nest, Operand
 from iree_explorer.ir.trace import Rule, Trace, remembered
 from iree_explorer.targets.known import LANES, Target
+lazy from iree_explorer.heuristics.attention_pairs import Pair, best_pair
 
 _UPSTREAM = "setAttentionIntrinsicBasedVectorDistributionConfig"
 FEW_QUERIES = Rule(

@@ -7,13 +7,13 @@ from functools import partial
 from typing import Any
 
 from iree_explorer.heuristics import attention_lanes, default, generic, reduction
-from iree_explorer.heuristics.knobs import KNOBS
 from iree_explorer.heuristics.policy import Patch, Policy
 from iree_explorer.heuristics.undo import UNDONE
 from iree_explorer.heuristics.user_code import HoldsFunctions, no_monkeypatching
 from iree_explorer.ir.config import Config
 from iree_explorer.ir.errors import InputError, shorten, unknown
 from iree_explorer.ir.fields import Size
+lazy from iree_explorer.heuristics.knobs import KNOBS
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ lazy import numpy as np
 
 from iree_explorer.inputs.commands import words_of
 from iree_explorer.ir.errors import InputError
-from iree_explorer.ir.program import Program
-from iree_explorer.ir.signature import OPEN, read_input
 from iree_explorer.support.files import read_text
+lazy from iree_explorer.ir.program import Program
+lazy from iree_explorer.ir.signature import OPEN, read_input
 
 _RUNNER = re.compile(r"(\S*[/\\])?iree-(benchmark|run)-module(\.exe)?")
 _OPTION = re.compile(r"--?(function|input|flagfile)(?:=(.*))?", re.DOTALL)

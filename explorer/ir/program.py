@@ -8,13 +8,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
-from iree_explorer.ir.call import Call, at_sizes, call_of, flops_of
 from iree_explorer.ir.errors import InputError, unknown
 from iree_explorer.ir.fields import SIZE
 from iree_explorer.ir.host import TooLong, Value
 from iree_explorer.ir.imported import Imported, ImportedKernel
 from iree_explorer.ir.op import Op
 from iree_explorer.ir.signature import OPEN, Signature, read_input, size_names
+lazy from iree_explorer.ir.call import Call, at_sizes, call_of, flops_of
 
 TRANSFERS = "fills-and-copies"  # as a kernel's name, it stands for all of those that a call makes
 

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from fractions import Fraction
 from math import ceil
 from typing import NamedTuple
+lazy from fractions import Fraction
 
 from iree_explorer.ir.errors import InputError, shorten
 from iree_explorer.ir.host import Value

@@ -8,11 +8,11 @@ from itertools import permutations
 from iree_explorer.ir.fields import MAX_SIZE, Dynamic
 from iree_explorer.ir.nest import Dispatch, DynamicLoop, Group, LoopSizes, Nest
 from iree_explorer.ir.trace import Rule, Trace
-from iree_explorer.lowering.blocking import blocked
 from iree_explorer.lowering.merging import Pairs, merge_loops
 from iree_explorer.lowering.options import LoweringOptions
 from iree_explorer.lowering.rewrites import fused, reordered
 from iree_explorer.lowering.split import split_reduction
+lazy from iree_explorer.lowering.blocking import blocked
 
 MERGED = Rule(
     "lowering.merged-loops",

@@ -9,8 +9,8 @@ from iree_explorer.ir.arithmetic import power_of_two_above, round_up
 from iree_explorer.ir.config import LoweringConfig, Sizes
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.nest import Nest, Operand
-from iree_explorer.model.stranded import assembled, stranded
 from iree_explorer.model.work import LOAD_BYTES, ONE_VECTOR_A_LANE, Work, operand_bytes, volume
+lazy from iree_explorer.model.stranded import assembled, stranded
 
 _ROW_PADDING = 8  # bytes, against bank conflicts
 _ALIGNMENT = 16

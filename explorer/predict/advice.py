@@ -10,13 +10,13 @@ from iree_explorer.ir.op import Op
 from iree_explorer.ir.program import TRANSFERS, Program
 from iree_explorer.model.failures import STALLING_UNROLL, unrolled_size
 from iree_explorer.model.work import volume
-from iree_explorer.predict.fixes import Fix, nearest, with_split
 from iree_explorer.predict.kernel import Kernel
 from iree_explorer.predict.outcome import Outcome
-from iree_explorer.predict.roofline import place_of
-from iree_explorer.predict.shares import Share, shares, short_name
 from iree_explorer.support.words import counted, duration
-from iree_explorer.tiles.legality import cautions
+lazy from iree_explorer.predict.fixes import Fix, nearest, with_split
+lazy from iree_explorer.predict.roofline import place_of
+lazy from iree_explorer.predict.shares import Share, shares, short_name
+lazy from iree_explorer.tiles.legality import cautions
 
 _HEAVY_PADDING, _LIGHT_PADDING = 0.25, 0.1
 _WORTH_FILLING_US = 10  # shorter kernels are bound by their launch

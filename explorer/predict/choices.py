@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from iree_explorer.heuristics.select import select
-from iree_explorer.heuristics.specialization import launched
 from iree_explorer.ir.config import Config
 from iree_explorer.ir.errors import Failure
 from iree_explorer.ir.nest import Dispatch
@@ -14,7 +13,8 @@ from iree_explorer.model.failures import foresee
 from iree_explorer.model.work import Work, work_of
 from iree_explorer.predict.kernel import Kernel
 from iree_explorer.predict.setup import Setup
-from iree_explorer.tiles import legality, override
+lazy from iree_explorer.heuristics.specialization import launched
+lazy from iree_explorer.tiles import legality, override
 
 
 @dataclass(slots=True)

@@ -11,7 +11,7 @@ from iree_explorer.model.occupancy import Curve, NextStep, curves, next_step
 from iree_explorer.model.profile import Band
 from iree_explorer.model.work import Work
 from iree_explorer.targets.hardware import peak_tflops
-from iree_explorer.tiles import override
+lazy from iree_explorer.tiles import override
 
 
 @dataclass(slots=True)

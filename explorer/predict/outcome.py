@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from iree_explorer.inputs.flags import Flags
-from iree_explorer.ir.call import Transfer
 from iree_explorer.ir.errors import CompilerFault, Failure, InputError
 from iree_explorer.ir.imported import ImportedKernel
 from iree_explorer.ir.nest import Dispatch
@@ -18,6 +17,7 @@ from iree_explorer.predict.kernel import Kernel
 from iree_explorer.predict.setup import Setup
 from iree_explorer.targets.hardware import INFINITY_CACHE_BYTES
 from iree_explorer.targets.known import Target
+lazy from iree_explorer.ir.call import Transfer
 
 
 @dataclass(frozen=True, repr=False)

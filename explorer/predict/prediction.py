@@ -14,9 +14,9 @@ from iree_explorer.predict.advice import Advice, advise
 from iree_explorer.predict.outcome import Outcome, outcome_of
 from iree_explorer.predict.setup import GivenTarget, Settings, Setup, settled
 from iree_explorer.support.result import Result
-from iree_explorer.tiles import legality, override
 from iree_explorer.tiles.tile import Tile, as_tile
 lazy from iree_explorer.predict.as_data import as_dict
+lazy from iree_explorer.tiles import legality, override
 
 
 @dataclass(frozen=True, repr=False)

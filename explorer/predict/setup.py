@@ -19,13 +19,13 @@ from iree_explorer.inputs.sources import GivenProblem, Problems, as_workload, on
 from iree_explorer.ir.errors import InputError, shorten
 from iree_explorer.ir.op import Op
 from iree_explorer.ir.program import Problem
-from iree_explorer.lowering import coverage
 from iree_explorer.model.profile import PUBLIC, GivenProfile, Profile, as_profile
 from iree_explorer.targets.hardware import GPUS, Gpu, find_gpu, gpu_for
 from iree_explorer.targets.known import TARGETS, Target, find_target
-from iree_explorer.tiles import override
 from iree_explorer.tiles.tile import Tile
 lazy from iree_explorer.inputs.outdated import refuse_unknown
+lazy from iree_explorer.lowering import coverage
+lazy from iree_explorer.tiles import override
 
 DEFAULT_TARGET = "mi300x"
 

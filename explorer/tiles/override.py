@@ -8,7 +8,6 @@ from functools import lru_cache, partial
 from math import gcd, prod
 
 from iree_explorer.heuristics import attention_mma, dma, igemm, mma
-from iree_explorer.heuristics.attention_pairs import Pair, best_pair
 from iree_explorer.heuristics.gemm import Schedule
 from iree_explorer.heuristics.mma_config import lowering_config_of
 from iree_explorer.heuristics.policy import Policy
@@ -21,6 +20,7 @@ from iree_explorer.ir.nest import Dispatch, Loops, Nest
 from iree_explorer.ir.trace import SILENT, Rule, Trace, remembered
 from iree_explorer.targets.known import LANES, Target
 from iree_explorer.tiles.tile import Tile, shape_of, sides_of
+lazy from iree_explorer.heuristics.attention_pairs import Pair, best_pair
 
 STRATEGY = "given tile"
 NO_TILE = (
