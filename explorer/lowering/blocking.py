@@ -61,4 +61,11 @@ def _in_blocks(dispatch: Dispatch, known: DynamicLoop) -> Dispatch:
 @lru_cache(maxsize=512)
 def _split(group: Group, loop: str, outer: str, inner: str) -> Group:
     nests = tuple(renamed(nest, {loop: (outer, inner)}) for nest in group.nests)
-    return replace(group, nests=nests, reshapes=group.reshapes or _is_gathered(group, loop))
+    reshapes = group.reshapes or _is_gathered(group, loop) or _shares_a_load(group, loop)
+    return replace(group, nests=nests, reshapes=reshapes)
+
+
+def _shares_a_load(group: Group, loop: str) -> bool:
+    """The reshape into blocks folds into a tensor's load only if just one nest reads it."""
+    read = [x.name for nest in group.nests for x in nest.inputs if loop in x.axes]
+    return any(read.count(x.name) > 1 for x in group.loads)
