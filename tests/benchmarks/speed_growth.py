@@ -5,7 +5,7 @@ import subprocess
 import time
 
 import psutil
-from clock import BIN, TARGET, growth, seconds
+from clock import BIN, TARGET, command, growth, seconds
 
 import iree_explorer as ix
 
@@ -47,6 +47,15 @@ def run(rng, folder):
     def study(count):
         return ix.Study(f"matmul m=1 n={rng.randint(99, 9999)} k=4096", axes=f"m=1..{count}")
 
+    def mapped(count):
+        axes = ["m=8..80:8", f"n=8..{8 * count // 10}:8"]
+        return ix.Study(f"matmul m=1 n=1 k={64 * rng.randint(16, 200)}", axes=axes)
+
+    def imported(count):
+        (path := folder / f"{count}.mlir").write_text(model(rng, count))
+        (sweep := command("sweep", path))()
+        return sweep
+
     def listed(count):
         return ix.parse_workload(FORMATS["csv"](rows(rng, count)))
 
@@ -58,6 +67,7 @@ def run(rng, folder):
             ix.parse_workload,
         )
     both("Report on a sweep", 512, study, lambda x: ix.save(x, folder / "out.html"))
+    both("Report on a map", 2560, mapped, lambda x: ix.save(x, folder / "out.html"))
     both(
         "Report on a list", 500, listed, lambda x: ix.save(ix.sweep(x, TARGET), folder / "out.html")
     )
@@ -68,6 +78,7 @@ def run(rng, folder):
         lambda x: ix.diff(x, TARGET, patches=["gemm.medium.tiles=4"]).markdown(),
     )
     both("Import MLIR kernels", 20, lambda n: model(rng, n), lambda x: ix.from_mlir(x, TARGET))
+    both("Command: MLIR kernels, from the cache", 20, imported, lambda sweep: sweep())
 
     times, peaks = [], []
     for count in (10_000, 100_000):

@@ -70,7 +70,7 @@ def large_map(page, rng):
         box.fill(f"{step}..{last * step}:{step}")
         start = time.perf_counter()
         box.press("Enter")
-    page.wait_for_timeout(1000)
+    page.wait_for_timeout(300)
     answer = lab_driver.control(page, "m").evaluate(_ANSWER, step)
     page.wait_for_function(_WHOLE_MAP, polling=50)
     return time.perf_counter() - start, answer
