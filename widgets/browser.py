@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from operator import is_
 from typing import Any
 
 import ipywidgets
@@ -38,7 +39,7 @@ class Panel(Scripted):
 
     def __init__(self, css_class: str, on_action: Callable[[str], None] = lambda _: None) -> None:
         super().__init__(_dom_classes=["ix-panel", css_class])
-        self._on_action = on_action
+        self._on_action, self._blocks = on_action, list[Block]()
         self.on_msg(self._receive)
 
     def _receive(self, _: object, message: dict[str, Any], buffers: object) -> None:
@@ -46,10 +47,13 @@ class Panel(Scripted):
             self._on_action(message["action"])
 
     def show(self, blocks: Iterable[Block]) -> None:
-        listed = list(blocks)
+        listed, before = list(blocks), self._blocks
+        if len(listed) == len(before) and all(map(is_, listed, before)):
+            return
         if (html := str(to_html(listed)) if listed else "") != self.html:
             with self.hold_sync():
                 self.html, self.shown = html, self.shown + 1
+        self._blocks = listed
 
     def fail(self, error: Exception, stale: ipywidgets.DOMWidget | None = None) -> None:
         """Show an exception here, as Jupyter would hide it, and dim what it left out of date."""

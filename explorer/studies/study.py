@@ -5,7 +5,7 @@ import os
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self, Unpack
 
@@ -105,7 +105,7 @@ class Study:
 
     def workload(self) -> Workload:
         """The entries, with the list's name and what was assumed or left out in reading it."""
-        read = as_workload(map(self.read, self.lines))
+        read = _read(tuple(self.lines), self.models)
         if self.focus and self.axes:
             return replace(read, name="")
         bad_rows = [BadRow(*text.partition(": ")[::2]) for text in self.bad_rows]
@@ -113,13 +113,7 @@ class Study:
 
     def read(self, line: str) -> Workload:
         """One of its lines. If that names a model, it is the study's own copy, and never a file."""
-        entry = self._programs.get(line)
-        return Workload(line, [entry]) if entry else parse_line(line)
-
-    @cached_property
-    def _programs(self) -> dict[str, Entry]:
-        saved = from_data(_loaded(self.models)) if self.models else []
-        return {str(entry): entry for entry in saved}
+        return _read_line(line, _programs(self.models))
 
     def plan(
         self,
@@ -225,6 +219,20 @@ class Study:
         words += [f"--{name}={value}" for name, values in options.items() for value in values]
         words += [f"--flags={shlex.join(self.flags)}"] * bool(self.flags)
         return shlex.join([*words, "-o", output])
+
+
+@lru_cache(maxsize=2)  # the page saves one long list again after every change
+def _read(lines: tuple[str, ...], models: str) -> Workload:
+    programs = _programs(models)
+    return as_workload(_read_line(line, programs) for line in lines)
+
+
+def _read_line(line: str, programs: Mapping[str, Entry]) -> Workload:
+    return Workload(line, [programs[line]]) if line in programs else parse_line(line)
+
+
+def _programs(models: str) -> dict[str, Entry]:
+    return {str(entry): entry for entry in from_data(_loaded(models))} if models else {}
 
 
 def _loaded(text: str | bytes) -> Any:
