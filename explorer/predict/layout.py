@@ -37,11 +37,6 @@ class Layout(Result):
     def title(self) -> str:
         return f"{self.prediction.op} {self.name}".rstrip()
 
-    @property
-    def product_names(self) -> tuple[str, ...]:
-        """What `layout` takes as `product` for this kernel."""
-        return _ATTENTION if self.name else ()
-
     def plot(self, figure: str = "lanes") -> Any:
         """The figure of "lanes", or that of "banks"."""
         return Result.presenter().plot(self, figure)

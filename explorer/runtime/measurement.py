@@ -54,11 +54,6 @@ class Measurement(Result):
         return self.ran_on is self.wanted_gpu
 
     @property
-    def is_stock(self) -> bool:
-        """Whether the kernels were IREE's own choice, with no tile or patch changing them."""
-        return not (self.tile or self.change)
-
-    @property
     def ok(self) -> bool:
         return self.status == "ok"
 

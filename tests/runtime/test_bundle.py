@@ -75,7 +75,7 @@ def test_one_bundle_times_both_sides_of_a_diff(tmp_path, hip):
         assert archive.read("0.vmfb") != archive.read("1.vmfb")
     started(path)
     before, after = ix.read_timings(tmp_path / "b.timings.jsonl")
-    assert (before.is_stock, after.is_stock, after.patches) == (True, False, ("skinny=8",))
+    assert (bool(before.change), bool(after.change), after.patches) == (False, True, ("skinny=8",))
     assert after.flags == ()
 
 
