@@ -94,8 +94,8 @@ def _choices(series: Series, rows: Sequence[Row]) -> str:
     rows = [x for x in rows if not (isinstance(x.op, Program) and x.op.only == TRANSFERS)] or rows
     tiles = counted(len({row.choice for row in rows if row.status == "ok"}), "configuration")
     opening = f"IREE uses {tiles} for {counted(len(rows), _noun(rows))}"
-    runs = [(kind, list(run)) for kind, run in groupby(rows, kind_of)]
-    if len(series.axes) == 1 and len(runs) <= _MOST_NAMED:
+    runs = [(kind, list(x)) for kind, x in groupby(rows, kind_of)] if len(series.axes) == 1 else []
+    if 0 < len(runs) <= _MOST_NAMED:
         where = (f"{kind} at {series.axes[0]}={span(run, series.sizes[0])}" for kind, run in runs)
         return f"{opening}: {'; '.join(where)}."
     return f"{opening}: {_shares(map(kind_of, rows), _noun(rows))}."

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import replace
-from itertools import batched, count, product
+from itertools import batched, product
+from operator import itemgetter
 from typing import Any
 
 from iree_explorer.ir.errors import InputError, unknown
@@ -60,10 +61,10 @@ class Cells:
 
     def __init__(self, series: Series) -> None:
         self._axes, self._sizes, self._rows = series.axes, series.sizes, series.table.rows
-        xs, ys = (series.table[size] for size in self._sizes)
-        self._across, self._down = sorted(set(xs)), sorted(set(ys))
+        point = itemgetter(*reversed(self._sizes))
+        index = {point(row.op.sizes): i for i, row in enumerate(self._rows)}
+        self._down, self._across = (sorted(set(values)) for values in zip(*index))
         check_cells(len(self._across) * len(self._down))
-        index = dict(zip(zip(ys, xs), count()))
         self._places = list(map(index.get, product(self._down, self._across)))  # row by row
 
     def _placed(self, values: Sequence[Any]) -> list[Any]:
