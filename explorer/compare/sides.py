@@ -94,4 +94,4 @@ def keeps_choices(before: Outcome, setup: Setup) -> bool:
                 return False
     except CompilerFault:
         return False
-    return bool(before.dispatches)
+    return bool(before.dispatches) and not before.parts

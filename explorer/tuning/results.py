@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from iree_explorer.compare.spec import Spec
 from iree_explorer.compare.verification import Verification
-from iree_explorer.ir.program import Problem
+from iree_explorer.ir.program import Problem, Program
 from iree_explorer.predict.kernel import Kernel
 from iree_explorer.predict.outcome import Outcome
 from iree_explorer.predict.setup import Setup
@@ -134,7 +134,22 @@ class Tuning(Result):
     @property
     def title(self) -> str:
         searches = self.searches
-        return str(searches[0].op) if len(searches) == 1 else counted(len(searches), "problem")
+        if len(searches) == 1:
+            return str(searches[0].op)
+        return self._call or counted(len(searches), "problem")
+
+    @cached_property
+    def _call(self) -> str:
+        """The line of the one call that all problems are kernels of, if there is one."""
+        ops = [x.op for x in self.searches] + [x.op for x in self.skipped]
+        lines = {
+            str(replace(x, only=None, launch=1)) if isinstance(x, Program) else "" for x in ops
+        }
+        return lines.pop() if len(lines) == 1 else ""
+
+    def name_of(self, op: Problem) -> str:
+        """A problem's line, less what the title says."""
+        return str(op).removeprefix(self._call).strip() or str(op)
 
     @property
     def ok(self) -> bool:

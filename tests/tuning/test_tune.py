@@ -5,6 +5,7 @@ from threading import Event
 
 import pytest
 from click.testing import CliRunner
+from small_models import LAYERS
 
 import iree_explorer as ix
 from iree_explorer.cli import main
@@ -18,6 +19,7 @@ from iree_explorer.tuning.results import Candidate, Search
 SMALL = "matmul m=64 n=64 k=64"
 CRASHING = "matmul m=8 n=256 k=256 layout=nt"
 TILE = "m=32 n=32 k=32 mfma=16x16x16 subgroups=1x2"
+PREFILL = "256x2048xf16 2048x2048xf16 64x2048xf16"
 TWICE_THEN_ADD = """
 !t = tensor<256x256xf32>
 func.func @main(%x: !t, %y: !t) -> (!t, !t) {
@@ -131,6 +133,13 @@ def test_a_models_total_counts_each_launch_and_the_kernels_left_alone():
     total = 2 * search.default.latency_us + sum(x.total_us for x in result.skipped)
     assert total == pytest.approx(ix.predict(model).latency_us)
     assert ix.diff(model, patches="gemm.small.waves=1").totals[0] == pytest.approx(total)
+
+
+def test_a_models_kernels_are_named_without_the_call():
+    tuning = ix.tune(ix.from_mlir(LAYERS).called("prefill", PREFILL), top=0)
+    assert len(tuning.searches) > 1
+    assert str(tuning).count("function=prefill") == 1
+    assert all(f"kernel={x.op.only}" in str(tuning) for x in tuning.searches)
 
 
 def test_a_models_kernel_is_built_without_the_rest_of_the_model():

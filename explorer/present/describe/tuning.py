@@ -36,7 +36,7 @@ def tuning_blocks(tuning: Tuning) -> Iterator[Block]:
         left[reason].append(op)
     for reason, ops in list(left.items())[:_MOST_SKIPPED]:
         others = f" and {len(ops) - 1:,} more" * (len(ops) > 1)
-        yield Note("info", f"Left out {ops[0]}{others}: {reason}")
+        yield Note("info", f"Left out {tuning.name_of(ops[0])}{others}: {reason}")
     if more := sum(map(len, list(left.values())[_MOST_SKIPPED:])):
         yield Note("info", f"Left out {counted(more, 'more problem')}.")
     if compiled and (warning := version_warning()):
@@ -101,7 +101,7 @@ def _problems(tuning: Tuning, timed: bool) -> Iterator[Block]:
             _time(x.best.latency_us),
             *[_measured(x.default), _measured(x.best)] * timed,
             _tile(x.best) if x.improved else "IREE's",
-            str(x.op),
+            tuning.name_of(x.op),
         ]
         for x in sorted(tuning.searches, key=lambda x: -x.repeats * (x.default.latency_us or inf))
     ]
@@ -109,7 +109,7 @@ def _problems(tuning: Tuning, timed: bool) -> Iterator[Block]:
     yield from _total(tuning)
     for x in tuning.searches:
         if x.best.fault:
-            yield Note("error", f"{x.op}: {x.best.fault}")
+            yield Note("error", f"{tuning.name_of(x.op)}: {x.best.fault}")
 
 
 def _total(tuning: Tuning) -> Iterator[Block]:
