@@ -68,11 +68,16 @@ function addCopyLink(model, el) {
   });
 }
 
+let kept = false;
+
 function render({ model, el }) {
   addCopyLink(model, el);
   if (!inApp) return keepInNotebook(model, el);
   addDarkSwitch(el);
+  // Earlier work is opened once, and no sooner than this: a widget that is still being built
+  // would miss the kernel's answer.
+  if (!kept) keepInApp(model);
+  kept = true;
 }
 
-// Earlier work is opened once, however often the buttons are drawn.
-export default { initialize: ({ model }) => void (inApp && keepInApp(model)), render };
+export default { render };
