@@ -20,10 +20,9 @@ _PAINTED = """const painted = async (change) => {
 _FIRST = f"""async () => {{
   const start = performance.now();
   {_PAINTED}
-  const present = (selector) => new Promise((done) => {{
-    const look = () => (document.querySelector(selector) ? done() : setTimeout(look, 5));
-    look();
-  }});
+  const present = (selector) => new Promise((done) => new MutationObserver((_, observer) => {{
+    if (document.querySelector(selector)) done(observer.disconnect());
+  }}).observe(document.body, {{subtree: true, childList: true}}));
   window.jupyterapp.commands.execute('notebook:run-cell');
   return Promise.all(['.ix-headlines', '{lab_driver.DRAWN}'].map((x) => painted(present(x))));
 }}"""
