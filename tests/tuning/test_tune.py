@@ -5,7 +5,6 @@ from threading import Event
 
 import pytest
 from click.testing import CliRunner
-from small_models import LAYERS
 
 import iree_explorer as ix
 from iree_explorer.cli import main
@@ -19,7 +18,18 @@ from iree_explorer.tuning.results import Candidate, Search
 SMALL = "matmul m=64 n=64 k=64"
 CRASHING = "matmul m=8 n=256 k=256 layout=nt"
 TILE = "m=32 n=32 k=32 mfma=16x16x16 subgroups=1x2"
-PREFILL = "256x2048xf16 2048x2048xf16 64x2048xf16"
+TWO_PRODUCTS = """
+func.func @f(%a: tensor<64x128xf32>, %b: tensor<128x256xf32>, %c: tensor<256x32xf32>)
+    -> tensor<64x32xf32> {
+  %0 = arith.constant dense<0.0> : tensor<64x256xf32>
+  %1 = arith.constant dense<0.0> : tensor<64x32xf32>
+  %2 = linalg.matmul ins(%a, %b : tensor<64x128xf32>, tensor<128x256xf32>)
+      outs(%0 : tensor<64x256xf32>) -> tensor<64x256xf32>
+  %3 = linalg.matmul ins(%2, %c : tensor<64x256xf32>, tensor<256x32xf32>)
+      outs(%1 : tensor<64x32xf32>) -> tensor<64x32xf32>
+  return %3 : tensor<64x32xf32>
+}
+"""
 TWICE_THEN_ADD = """
 !t = tensor<256x256xf32>
 func.func @main(%x: !t, %y: !t) -> (!t, !t) {
@@ -136,9 +146,9 @@ def test_a_models_total_counts_each_launch_and_the_kernels_left_alone():
 
 
 def test_a_models_kernels_are_named_without_the_call():
-    tuning = ix.tune(ix.from_mlir(LAYERS).called("prefill", PREFILL), top=0)
+    tuning = ix.tune(ix.from_mlir(TWO_PRODUCTS, function="f"), top=0)
     assert len(tuning.searches) > 1
-    assert str(tuning).count("function=prefill") == 1
+    assert str(tuning).count("function=f") == 1
     assert all(f"kernel={x.op.only}" in str(tuning) for x in tuning.searches)
 
 
