@@ -11,8 +11,9 @@ from iree_explorer.heuristics.policy import DecodeSeeds, Policy, for_kinds
 from iree_explorer.heuristics.spread import over_loops
 from iree_explorer.ir.arithmetic import ceil_div, power_of_two_above
 from iree_explorer.ir.config import Basis, Config, LoweringConfig, Sizes
+from iree_explorer.ir.dispatch import Dispatch
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.nest import Dispatch, Loops, Nest
+from iree_explorer.ir.nest import Loops, Nest
 from iree_explorer.ir.trace import Rule, Trace, remembered
 from iree_explorer.targets.known import LANES, LOAD_BITS, Target
 

@@ -11,10 +11,11 @@ from iree_explorer.heuristics.intrinsic_choice import dividing
 from iree_explorer.heuristics.policy import AttentionSeeds, Policy, for_kinds
 from iree_explorer.heuristics.spread import instruction_counts, k_step, over_loops
 from iree_explorer.ir.config import Basis, Config, Copy, LoweringConfig, Sizes
+from iree_explorer.ir.dispatch import Dispatch
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.errors import CompilerFault, Failure
 from iree_explorer.ir.intrinsic import Intrinsic
-from iree_explorer.ir.nest import Dispatch, Loops, Nest, Operand
+from iree_explorer.ir.nest import Loops, Nest, Operand
 from iree_explorer.ir.trace import Rule, Trace, remembered
 from iree_explorer.targets.known import LANES, Target
 lazy from iree_explorer.heuristics.attention_pairs import Pair, best_pair

@@ -7,8 +7,9 @@ from iree_explorer.heuristics.mma_config import lowering_config_of
 from iree_explorer.heuristics.policy import Policy, for_kinds
 from iree_explorer.ir import attributes
 from iree_explorer.ir.config import Config, LoweringConfig, PipelineOptions
+from iree_explorer.ir.dispatch import Dispatch
 from iree_explorer.ir.errors import CompilerFault, Failure
-from iree_explorer.ir.nest import Dispatch, Nest, TileLayout
+from iree_explorer.ir.nest import Nest, TileLayout
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import LANES, Arch, Target
 

@@ -4,7 +4,7 @@ from math import prod
 
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.ir.config import Config, LoweringConfig
-from iree_explorer.ir.nest import Dispatch
+from iree_explorer.ir.dispatch import Dispatch
 from iree_explorer.ir.trace import SILENT, Rule, Trace
 from iree_explorer.targets.known import LANES, Target
 

@@ -10,9 +10,10 @@ from iree_explorer.heuristics.intrinsic_choice import best_intrinsic, dividing
 from iree_explorer.heuristics.policy import Policy, for_kinds
 from iree_explorer.heuristics.spread import first_schedule
 from iree_explorer.ir.config import Basis, Config, Copy, LoweringConfig, PipelineOptions
+from iree_explorer.ir.dispatch import Dispatch
 from iree_explorer.ir.dtypes import BITS, accumulator, is_integer
 from iree_explorer.ir.hooks import Hooks
-from iree_explorer.ir.nest import Dispatch, Loops, Nest
+from iree_explorer.ir.nest import Loops, Nest
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import LANES, Target
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.ir.arithmetic import ceil_div, power_of_two_above
 from iree_explorer.ir.config import Config, LoweringConfig, Sizes
+from iree_explorer.ir.dispatch import Dispatch, Group
 from iree_explorer.ir.dtypes import BITS, NOT_SCALARS
-from iree_explorer.ir.nest import LINALG, Dispatch, Group, Loops, Nest, Operand
+from iree_explorer.ir.nest import LINALG, Loops, Nest, Operand
 from iree_explorer.ir.trace import SILENT, Rule, Trace, remembered
 from iree_explorer.targets.known import LANES, LOAD_BITS, Target
 

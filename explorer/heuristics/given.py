@@ -12,8 +12,9 @@ from iree_explorer.heuristics.data_tiled import in_elements
 from iree_explorer.heuristics.igemm import as_gemm
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.ir.config import Basis, Config, Copy, LoweringConfig, PipelineOptions
+from iree_explorer.ir.dispatch import Dispatch, GivenConfig
 from iree_explorer.ir.errors import CompilerFault, Failure
-from iree_explorer.ir.nest import Dispatch, GivenConfig, Nest
+from iree_explorer.ir.nest import Nest
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import Arch, Target
 lazy from iree_explorer.ir.attribute_reader import (

@@ -7,7 +7,8 @@ from itertools import permutations
 from iree_explorer.heuristics import mma
 from iree_explorer.heuristics.policy import Policy, for_kinds
 from iree_explorer.ir.config import Config, LoweringConfig, Sizes
-from iree_explorer.ir.nest import Dispatch, Loops, Nest, Operand
+from iree_explorer.ir.dispatch import Dispatch
+from iree_explorer.ir.nest import Loops, Nest, Operand
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.lowering.merging import merge_loops
 from iree_explorer.targets.known import Target

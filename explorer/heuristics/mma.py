@@ -13,7 +13,8 @@ from iree_explorer.heuristics.policy import Policy, for_kinds
 from iree_explorer.heuristics.search import Search, lds_bytes
 from iree_explorer.ir.arithmetic import ceil_div, round_up
 from iree_explorer.ir.config import Config, Copy, LoweringConfig, PipelineOptions, Sizes
-from iree_explorer.ir.nest import Dispatch, Loops, Nest, Roles
+from iree_explorer.ir.dispatch import Dispatch
+from iree_explorer.ir.nest import Loops, Nest, Roles
 from iree_explorer.ir.trace import SILENT, Rule, Step, Trace, remembered
 from iree_explorer.targets.known import LANES, Target
 

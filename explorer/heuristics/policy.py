@@ -9,9 +9,10 @@ from iree_explorer.heuristics.seeds import SEEDS, Cutoffs, SeedTable
 from iree_explorer.heuristics.user_code import HoldsFunctions
 from iree_explorer.heuristics.wrapping import Hook, HookPoint, Wrapped
 from iree_explorer.ir.config import Config
+from iree_explorer.ir.dispatch import Dispatch
 from iree_explorer.ir.errors import InputError, unknown
 from iree_explorer.ir.hooks import NO_HOOKS, Hooks
-from iree_explorer.ir.nest import Dispatch, Kind
+from iree_explorer.ir.nest import Kind
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.lowering.options import LoweringOptions
 from iree_explorer.targets.known import Target

@@ -8,8 +8,9 @@ from typing import Literal
 from iree_explorer.heuristics.policy import Policy, ReductionSeeds, for_kinds
 from iree_explorer.heuristics.reduction_tiling import lane_tiling, needs_config
 from iree_explorer.ir.config import Config, PipelineOptions
+from iree_explorer.ir.dispatch import Dispatch, Group
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.nest import Dispatch, Group, Nest, Operand
+from iree_explorer.ir.nest import Nest, Operand
 from iree_explorer.ir.trace import SILENT, Rule, Trace
 from iree_explorer.targets.known import LANES, LOAD_BITS, MAX_THREADS, SIMDS, Target
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from math import gcd
 
 from iree_explorer.ir.config import Basis, LoweringConfig
-from iree_explorer.ir.nest import Group, Nest
+from iree_explorer.ir.dispatch import Group
+from iree_explorer.ir.nest import Nest
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import LANES
 

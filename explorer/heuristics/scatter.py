@@ -4,8 +4,8 @@ from math import gcd
 
 from iree_explorer.heuristics.policy import Policy, for_kinds
 from iree_explorer.ir.config import Config, LoweringConfig
+from iree_explorer.ir.dispatch import Dispatch
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import LANES, LOAD_BITS, Target
 

@@ -21,8 +21,8 @@ from iree_explorer.heuristics import (
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.heuristics.steps import HOOKS
 from iree_explorer.ir.config import Config
+from iree_explorer.ir.dispatch import Dispatch
 from iree_explorer.ir.errors import CompilerFault, Failure
-from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.trace import SILENT, Trace
 from iree_explorer.targets.known import Target
 

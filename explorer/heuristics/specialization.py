@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.ir.arithmetic import round_up
+from iree_explorer.ir.dispatch import Dispatch, DynamicLoop
 from iree_explorer.ir.dtypes import BITS, F4, MX_SCALE
-from iree_explorer.ir.nest import Dispatch, DynamicLoop, Loops
+from iree_explorer.ir.nest import Loops
 from iree_explorer.ir.trace import SILENT, Rule, Trace
 from iree_explorer.lowering.blocking import blocked
 from iree_explorer.lowering.rewrites import swapped

@@ -2,7 +2,7 @@
 
 from iree_explorer.heuristics.policy import Policy, for_kinds
 from iree_explorer.ir.config import Config, LoweringConfig, PipelineOptions
-from iree_explorer.ir.nest import Dispatch
+from iree_explorer.ir.dispatch import Dispatch
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import LANES, Target
 

@@ -8,8 +8,9 @@ from iree_explorer.heuristics.policy import Policy, for_kinds
 from iree_explorer.ir import attributes
 from iree_explorer.ir.arithmetic import ceil_div
 from iree_explorer.ir.config import Config, LoweringConfig, PipelineOptions
+from iree_explorer.ir.dispatch import Dispatch
 from iree_explorer.ir.dtypes import BITS, F4
-from iree_explorer.ir.nest import Dispatch, Nest, TileLayout
+from iree_explorer.ir.nest import Nest, TileLayout
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.targets.known import LANES, Arch, Target
 

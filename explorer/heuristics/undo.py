@@ -9,8 +9,8 @@ from iree_explorer.heuristics.gemm import Gemm
 from iree_explorer.heuristics.policy import Policy
 from iree_explorer.heuristics.seeds import Seeds
 from iree_explorer.heuristics.wrapping import Hook
+from iree_explorer.ir.dispatch import Dispatch
 from iree_explorer.ir.intrinsic import Intrinsic
-from iree_explorer.ir.nest import Dispatch
 from iree_explorer.lowering.split import Reduction
 from iree_explorer.targets.known import Target
 

@@ -16,11 +16,11 @@ import cattrs
 
 from iree_explorer.inputs.commands import read_command
 from iree_explorer.inputs.entries import Entry
+from iree_explorer.ir.dispatch import LoopSizes
 from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.fields import SIZE
 from iree_explorer.ir.host import Number
 from iree_explorer.ir.imported import Imported
-from iree_explorer.ir.nest import LoopSizes
 from iree_explorer.ir.program import Program
 from iree_explorer.support.files import unzipped
 

@@ -7,10 +7,10 @@ from math import prod
 from typing import NamedTuple
 
 from iree_explorer.ir.arithmetic import ceil_div
+from iree_explorer.ir.dispatch import Dispatch
 from iree_explorer.ir.errors import InputError
 from iree_explorer.ir.host import Command, Interpreter, TooLong, Undecided, Value
 from iree_explorer.ir.imported import Imported, ImportedKernel
-from iree_explorer.ir.nest import Dispatch
 
 type Sizes = tuple[int, ...] | None  # of a kernel's unknown loops, if all can be worked out
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from iree_explorer.ir.dispatch import Dispatch
 from iree_explorer.ir.host import Routine
-from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.signature import Signature
 
 

@@ -7,7 +7,8 @@ from functools import cache
 
 from iree_explorer.ir import costs
 from iree_explorer.ir.attention import Attention
-from iree_explorer.ir.nest import Dispatch, Group, Loops, LoopSizes, Nest, Operand
+from iree_explorer.ir.dispatch import Dispatch, Group, LoopSizes
+from iree_explorer.ir.nest import Loops, Nest, Operand
 from iree_explorer.ir.trace import Trace
 from iree_explorer.lowering.forming import form
 from iree_explorer.lowering.options import LoweringOptions

@@ -4,7 +4,8 @@ from dataclasses import replace
 from functools import lru_cache
 
 from iree_explorer.ir.arithmetic import ceil_div
-from iree_explorer.ir.nest import LINALG, Dispatch, DynamicLoop, Group
+from iree_explorer.ir.dispatch import Dispatch, DynamicLoop, Group
+from iree_explorer.ir.nest import LINALG
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.lowering.rewrites import renamed, swapped
 

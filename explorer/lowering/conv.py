@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from iree_explorer.ir import costs
 from iree_explorer.ir.conv import Conv2d
+from iree_explorer.ir.dispatch import Dispatch, Group, LoopSizes
 from iree_explorer.ir.dtypes import BITS, accumulator
 from iree_explorer.ir.errors import CompilerFault, Failure
-from iree_explorer.ir.nest import Dispatch, Group, Kind, Loops, LoopSizes, Nest, Operand, Window
+from iree_explorer.ir.nest import Kind, Loops, Nest, Operand, Window
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.lowering.forming import form, with_epilogue
 from iree_explorer.lowering.options import LoweringOptions

@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import cache
 from itertools import permutations
 
+from iree_explorer.ir.dispatch import Dispatch, DynamicLoop, Group, LoopSizes
 from iree_explorer.ir.fields import MAX_SIZE, Dynamic
-from iree_explorer.ir.nest import Dispatch, DynamicLoop, Group, LoopSizes, Nest
+from iree_explorer.ir.nest import Nest
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.lowering.merging import Pairs, merge_loops
 from iree_explorer.lowering.options import LoweringOptions

@@ -4,9 +4,10 @@ from dataclasses import replace
 from functools import cache
 
 from iree_explorer.ir import costs
+from iree_explorer.ir.dispatch import Dispatch, Group, LoopSizes
 from iree_explorer.ir.dtypes import MX_SCALE
 from iree_explorer.ir.matmul import MX_BLOCK, Matmul, ScaledMatmul, Swiglu
-from iree_explorer.ir.nest import Dispatch, Group, Loops, LoopSizes, Nest, Operand
+from iree_explorer.ir.nest import Loops, Nest, Operand
 from iree_explorer.ir.trace import Rule, Trace
 from iree_explorer.lowering.forming import form, with_epilogue
 from iree_explorer.lowering.options import LoweringOptions

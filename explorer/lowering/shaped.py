@@ -4,8 +4,9 @@ from dataclasses import replace
 from functools import cache, reduce
 
 from iree_explorer.ir import costs
+from iree_explorer.ir.dispatch import Dispatch, Group, LoopSizes
 from iree_explorer.ir.dtypes import accumulator, is_integer
-from iree_explorer.ir.nest import Dispatch, Group, Loops, LoopSizes, Nest, Operand
+from iree_explorer.ir.nest import Loops, Nest, Operand
 from iree_explorer.ir.shaped import (
     SIDES,
     Elementwise,

@@ -7,8 +7,9 @@ from math import isqrt, prod, sqrt
 from typing import NamedTuple
 
 from iree_explorer.ir.arithmetic import ceil_div
+from iree_explorer.ir.dispatch import Dispatch, Group
 from iree_explorer.ir.hooks import Hooks
-from iree_explorer.ir.nest import Dispatch, Group, Loops, Nest
+from iree_explorer.ir.nest import Loops, Nest
 from iree_explorer.ir.trace import SILENT, Rule, Trace
 
 SPLIT = Rule(

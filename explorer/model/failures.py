@@ -6,10 +6,10 @@ docs/compiler-faults.md has a reproducer for each.
 from functools import lru_cache
 from math import prod
 
+from iree_explorer.ir.dispatch import Group
 from iree_explorer.ir.dtypes import BITS, F8
 from iree_explorer.ir.errors import Failure
 from iree_explorer.ir.intrinsic import Intrinsic
-from iree_explorer.ir.nest import Group
 from iree_explorer.model.copies import unshared_inputs
 from iree_explorer.model.work import BUFFER_LIMIT, ONE_VECTOR_A_LANE, Work, operand_bytes, volume
 from iree_explorer.targets.known import LOAD_BITS, Arch

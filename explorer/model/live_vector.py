@@ -6,8 +6,9 @@ from math import ceil, isqrt, prod
 
 from iree_explorer.ir.config import Config, Sizes
 from iree_explorer.ir.costs import SLOW
+from iree_explorer.ir.dispatch import Group
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.nest import Group, Nest, Operand
+from iree_explorer.ir.nest import Nest, Operand
 from iree_explorer.model.fitted_registers import Overheads
 from iree_explorer.model.work import Work, volume
 from iree_explorer.targets.hardware import Gpu

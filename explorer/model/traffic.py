@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from math import gcd, sqrt
 
+from iree_explorer.ir.dispatch import Group
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.nest import Group, Loops, Nest, Operand, Window
+from iree_explorer.ir.nest import Loops, Nest, Operand, Window
 from iree_explorer.model.step import Step
 from iree_explorer.model.work import Work
 from iree_explorer.targets.hardware import L1_SETS, L2_BYTES, LINE_BYTES, Gpu

@@ -7,8 +7,9 @@ from math import prod
 
 from iree_explorer.ir.arithmetic import ceil_div, round_up
 from iree_explorer.ir.config import Config, Sizes
+from iree_explorer.ir.dispatch import Dispatch
 from iree_explorer.ir.dtypes import BITS
-from iree_explorer.ir.nest import Dispatch, Loops, Nest, Operand
+from iree_explorer.ir.nest import Loops, Nest, Operand
 from iree_explorer.model.lanes import Product, products_of
 from iree_explorer.targets.known import LANES, LOAD_BITS
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from iree_explorer.heuristics.select import select
 from iree_explorer.ir.config import Config
+from iree_explorer.ir.dispatch import Dispatch
 from iree_explorer.ir.errors import Failure
-from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.trace import Step, Trace
 from iree_explorer.model.estimate import estimates
 from iree_explorer.model.failures import foresee

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable
 from copy import replace
+from functools import lru_cache
 from threading import Event
 
 from iree_explorer.heuristics.flags import policy_for
 from iree_explorer.inputs.entries import BadRow, Entry, Workload
 from iree_explorer.inputs.flags import Flags, with_roles
 from iree_explorer.inputs.programs import unspecialized
+from iree_explorer.ir.dispatch import Dispatch
 from iree_explorer.ir.errors import CompilerFault, Failure, InputError
 from iree_explorer.ir.hooks import NO_HOOKS
 from iree_explorer.ir.imported import Imported, ImportedKernel
-from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.op import Op
 from iree_explorer.ir.program import Problem, Program
 from iree_explorer.ir.trace import SILENT, Trace
@@ -26,6 +27,7 @@ def needs_compiler(op: Op, setup: Setup) -> bool:
     return any(changes(op) for changes in setup.unported_forming)
 
 
+@lru_cache(maxsize=16)
 def _import_flags(setup: Setup) -> Flags:
     wanted = setup.policy.lowering
     if not wanted.split_reduction:  # so its hooks, which are all on splitting, never run

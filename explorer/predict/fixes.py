@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from iree_explorer.inputs.flags import SPLIT_REDUCTION
 from iree_explorer.ir.arithmetic import round_up
-from iree_explorer.ir.attention import Attention
+from iree_explorer.ir.dispatch import Dispatch
 from iree_explorer.ir.errors import CompilerFault, InputError
-from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.op import Op
 from iree_explorer.ir.program import Program
 from iree_explorer.ir.trace import SILENT
@@ -20,6 +19,7 @@ from iree_explorer.predict.dispatches import form_ahead
 from iree_explorer.predict.kernel import Kernel
 from iree_explorer.predict.outcome import Outcome, is_cold, outcome_of
 from iree_explorer.support.words import duration
+lazy from iree_explorer.ir.attention import Attention
 
 SPLIT = f"--{SPLIT_REDUCTION}"
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from iree_explorer.inputs.flags import Flags
+from iree_explorer.ir.dispatch import Dispatch
 from iree_explorer.ir.errors import CompilerFault, Failure, InputError
 from iree_explorer.ir.imported import ImportedKernel
-from iree_explorer.ir.nest import Dispatch
 from iree_explorer.ir.program import TRANSFERS, Problem, Program
 from iree_explorer.ir.trace import SILENT, Step, Trace
 from iree_explorer.model.latency import transfer_us

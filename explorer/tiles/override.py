@@ -14,9 +14,10 @@ from iree_explorer.heuristics.policy import Policy
 from iree_explorer.heuristics.spread import instruction_counts, over_loops
 from iree_explorer.ir.arithmetic import round_up
 from iree_explorer.ir.config import Config, Copy, LoweringConfig, PipelineOptions, Sizes
+from iree_explorer.ir.dispatch import Dispatch
 from iree_explorer.ir.errors import CompilerFault, Failure
 from iree_explorer.ir.intrinsic import Intrinsic
-from iree_explorer.ir.nest import Dispatch, Loops, Nest
+from iree_explorer.ir.nest import Loops, Nest
 from iree_explorer.ir.trace import SILENT, Rule, Trace, remembered
 from iree_explorer.targets.known import LANES, Target
 from iree_explorer.tiles.tile import Tile, shape_of, sides_of

@@ -6,9 +6,10 @@ from math import prod
 from typing import NamedTuple
 
 from iree_explorer.ir.arithmetic import ceil_div
+from iree_explorer.ir.dispatch import Dispatch
 from iree_explorer.ir.dtypes import BITS
 from iree_explorer.ir.intrinsic import Intrinsic
-from iree_explorer.ir.nest import Dispatch, Nest
+from iree_explorer.ir.nest import Nest
 from iree_explorer.model.registers import register_budget
 from iree_explorer.targets.known import LANES, MAX_THREADS, Target
 from iree_explorer.tiles.override import instructions

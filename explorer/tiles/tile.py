@@ -7,10 +7,11 @@ from math import prod
 from typing import Any, Self
 
 from iree_explorer.ir.config import Config, Sizes
+from iree_explorer.ir.dispatch import Dispatch
 from iree_explorer.ir.errors import InputError, shorten, unknown
 from iree_explorer.ir.fields import SHAPE, SIZE, Size, Switch
 from iree_explorer.ir.intrinsic import Intrinsic
-from iree_explorer.ir.nest import Dispatch, Loops, Nest
+from iree_explorer.ir.nest import Loops, Nest
 
 FORM = "m=128 n=128 k=64 mfma=16x16x16 subgroups=2x2"
 _KINDS = {"batch": SIZE, "prefetch": Size(least=0)}

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from iree_explorer.ir import attributes
 from iree_explorer.ir.config import Config
+from iree_explorer.ir.dispatch import Group
 from iree_explorer.ir.errors import InputError
-from iree_explorer.ir.nest import Group
 from iree_explorer.targets.known import IREE_VERSION
 from iree_explorer.toolchain.matchers import OP, KernelOps, enclosing, kernel_matcher, op_matcher
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from iree_explorer.heuristics.select import DEFAULT_POLICY
 from iree_explorer.inputs.lines import parse_op
-from iree_explorer.ir.nest import Group, LoopSizes, Nest, Operand
+from iree_explorer.ir.dispatch import Group, LoopSizes
+from iree_explorer.ir.nest import Nest, Operand
 from iree_explorer.ir.trace import SILENT
 from iree_explorer.lowering.forming import form
 from iree_explorer.toolchain.emit.builder import Function

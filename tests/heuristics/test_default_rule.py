@@ -8,7 +8,8 @@ from iree.compiler.tools.binaries import find_tool
 import iree_explorer as ix
 from iree_explorer.heuristics.select import DEFAULT_POLICY, select
 from iree_explorer.ir import attributes
-from iree_explorer.ir.nest import Dispatch, Group, LoopSizes, Nest, Operand
+from iree_explorer.ir.dispatch import Dispatch, Group, LoopSizes
+from iree_explorer.ir.nest import Nest, Operand
 
 
 def on_buffers(shape):

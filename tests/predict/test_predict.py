@@ -12,7 +12,8 @@ import iree_explorer as ix
 from iree_explorer.compare.batches import random_problems
 from iree_explorer.heuristics.seeds import Seeds
 from iree_explorer.heuristics.select import DEFAULT_POLICY, select
-from iree_explorer.ir.nest import Group, LoopSizes, Nest, Operand
+from iree_explorer.ir.dispatch import Group, LoopSizes
+from iree_explorer.ir.nest import Nest, Operand
 from iree_explorer.ir.trace import Trace
 from iree_explorer.lowering.forming import form
 from iree_explorer.predict.rows import row_of

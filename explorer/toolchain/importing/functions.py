@@ -13,7 +13,8 @@ from iree.compiler import ir
 from iree.compiler.dialects import iree_codegen
 
 from iree_explorer.ir.arithmetic import ceil_div
-from iree_explorer.ir.nest import Dispatch, Group, Loops, LoopSizes, Nest
+from iree_explorer.ir.dispatch import Dispatch, Group, LoopSizes
+from iree_explorer.ir.nest import Loops, Nest
 from iree_explorer.toolchain.importing.data_tiling import INNER_TILED, in_elements, read_inner_tiled
 from iree_explorer.toolchain.importing.extension_ops import READERS
 from iree_explorer.toolchain.importing.naming import named

@@ -7,9 +7,9 @@ from typing import Any
 from iree.compiler import ir
 
 from iree_explorer.heuristics.given import dictated_config
+from iree_explorer.ir.dispatch import Dispatch, GivenConfig
 from iree_explorer.ir.fields import ASSUMED_SIZE
 from iree_explorer.ir.imported import Imported, ImportedKernel
-from iree_explorer.ir.nest import Dispatch, GivenConfig
 from iree_explorer.targets.known import GFX942, GFX950
 from iree_explorer.toolchain import sources
 from iree_explorer.toolchain.dumps import CompiledKernel, configured_kernels

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from math import gcd
 from typing import Any
 
-from iree_explorer.ir.nest import DynamicLoop, Group
+from iree_explorer.ir.dispatch import DynamicLoop, Group
 from iree_explorer.toolchain.importing.values import Extent, maker, shape_of
 
 # The result of each of these has the shape of its first operand.
